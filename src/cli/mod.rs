@@ -1,0 +1,196 @@
+//! The command line: arguments and output, one file for each command.
+
+mod capture;
+mod config;
+mod context;
+mod dedupe;
+mod doctor;
+mod export;
+mod feedback;
+mod forget;
+mod import;
+mod install;
+mod output;
+mod prune;
+mod reextract;
+mod search;
+mod show;
+mod stats;
+mod tree;
+mod work;
+
+use std::io::Write;
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::{CommandFactory, Parser, Subcommand};
+
+use crate::app::App;
+use crate::config::Config;
+use crate::domain::Id;
+use crate::paths::Paths;
+use crate::store::{self, Store};
+use output::{Out, notice};
+
+/// Long-term memory for Claude Code: one binary, one SQLite file, no daemon
+#[derive(Parser)]
+#[command(version, after_help = "Example:\n  afterword install\n  afterword search \"connection pool\"")]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Search the memory
+    #[command(
+        after_help = "Examples:\n  afterword search \"why is checkout slow\"\n  afterword search --type decision --since 2w\n  afterword search --agent-tree"
+    )]
+    Search(search::Args),
+    /// Show entries in full, with their source, sightings and links
+    #[command(after_help = "Example:\n  afterword show 42 --context 2")]
+    Show(show::Args),
+    /// Store a note, or capture a session now
+    #[command(
+        after_help = "Examples:\n  afterword capture --type decision \"Prices are stored in cents\"\n  afterword capture --session"
+    )]
+    Capture(capture::Args),
+    /// Print what would be put into Claude's context
+    #[command(after_help = "Example:\n  afterword context --explain \"why does the orders query time out?\"")]
+    Context(context::Args),
+    /// Say whether a memory is of use
+    #[command(after_help = "Example:\n  afterword feedback 42 down")]
+    Feedback(feedback::Vote),
+    /// Put a memory into every session's brief
+    #[command(after_help = "Example:\n  afterword pin 42")]
+    Pin(feedback::Pin),
+    /// Take a pin off
+    #[command(after_help = "Example:\n  afterword unpin 42")]
+    Unpin(feedback::Pin),
+    /// Erase entries, a session or a project for good
+    #[command(after_help = "Examples:\n  afterword forget 42\n  afterword forget --session 60cacdf6 --yes")]
+    Forget(forget::Args),
+    /// Import Claude Code or Codex transcripts, claude-mem's database, or an export
+    #[command(
+        after_help = "Examples:\n  afterword import\n  afterword import ~/.codex/sessions ~/.claude-mem/claude-mem.db"
+    )]
+    Import(import::Args),
+    /// Write the memory as JSON Lines, Markdown or a web page
+    #[command(
+        after_help = "Examples:\n  afterword export --format html --output memory.html\n  afterword export --project shop --no-messages > shop.jsonl"
+    )]
+    Export(export::Args),
+    /// Remove old, unused, low-quality memories, and apply capture.retain_days
+    #[command(after_help = "Example:\n  afterword prune --dry-run")]
+    Prune(prune::Args),
+    /// Merge restatements and link related memories
+    #[command(after_help = "Examples:\n  afterword dedupe --dry-run\n  afterword dedupe --undo 57")]
+    Dedupe(dedupe::Args),
+    /// Run today's rules over the stored dialogue
+    #[command(after_help = "Example:\n  afterword reextract --dry-run")]
+    Reextract(reextract::Args),
+    /// Run the waiting jobs now, downloading the model if it is missing
+    #[command(after_help = "Example:\n  afterword work --retry")]
+    Work(work::Args),
+    /// Count what is stored
+    #[command(after_help = "Example:\n  afterword stats --json")]
+    Stats(stats::Args),
+    /// Find what is wrong, and say how to mend it
+    #[command(after_help = "Example:\n  afterword doctor")]
+    Doctor(doctor::Args),
+    /// Read or change the configuration
+    #[command(subcommand, after_help = "Example:\n  afterword config set capture.mode off")]
+    Config(config::Action),
+    /// Register with Claude Code, import its history and download the model
+    #[command(after_help = "Example:\n  afterword install --dry-run")]
+    Install(install::Args),
+    /// Take the registration out of Claude Code; the memories stay
+    #[command(after_help = "Example:\n  afterword uninstall")]
+    Uninstall(install::Target),
+    /// Handle one hook payload from stdin; always exits 0
+    #[command(visible_alias = "capture-hook", after_help = "Example:\n  afterword hook < hooks/example-payload.json")]
+    Hook,
+    /// Serve the memory tools over MCP on stdio
+    #[command(after_help = "Example:\n  claude mcp add afterword -- afterword mcp")]
+    Mcp,
+    /// Print a shell's completion script
+    #[command(after_help = "Example:\n  afterword completions fish > ~/.config/fish/completions/afterword.fish")]
+    Completions { shell: clap_complete::Shell },
+}
+
+pub fn run() -> ExitCode {
+    let command = Cli::parse().command;
+    let mut out = Out::new();
+    let outcome = dispatch(command, &mut out);
+    match outcome.and(out.flush().map_err(Into::into)) {
+        Ok(()) => ExitCode::SUCCESS,
+        // The reader, such as `head`, has all that it wants.
+        Err(_) if out.is_closed() => ExitCode::SUCCESS,
+        Err(error) => {
+            notice(format!("afterword: {error:#}"));
+            ExitCode::FAILURE
+        }
+    }
+}
+
+fn dispatch(command: Command, out: &mut Out) -> Result<()> {
+    match command {
+        Command::Search(args) => search::run(&reading()?, args, out),
+        Command::Show(args) => show::run(&reading()?, &args, out),
+        Command::Capture(args) => capture::run(&writing()?, args, out),
+        Command::Context(args) => context::run(&reading()?, &args, out),
+        Command::Feedback(args) => feedback::vote(&reading()?, &args, out),
+        Command::Pin(args) => feedback::pin(&reading()?, &args, true, out),
+        Command::Unpin(args) => feedback::pin(&reading()?, &args, false, out),
+        Command::Forget(args) => forget::run(&reading()?, &args, out),
+        Command::Import(args) => import::run(&writing()?, args, out),
+        Command::Export(args) => export::run(&reading()?, &args, out),
+        Command::Prune(args) => prune::run(&reading()?, &args, out),
+        Command::Dedupe(args) => dedupe::run(&reading()?, &args, out),
+        Command::Reextract(args) => reextract::run(&reading()?, &args, out),
+        Command::Work(args) => work::run(&args, out),
+        Command::Stats(args) => stats::run(&reading()?, &args, out),
+        Command::Doctor(args) => doctor::run(&args, out),
+        Command::Config(action) => config::run(action, out),
+        Command::Install(args) => install::install(&args, out),
+        Command::Uninstall(target) => install::uninstall(&target, out),
+        Command::Hook => {
+            crate::hook::run(false);
+            Ok(())
+        }
+        Command::Mcp => crate::mcp::serve(),
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "afterword", &mut script);
+            Ok(out.write_all(&script)?)
+        }
+    }
+}
+
+fn open(store: impl FnOnce(&std::path::Path) -> Result<Store>) -> Result<App> {
+    let paths = Paths::find()?;
+    let config = Config::load(&paths.config)?;
+    config.warnings.iter().for_each(|warning| notice(format!("warning: {warning}")));
+    Ok(App { store: store(&paths.database)?, config, paths })
+}
+
+/// For a command that has no reason to create the store.
+fn reading() -> Result<App> {
+    open(Store::open_or_empty)
+}
+
+fn writing() -> Result<App> {
+    open(|path| Store::open(path, store::PATIENT))
+}
+
+/// Lets the worker take up what a command has queued. The command's own work is done either way.
+fn start_worker(app: &App) {
+    if let Err(error) = crate::worker::start_if_needed(app) {
+        notice(format!("warning: {error:#}; run `afterword work`"));
+    }
+}
+
+/// Takes an id as results print it, with or without its `#`.
+fn parse_id(text: &str) -> Result<Id, String> {
+    text.trim_start_matches('#').parse().map_err(|_| "an id is a number, as `afterword search` shows it".into())
+}

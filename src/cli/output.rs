@@ -1,0 +1,141 @@
+//! Results go to stdout and all else to stderr. Colour and progress are for terminals only.
+
+use std::fmt::Display;
+use std::io::{self, BufWriter, IsTerminal, Stdout, Write};
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+use serde::Serialize;
+
+use crate::domain::{Entry, time};
+use crate::recall::reference;
+use crate::text;
+
+pub struct Out {
+    stdout: BufWriter<Stdout>,
+    pub style: Style,
+    closed: bool,
+}
+
+impl Out {
+    pub fn new() -> Self {
+        let is_plain = std::env::var_os("NO_COLOR").is_some_and(|value| !value.is_empty())
+            || std::env::var_os("TERM").is_some_and(|term| term == "dumb");
+        Self {
+            stdout: BufWriter::new(io::stdout()),
+            style: Style(io::stdout().is_terminal() && !is_plain),
+            closed: false,
+        }
+    }
+
+    pub fn is_closed(&self) -> bool {
+        self.closed
+    }
+
+    fn watch<T>(&mut self, result: io::Result<T>) -> io::Result<T> {
+        self.closed |= result.as_ref().is_err_and(|error| error.kind() == io::ErrorKind::BrokenPipe);
+        result
+    }
+
+    /// Prints a line that has no colour of its own, and may hold stored text or paths.
+    pub fn say(&mut self, line: impl Display) -> Result<()> {
+        writeln!(self, "{}", text::sanitise(&line.to_string()))?;
+        Ok(self.flush()?)
+    }
+
+    pub fn json(&mut self, value: &impl Serialize) -> Result<()> {
+        Ok(writeln!(self, "{}", text::json::printable(&serde_json::to_string(value)?))?)
+    }
+}
+
+impl Write for Out {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        let result = self.stdout.write(bytes);
+        self.watch(result)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        let result = self.stdout.flush();
+        self.watch(result)
+    }
+}
+
+pub fn notice(message: impl Display) {
+    let _ = writeln!(io::stderr(), "{}", text::sanitise(&message.to_string()));
+}
+
+/// Each method also makes its text safe to print.
+#[derive(Clone, Copy)]
+pub struct Style(bool);
+
+impl Style {
+    pub fn paint(self, code: &str, text: &str) -> String {
+        let text = text::sanitise(text);
+        if self.0 { format!("\x1b[{code}m{text}\x1b[0m") } else { text.into() }
+    }
+
+    pub fn bold(self, text: &str) -> String {
+        self.paint("1", text)
+    }
+
+    pub fn dim(self, text: &str) -> String {
+        self.paint("2", text)
+    }
+
+    pub fn mark(self, text: &str) -> String {
+        self.paint("1;33", text)
+    }
+
+    /// `#42 insight: gotcha · shop · 2 days ago`
+    pub fn heading(self, entry: &Entry) -> String {
+        let agent = entry.agent.as_ref().map(|agent| format!("agent {}", text::head(&agent.id, 7)));
+        let facts = [entry.project.clone().unwrap_or_else(|| "global".into()), time::age(entry.place.at)];
+        let facts: Vec<String> = facts
+            .into_iter()
+            .chain(agent)
+            .chain(reference::standing(entry))
+            .map(|fact| text::excerpt(&fact, 60))
+            .collect();
+        let (id, label) = (self.bold(&format!("#{}", entry.id)), self.paint("36", &text::excerpt(&entry.label(), 40)));
+        format!("{id} {label} {}", self.dim(&format!("· {}", facts.join(" · "))))
+    }
+}
+
+/// One line on stderr that rewrites itself.
+pub struct Progress {
+    label: &'static str,
+    next: Option<Instant>,
+    is_drawn: bool,
+}
+
+impl Progress {
+    pub fn new(label: &'static str) -> Self {
+        Self { label, next: io::stderr().is_terminal().then(Instant::now), is_drawn: false }
+    }
+
+    pub fn show(&mut self, done: u64, total: u64, unit: fn(u64) -> String) {
+        if self.next.is_some_and(|next| Instant::now() >= next) {
+            let percent = (done * 100 / total.max(1)).min(100);
+            let _ = write!(
+                io::stderr(),
+                "\r{}: {percent}% ({} of {})\x1b[K",
+                self.label,
+                unit(done),
+                unit(total.max(done))
+            );
+            (self.next, self.is_drawn) = (Some(Instant::now() + Duration::from_millis(100)), true);
+        }
+    }
+}
+
+impl Drop for Progress {
+    fn drop(&mut self) {
+        if self.is_drawn {
+            let _ = write!(io::stderr(), "\r\x1b[K");
+        }
+    }
+}
+
+pub fn bytes(count: u64) -> String {
+    if count < 1_000_000 { format!("{} kB", count.div_ceil(1000)) } else { format!("{:.1} MB", count as f64 / 1e6) }
+}

@@ -1,0 +1,160 @@
+//! Reads and edits `config.toml`.
+
+use std::path::Path;
+
+use anyhow::{Context, Result, anyhow, bail};
+use toml::{Table, Value};
+
+use super::{Config, Mode};
+use crate::{platform, text};
+
+/// Every key as `section.key`, with its value in `config`.
+pub fn keys(config: &Config) -> Vec<(String, Value)> {
+    flatten(Table::try_from(config).expect("the configuration holds only TOML's types"))
+}
+
+fn flatten(table: Table) -> Vec<(String, Value)> {
+    let entries = |(section, value): (String, Value)| match value {
+        Value::Table(keys) => keys.into_iter().map(|(key, value)| (format!("{section}.{key}"), value)).collect(),
+        value => vec![(section, value)],
+    };
+    table.into_iter().flat_map(entries).collect()
+}
+
+/// Finds a key however it is cased, or names the nearest one.
+pub fn lookup<'a>(known: &'a [(String, Value)], key: &str) -> Result<&'a (String, Value)> {
+    let wanted = key.to_lowercase().replace('-', "_");
+    known.iter().find(|(name, _)| *name == wanted).ok_or_else(|| {
+        let last = |name: &str| name.rsplit('.').next().unwrap_or_default().to_string();
+        let distance = |name: &str| {
+            strsim::damerau_levenshtein(name, &wanted) + 2 * strsim::damerau_levenshtein(&last(name), &last(&wanted))
+        };
+        let nearest = known.iter().map(|(name, _)| name.as_str()).min_by_key(|name| distance(name));
+        anyhow!("unknown configuration key {key:?}; did you mean {}?", nearest.unwrap_or_default())
+    })
+}
+
+/// Gives a value the type of the key's default. Text is how the shell and the environment say anything.
+fn coerce(key: &str, default: &Value, value: Value) -> Result<Value> {
+    let wrong = |wanted: &str| anyhow!("{key} must be {wanted}, not {value}");
+    let word = value.as_str().map(|text| text.trim().to_lowercase());
+    Ok(match default {
+        Value::Boolean(_) => match (value.as_bool(), word.as_deref()) {
+            (Some(true), _) | (_, Some("true" | "1" | "yes" | "on")) => true.into(),
+            (Some(false), _) | (_, Some("false" | "0" | "no" | "off")) => false.into(),
+            _ => return Err(wrong("true or false")),
+        },
+        Value::Integer(_) => {
+            let number = value.as_integer().or_else(|| word?.parse().ok());
+            number.filter(|n| u32::try_from(*n).is_ok()).ok_or_else(|| wrong("a whole number, 0 or more"))?.into()
+        }
+        Value::Float(_) => {
+            let number = value.as_float().or(value.as_integer().map(|n| n as f64)).or_else(|| word?.parse().ok());
+            number.ok_or_else(|| wrong("a number"))?.into()
+        }
+        Value::Array(_) => {
+            let list = match value.as_str() {
+                Some("") => Value::Array(Vec::new()),
+                Some(text) => text.parse().ok().filter(Value::is_array).unwrap_or_else(|| vec![text].into()),
+                None => value.clone(),
+            };
+            let all_text = list.as_array().is_some_and(|items| items.iter().all(Value::is_str));
+            all_text.then_some(list).ok_or_else(|| wrong("a list of strings"))?
+        }
+        _ if key == "capture.mode" => {
+            let mode = word.ok_or_else(|| wrong("a string"))?.parse::<Mode>().context("capture.mode")?;
+            mode.as_str().into()
+        }
+        _ => value.as_str().ok_or_else(|| wrong("a string"))?.into(),
+    })
+}
+
+fn read(path: &Path) -> Result<String> {
+    match std::fs::read(path) {
+        Ok(bytes) => Ok(text::decode(&bytes)?.into_owned()),
+        Err(error) if error.kind() == std::io::ErrorKind::NotFound => Ok(String::new()),
+        Err(error) => Err(error.into()),
+    }
+}
+
+fn build(source: &str, environment: &[(String, String)]) -> Result<Config> {
+    if source.is_empty() && environment.is_empty() {
+        return Ok(Config::default());
+    }
+    let known = keys(&Config::default());
+    let (mut settings, mut warnings) = (Vec::new(), Vec::new());
+    for (key, value) in flatten(source.parse()?) {
+        match lookup(&known, &key) {
+            Ok((key, default)) => settings.push((key, coerce(key, default, value)?)),
+            Err(unknown) => warnings.push(unknown.to_string()),
+        }
+    }
+    for (key, default) in &known {
+        let variable = format!("AFTERWORD_{}", key.replace('.', "_").to_uppercase());
+        if let Some((_, value)) = environment.iter().find(|(name, value)| *name == variable && !value.is_empty()) {
+            let value = coerce(key, default, value.as_str().into());
+            settings.push((key, value.with_context(|| format!("{variable} is set wrongly"))?));
+        }
+    }
+    let mut table = Table::new();
+    for (key, value) in settings {
+        let (section, key) = key.split_once('.').expect("every known key has a section");
+        if let Value::Table(section) = table.entry(section).or_insert_with(|| Table::new().into()) {
+            section.insert(key.into(), value);
+        }
+    }
+    Config { warnings, ..table.try_into()? }.validated()
+}
+
+pub fn load(path: &Path) -> Result<Config> {
+    let environment: Vec<(String, String)> = std::env::vars_os()
+        .filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)))
+        .filter(|(name, _)| name.starts_with("AFTERWORD_"))
+        .collect();
+    read(path)
+        .and_then(|source| build(&source, &environment))
+        .with_context(|| format!("cannot use the configuration, so nothing is captured; mend {}", path.display()))
+}
+
+/// Sets one key and keeps the file's comments. Nothing is written unless the result is valid.
+pub fn set(path: &Path, key: &str, value: &str) -> Result<(String, Value)> {
+    let known = keys(&Config::default());
+    let (key, default) = lookup(&known, key)?;
+    let value = coerce(key, default, value.into())?;
+    let mend = || format!("cannot edit {}; mend it by hand first", path.display());
+    let mut document: toml_edit::DocumentMut = read(path).with_context(mend)?.parse().with_context(mend)?;
+
+    let spelling = |table: &dyn toml_edit::TableLike, name: &str| {
+        let written = table.iter().map(|(key, _)| key).find(|key| key.replace('-', "_").eq_ignore_ascii_case(name));
+        written.unwrap_or(name).to_string()
+    };
+    let (section, name) = key.split_once('.').expect("every known key has a section");
+    let section = spelling(document.as_table(), section);
+    let Some(table) = document.entry(&section).or_insert_with(toml_edit::table).as_table_like_mut() else {
+        bail!("{section} in {} is not a [section]; remove that line", path.display());
+    };
+    let mut new: toml_edit::Value = value.to_string().parse()?;
+    let name = spelling(table, name);
+    match table.get_mut(&name).and_then(toml_edit::Item::as_value_mut) {
+        Some(old) => {
+            *new.decor_mut() = old.decor().clone();
+            *old = new;
+        }
+        None => drop(table.insert(&name, new.into())),
+    }
+    let source = document.to_string();
+    build(&source, &[])?;
+    platform::write_atomically(path, source.as_bytes())?;
+    Ok((key.clone(), value))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_example_lists_every_key_with_its_default() {
+        let example = include_str!("../../config.example.toml");
+        assert_eq!(flatten(example.parse().unwrap()), keys(&Config::default()));
+    }
+}

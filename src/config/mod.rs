@@ -1,0 +1,129 @@
+//! The configuration: defaults, then `config.toml`, then `AFTERWORD_<SECTION>_<KEY>`.
+
+mod file;
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+use globset::{GlobBuilder, GlobMatcher};
+use regex::Regex;
+use serde::{Deserialize, Serialize};
+
+use crate::domain::named_enum;
+pub use file::{keys, lookup, set};
+
+named_enum! {
+    #[derive(Default)]
+    Mode {
+        #[default]
+        Always = "always",
+        Decisions = "decisions",
+        Manual = "manual",
+        Off = "off",
+    }
+}
+
+/// Defines a section with the default of each key. The defaults also give each key's type.
+macro_rules! section {
+    ($name:ident { $($key:ident: $type:ty = $default:expr),+ $(,)? }) => {
+        #[derive(Clone, Debug, Serialize, Deserialize)]
+        #[serde(default)]
+        pub struct $name {
+            $(pub $key: $type),+
+        }
+
+        impl Default for $name {
+            fn default() -> Self {
+                Self { $($key: $default),+ }
+            }
+        }
+    };
+}
+
+section!(Capture {
+    mode: Mode = Mode::Always,
+    min_length: usize = 200,
+    exclude_patterns: Vec<String> = Vec::new(),
+    exclude_projects: Vec<String> = Vec::new(),
+    auto_tag: bool = true,
+    link_related: bool = true,
+    messages: bool = true,
+    retain_days: u32 = 0,
+});
+section!(Insights { enabled: bool = true, min_confidence: f64 = 0.5, max_per_message: usize = 10 });
+section!(Dedup { merge_above: f64 = 0.9, link_above: f64 = 0.75 });
+section!(Embedding { enabled: bool = true, dir: String = String::new() });
+section!(Summary { model: String = String::new(), url: String = "http://127.0.0.1:11434".into(), timeout: u32 = 120 });
+section!(Recall { enabled: bool = true, budget: usize = 800, cross_project: bool = false });
+section!(Prune { auto: bool = false, after_days: u32 = 180, below_quality: f64 = 0.5 });
+section!(Worker { auto: bool = true });
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Config {
+    pub capture: Capture,
+    pub insights: Insights,
+    pub dedup: Dedup,
+    pub embedding: Embedding,
+    pub summary: Summary,
+    pub recall: Recall,
+    pub prune: Prune,
+    pub worker: Worker,
+    /// Unknown keys, each with the nearest known one.
+    #[serde(skip)]
+    pub warnings: Vec<String>,
+    #[serde(skip)]
+    patterns: Vec<Regex>,
+    #[serde(skip)]
+    globs: Vec<GlobMatcher>,
+}
+
+impl Config {
+    pub fn load(path: &Path) -> Result<Self> {
+        file::load(path)
+    }
+
+    /// Checks what the types cannot, and compiles the exclusions.
+    fn validated(mut self) -> Result<Self> {
+        for (key, value) in [
+            ("insights.min_confidence", self.insights.min_confidence),
+            ("dedup.merge_above", self.dedup.merge_above),
+            ("dedup.link_above", self.dedup.link_above),
+            ("prune.below_quality", self.prune.below_quality),
+        ] {
+            ensure!((0.0..=1.0).contains(&value), "{key} must be between 0 and 1, not {value}");
+        }
+        let url = &self.summary.url;
+        ensure!(
+            url.starts_with("http://") || url.starts_with("https://"),
+            "summary.url must start with http:// or https://, not {url:?}"
+        );
+        for pattern in &self.capture.exclude_patterns {
+            let context = || format!("capture.exclude_patterns: {pattern:?} is not a regular expression");
+            self.patterns.push(Regex::new(pattern).with_context(context)?);
+        }
+        for glob in &self.capture.exclude_projects {
+            let mut expanded = crate::paths::expand_home(glob).to_string_lossy().replace('\\', "/");
+            if !Path::new(&expanded).has_root() && !expanded.starts_with('*') {
+                expanded.insert_str(0, "**/");
+            }
+            let built = GlobBuilder::new(expanded.trim_end_matches('/'))
+                .case_insensitive(cfg!(not(target_os = "linux")))
+                .build();
+            let context = || format!("capture.exclude_projects: {glob:?} is not a glob");
+            self.globs.push(built.with_context(context)?.compile_matcher());
+        }
+        Ok(self)
+    }
+
+    pub fn excludes_text(&self, text: &str) -> bool {
+        self.patterns.iter().any(|pattern| pattern.is_match(text))
+    }
+
+    /// Whether a glob matches the folder or one above it. `dir/**` covers `dir` itself.
+    pub fn excludes_folder(&self, folder: &str) -> bool {
+        let matches = |path: &Path| self.globs.iter().any(|glob| glob.is_match(path));
+        !self.globs.is_empty()
+            && (Path::new(folder).ancestors().any(matches) || matches(&PathBuf::from(format!("{folder}/"))))
+    }
+}

@@ -1,0 +1,174 @@
+//! A command fails, files are edited, and the same command passes.
+
+use std::collections::HashMap;
+
+use super::statement::Statement;
+use super::{Finding, Turn};
+use crate::domain::{Action, Kind, Outcome, Place, Tool, command, extend_unique};
+use crate::text::{self, prose};
+
+/// Errors that come from calling a command wrongly, whatever was edited afterwards.
+const MISUSE: [&str; 9] = [
+    "command not found",
+    "file or directory not found",
+    "no tests ran",
+    "no tests collected",
+    "unknown option",
+    "unrecognized arguments",
+    "unexpected argument",
+    "could not find `cargo.toml`",
+    "cd: ",
+];
+
+pub fn find(turn: &Turn) -> Vec<Finding> {
+    let actions: Vec<&Action> = turn.earlier_actions.iter().chain(turn.actions).collect();
+    let mut failures: HashMap<String, Vec<usize>> = HashMap::new();
+    let mut found = Vec::new();
+    for (index, action) in actions.iter().enumerate().filter(|(_, action)| action.tool == Tool::Command) {
+        match action.result.outcome {
+            Outcome::Failed if is_fault(action) => {
+                failures.entry(command::core(&action.target)).or_default().push(index)
+            }
+            Outcome::Passed if !failures.is_empty() => {
+                let run = failures.remove(&command::core(&action.target)).unwrap_or_default();
+                if index >= turn.earlier_actions.len() {
+                    found.extend(fix(turn, &actions[..=index], &run));
+                }
+            }
+            _ => {}
+        }
+    }
+    found
+}
+
+fn is_fault(action: &Action) -> bool {
+    let error = action.result.detail.as_deref().unwrap_or_default().to_lowercase();
+    !error.is_empty()
+        && !command::is_chore(&command::core(&action.target))
+        && !MISUSE.iter().any(|sign| error.contains(sign))
+}
+
+/// `actions` ends with the pass, and `failures` are the runs before it.
+fn fix(turn: &Turn, actions: &[&Action], failures: &[usize]) -> Option<Finding> {
+    let (pass, first) = (actions.last()?, *failures.first()?);
+    let files = super::touched(actions[first..].iter().copied(), Tool::Edit);
+    let first_edit = first + actions[first..].iter().position(|action| action.passed(Tool::Edit))?;
+    let failures = &failures[failures.iter().rposition(|failure| *failure < first_edit)?..];
+    let errors: Vec<&str> = failures.iter().filter_map(|index| actions[*index].result.detail.as_deref()).collect();
+    if files.is_empty() {
+        return None;
+    }
+
+    let command = text::clip(&command::core(&pass.target), 120);
+    let more = if files.len() > 6 { format!(" and {} more", files.len() - 6) } else { String::new() };
+    let edited = files[..files.len().min(6)].join(", ");
+    let mut text = format!("`{command}` failed with: {}\nFixed by editing {edited}{more}.", errors[0]);
+    let mut place = Place { role: Some(crate::domain::Role::Assistant), ..pass.place.clone() };
+    let mut quotes = Vec::new();
+    if let Some((source, sentences)) =
+        explanation(turn, actions[failures[0]].place.position, actions[first_edit].place.position, pass.place.position)
+    {
+        text = format!("{text}\n{}", text::clip(&sentences.join(" "), 600));
+        quotes = sentences.into_iter().map(String::from).collect();
+        // It is keyed by the passing call, which stays the same while the turn grows.
+        place = Place { record: place.record, at: place.at, ..source.clone() };
+    }
+
+    let mut content = super::scored(Kind::Observation, "bugfix", text, 0.9);
+    content.title = Some(text::clip(&format!("Fixed: {}", errors[0]), 100));
+    content.files = files;
+    content.detail.quotes = quotes;
+    extend_unique(&mut content.detail.errors, errors.into_iter().filter_map(command::error_signature));
+    Some(Finding { content, place })
+}
+
+/// What the assistant said about the failure: before its first edit, or else later, up to just after the pass.
+fn explanation<'a>(turn: &'a Turn, failed: i64, edited: i64, passed: i64) -> Option<(&'a Place, Vec<&'a str>)> {
+    let next_call = turn.actions.iter().map(|action| action.place.position).find(|position| *position > passed);
+    let explains = |statement: &&Statement| {
+        let is_report = statement.words.has(&["pass", "passes", "passing", "passed", "green"])
+            && !statement.words.starts(&["fixed"]);
+        statement.has_substance()
+            && !statement.is_narration()
+            && !statement.is_hedged()
+            && !statement.leads_on()
+            && !is_report
+    };
+    let said = turn.spoken().filter(|(message, _)| {
+        message.is_assistant()
+            && message.place.position > failed
+            && next_call.is_none_or(|next| message.place.position < next)
+    });
+    let candidates = said.filter_map(|(message, statements)| {
+        let mut sentences: Vec<&str> =
+            statements.iter().filter(explains).take(2).map(|statement| statement.text).collect();
+        if sentences.is_empty() && message.place.position < passed {
+            sentences.extend(insight_sentence(&message.text));
+        }
+        (!sentences.is_empty()).then_some((&message.place, sentences))
+    });
+    // The last word before the first edit is the diagnosis that was acted on.
+    candidates
+        .min_by_key(|(place, _)| if place.position <= edited { (0, -place.position) } else { (1, place.position) })
+}
+
+/// In the Explanatory style, the explanation is often all inside a block.
+fn insight_sentence(message: &str) -> Option<&str> {
+    let body = super::insight::find(message, &Default::default()).into_iter().next()?.text;
+    let blocks = prose::blocks(&body);
+    let first = *prose::sentences(blocks.first()?.text).first()?;
+    message.find(first).map(|at| &message[at..at + first.len()])
+}
+
+#[cfg(test)]
+mod tests {
+    use super::super::testing::message;
+    use super::*;
+    use crate::domain::{Role, ToolResult};
+
+    const ERROR: Option<&str> = Some("error[E0308]: mismatched types");
+
+    fn run(steps: &[(Tool, &str, Outcome, Option<&str>)]) -> Vec<String> {
+        let action = |(step, position): (&(Tool, &str, Outcome, Option<&str>), i64)| Action {
+            result: ToolResult { outcome: step.2, detail: step.3.map(String::from) },
+            ..Action::new(Place { position: position * 10, ..Place::default() }, step.0, step.1.into())
+        };
+        let actions: Vec<Action> = steps.iter().zip(1..).map(action).collect();
+        let said = [message(Role::Assistant, 15, "The `total` field is a float, not an integer. Let me fix that.")];
+        find(&Turn::new(&said, &actions, &[])).into_iter().map(|finding| finding.content.text).collect()
+    }
+
+    #[test]
+    fn fail_edit_pass_is_one_fix() {
+        let found = run(&[
+            (Tool::Command, "cargo build 2>&1 | tail -5", Outcome::Failed, ERROR),
+            (Tool::Edit, "src/a.rs", Outcome::Passed, None),
+            (Tool::Command, "cargo build", Outcome::Failed, Some("error: something else")),
+            (Tool::Edit, "src/b.rs", Outcome::Passed, None),
+            (Tool::Command, "cargo build", Outcome::Passed, None),
+            (Tool::Command, "cargo build", Outcome::Passed, None),
+        ]);
+        let expected = "`cargo build` failed with: error[E0308]: mismatched types\nFixed by editing src/a.rs, src/b.rs.\n\
+                        The `total` field is a float, not an integer.";
+        assert_eq!(found, [expected]);
+    }
+
+    #[test]
+    fn anything_less_is_none() {
+        for (failure, edit, pass) in [
+            (("make", Outcome::Failed, ERROR), Outcome::Void, "make"),
+            (("make", Outcome::Failed, ERROR), Outcome::Pending, "make"),
+            (("make", Outcome::Failed, ERROR), Outcome::Passed, "make docs"),
+            (("make", Outcome::Void, None), Outcome::Passed, "make"),
+            (("make", Outcome::Failed, Some("make: command not found")), Outcome::Passed, "make"),
+            (("ls a.rs", Outcome::Failed, Some("ls: a.rs: No such file")), Outcome::Passed, "ls a.rs"),
+        ] {
+            let steps = [
+                (Tool::Command, failure.0, failure.1, failure.2),
+                (Tool::Edit, "a.rs", edit, None),
+                (Tool::Command, pass, Outcome::Passed, None),
+            ];
+            assert_eq!(run(&steps), [""; 0], "{steps:?}");
+        }
+    }
+}

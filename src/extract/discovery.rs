@@ -1,0 +1,216 @@
+//! Root causes and findings that the assistant states as fact.
+
+use super::statement::{self, FILLERS, Statement};
+use super::{Finding, Turn, mentions, observation};
+use crate::text::prose::{Phrases, Shape};
+
+/// A sentence that only announces the finding in the next one.
+#[rustfmt::skip]
+const ANNOUNCEMENTS: [&str; 17] = [
+    "found it", "found the bug", "found the issue", "found the problem", "found the root cause", "found the cause",
+    "found the culprit", "i see the issue", "i see the problem", "i see the bug", "that's the bug", "there's the bug",
+    "here's the root cause", "here's the root cause chain", "root cause found", "root cause identified", "root cause confirmed",
+];
+
+#[rustfmt::skip]
+const CAUSES: [&str; 12] = [
+    "root cause is", "root cause was", "is caused by", "was caused by", "are caused by", "were caused by", "turns out",
+    "turned out", "the culprit is", "the culprit was", "i discovered that", "i found that",
+];
+
+const DIAGNOSES: [&str; 8] =
+    ["issue is", "issue was", "problem is", "problem was", "bug is", "bug was", "cause is", "cause was"];
+
+#[rustfmt::skip]
+const FAULTS: [&str; 24] = [
+    "fails", "failed", "failing", "fail", "failure", "failures", "crashes", "crashed", "breaks", "broke", "broken", "hangs",
+    "hung", "deadlocks", "panics", "throws", "leaks", "times out", "timed out", "happens", "happened", "occurs", "occurred", "flaky",
+];
+
+/// If the message goes on like this, its diagnosis was a guess.
+#[rustfmt::skip]
+const STILL_LOOKING: [&str; 13] = [
+    "let me check", "let me debug", "let me look", "let me investigate", "let me verify", "let me test", "let me see",
+    "let me try", "let me examine", "let me search", "let me confirm", "let me trace", "let me add some debug",
+];
+
+pub fn find(turn: &Turn) -> Vec<Finding> {
+    let mut found = Vec::new();
+    for (message, all) in turn.spoken().filter(|(message, _)| message.is_assistant()) {
+        let looks_until = all.iter().rposition(|statement| statement.words.has(&STILL_LOOKING));
+        let mut taken = None;
+        for (index, statement) in all.iter().enumerate() {
+            if statement.shape == Shape::Other || taken >= Some(statement.line_number) {
+                continue;
+            }
+            let is_settled = looks_until < Some(index);
+            let quoted = labelled(all, index).or_else(|| stated(all, index, is_settled).map(|quote| vec![quote]));
+            if let Some(spans) = quoted.filter(|spans| is_self_contained(spans)) {
+                taken = Some(statement.line_number + spans.len() - 1);
+                let mut finding = observation("discovery", &spans, "\n", 0.75, &message.place);
+                finding.content.detail.quotes.retain(|quote| quote.len() > 25);
+                found.push(finding);
+            }
+        }
+    }
+    found
+}
+
+fn is_self_contained(spans: &[&str]) -> bool {
+    let text = spans.join(" ");
+    let words = Phrases::of(&text);
+    // A slip of the assistant's own, a moment ago, teaches nothing about the project.
+    let is_own_slip = words.has(&[
+        "i'm",
+        "i was",
+        "i forgot",
+        "i used",
+        "my test",
+        "my script",
+        "my change",
+        "my edit",
+        "my mistake",
+        "i accidentally",
+    ]);
+    let enough = words.word_count() >= if mentions::names_code(&text) { 8 } else { 11 };
+    enough && text.len() <= 900 && !is_own_slip && !text.trim_end_matches('*').ends_with(':')
+}
+
+/// `Root cause: …`, on its line or in the lines under it.
+fn labelled<'a>(all: &[Statement<'a>], index: usize) -> Option<Vec<&'a str>> {
+    let statement = &all[index];
+    if !statement.words.has(&["cause", "finding", "findings", "gotcha", "根本原因", "原因"]) || statement.is_hedged()
+    {
+        return None;
+    }
+    let (label, rest) = statement.text.split_once([':', '：', '—']).unwrap_or((statement.text, ""));
+    let label =
+        Phrases::of(label).skipping(&["here's", "the", "actual", "real", "key", "main", "critical", "important"]);
+    let named = label.following(&[
+        "root cause analysis",
+        "root cause chain",
+        "root cause",
+        "cause",
+        "finding",
+        "gotcha",
+        "根本原因",
+        "原因",
+    ])?;
+    if named.word_count() > 0 {
+        return None;
+    }
+    if Phrases::of(rest).word_count() > 0 && statement.shape != Shape::Heading {
+        return Some(vec![statement::span(statement, continuation(all, index))]);
+    }
+    let below = statement::lines_below(all, index, 800);
+    let is_open = all[index + 1..]
+        .iter()
+        .take_while(|next| next.line_number <= statement.line_number + 1)
+        .any(Statement::is_hedged);
+    (!below.is_empty() && !is_open && (statement.shape == Shape::Heading || statement.leads_on()))
+        .then(|| [&[statement.text], below.as_slice()].concat())
+}
+
+fn stated<'a>(all: &[Statement<'a>], index: usize, is_settled: bool) -> Option<&'a str> {
+    let statement = &all[index];
+    let words = &statement.words;
+    let has_cause = |rest: Phrases| {
+        rest.word_count() >= 4
+            && !rest.starts(&[
+                "not",
+                "the same",
+                "in",
+                "elsewhere",
+                "clear",
+                "fixed",
+                "now",
+                "still",
+                "gone",
+                "resolved",
+            ])
+    };
+    let before = statement::neighbour(all, index, -1);
+
+    let is_announced = before.is_some_and(|before| {
+        let rest = before.words.skipping(&FILLERS).skipping(&["i've", "i have"]);
+        rest.following(&ANNOUNCEMENTS)
+            .or_else(|| rest.skipping(&["i"]).following(&ANNOUNCEMENTS))
+            .is_some_and(|rest| rest.skipping(&["now"]).word_count() == 0)
+    });
+    let announces = words
+        .skipping(&FILLERS)
+        .skipping(&["i"])
+        .following(&ANNOUNCEMENTS[..7])
+        .is_some_and(|rest| rest.word_count() >= 6 && statement.text.contains([':', '—']));
+    let diagnoses = || {
+        let subject =
+            words.skipping(&FILLERS).following(&["the"])?.skipping(&["real", "actual", "underlying", "core", "main"]);
+        subject.following(&DIAGNOSES)
+    };
+    let explains = words.after(&["because"]).is_some_and(|reason| {
+        let effect = Phrases::of(statement.text.split("because").next().unwrap_or_default());
+        reason.word_count() >= 4
+            && !effect.has(&["would", "will", "can", "should", "expected"])
+            && (effect.has(&FAULTS)
+                || (statement.points_back() && before.is_some_and(|before| before.words.has(&FAULTS))))
+    });
+    let is_named_cause = words.after(&CAUSES).is_some_and(has_cause) && !words.has(&["not caused"]);
+    let is_finding =
+        is_named_cause || (is_settled && (is_announced || announces || explains || diagnoses().is_some_and(has_cause)));
+    if !is_finding || statement.is_hedged() || statement.is_narration() || statement.shape == Shape::Heading {
+        return None;
+    }
+    let first = match before {
+        _ if !statement.points_back() => statement,
+        Some(before) if before.has_substance() && !before.points_back() && !before.is_narration() => before,
+        _ => return None,
+    };
+    Some(statement::span(first, continuation(all, index)))
+}
+
+/// The last of the sentences after `all[index]` that go on explaining it.
+fn continuation<'s, 'a>(all: &'s [Statement<'a>], index: usize) -> &'s Statement<'a> {
+    let explains =
+        |next: &&Statement| !next.is_narration() && !next.is_hedged() && !next.leads_on() && next.text.len() < 350;
+    (1..=2).map_while(|step| statement::neighbour(all, index, step).filter(explains)).last().unwrap_or(&all[index])
+}
+
+#[cfg(test)]
+mod tests {
+    use super::super::testing::found;
+    use super::*;
+    use crate::domain::Role;
+
+    #[test]
+    fn takes_stated_causes() {
+        for text in [
+            "The root cause is that the pool hands out connections that the server has already closed.",
+            "**Root cause:** `parse_date` assumes UTC, but the export is in local time.",
+            "The upload fails because nginx limits request bodies to 1 MB by default.",
+            "The nightly `sync_users` job crashed at midnight. This happens because the token expires after a day.",
+        ] {
+            assert_eq!(found(find, Role::Assistant, text), [text]);
+        }
+        let cause = "`retry()` swallows the error, so the caller sees a success.";
+        assert_eq!(found(find, Role::Assistant, &format!("Found it. {cause} Let me fix that.")), [cause]);
+        assert_eq!(
+            found(find, Role::Assistant, &format!("## Root cause\n\n{cause}")),
+            [format!("Root cause\n{cause}")]
+        );
+    }
+
+    #[test]
+    fn leaves_guesses_and_fragments() {
+        for text in [
+            "The root cause is probably that the pool hands out connections that are closed.",
+            "The issue is that `render` returns no link for this session. Let me debug this.",
+            "Let me find the root cause of the failing `sync_users` job in the logs.",
+            "Found the root cause. Here's what is happening:",
+            "It fails because of that, as I said before, so there is nothing more to do.",
+            "The issue is that I'm calling `load()` twice in my test of the cache.",
+        ] {
+            assert_eq!(found(find, Role::Assistant, text), [""; 0], "{text}");
+        }
+        assert_eq!(found(find, Role::User, "The upload fails because nginx limits request bodies to 1 MB."), [""; 0]);
+    }
+}

@@ -1,0 +1,165 @@
+//! Lasting rules that the person typed.
+
+use super::statement::{self, FILLERS, POINTERS, Statement};
+use super::{Finding, Turn, observation};
+use crate::text::prose::Shape;
+
+/// These make a rule last, wherever they stand in the sentence.
+#[rustfmt::skip]
+const LASTING: [&str; 13] = [
+    "from now on", "from here on", "going forward", "moving forward", "for future reference", "in future sessions",
+    "as a rule", "as a general rule", "my preference is", "our convention is", "i always want", "i never want", "henceforth",
+];
+
+/// These do so at its start.
+#[rustfmt::skip]
+const OPENINGS: [&str; 36] = [
+    "always", "never", "don't ever", "do not ever", "you should always", "you should never", "you must always",
+    "you must never", "we should always", "we should never", "we must always", "we must never", "we always use",
+    "we never use", "we don't use", "we do not use", "make sure to always", "make sure you always", "remember to always",
+    "i want you to always", "i prefer", "we prefer", "i generally prefer", "i usually prefer", "i always prefer", "i always use",
+    "whenever you", "every time you", "any time you", "next time", "in future", "in the future", "in this repo we",
+    "in this project we", "in this codebase we", "remember that we",
+];
+
+const LASTING_CJK: [&str; 9] =
+    ["从现在开始", "从现在起", "以后都", "以后请", "以后不要", "今後は", "これからは", "앞으로는", "永远不要"];
+
+const ONE_TASK: [&str; 9] = [
+    "for now",
+    "this time",
+    "today",
+    "this once",
+    "for this task",
+    "for this pr",
+    "for this one",
+    "right now",
+    "in this case",
+];
+
+/// After "never" or "always", these report on the past or on the program; they order nothing.
+#[rustfmt::skip]
+const NOT_AN_ORDER: [&str; 24] = [
+    "mind", "seen", "heard", "had", "got", "been", "knew", "thought", "saw", "said", "did", "was", "is", "the", "a", "an",
+    "happens", "fails", "works", "returns", "gets", "seems", "shows", "we",
+];
+
+pub fn find(turn: &Turn) -> Vec<Finding> {
+    let mut found = Vec::new();
+    for (message, all) in turn.spoken().filter(|(message, _)| statement::is_own_words(message)) {
+        for index in (0..all.len()).filter(|index| is_rule(&all[*index])) {
+            let spans = in_context(all, index);
+            found.extend(spans.map(|spans| observation("preference", &spans, "\n- ", 0.85, &message.place)));
+        }
+    }
+    found
+}
+
+fn is_rule(statement: &Statement) -> bool {
+    let words = &statement.words;
+    if statement.shape == Shape::Other || statement.is_question() || statement.text.len() > 500 || words.has(&ONE_TASK)
+    {
+        return false;
+    }
+    // A rule may follow a correction: "No, that's wrong - always use tabs".
+    let clauses = [" - ", " — ", ": ", "; ", ", "].into_iter().flat_map(|joint| statement.text.split(joint).skip(1));
+    let opens = |text: &str, openings: &[&str]| {
+        let clause = crate::text::prose::Phrases::of(text).skipping(&FILLERS).skipping(&[
+            "remember to",
+            "remember",
+            "important",
+            "note",
+            "just",
+        ]);
+        clause.following(openings).is_some_and(|rest| {
+            let is_bare = clause.starts(&["always", "never"]);
+            let reports = rest.starts(&NOT_AN_ORDER)
+                || rest.words().next().is_some_and(|verb| {
+                    verb.ends_with("ed") && !verb.ends_with("eed") || verb.ends_with("ing") && verb.len() > 5
+                });
+            let is_plan =
+                clause.starts(&["in future", "in the future"]) && rest.starts(&["we", "i", "it", "this", "there"]);
+            let picks_one = clause.has(&["prefer"]) && rest.starts(&["option", "the", "your"]);
+            (rest.word_count() >= 2 || !is_bare && rest.word_count() >= 1)
+                && !(is_bare && reports)
+                && !is_plan
+                && !picks_one
+        })
+    };
+    (words.has(&LASTING)
+        && (words.word_count() >= 6 || statement.leads_on())
+        && !words.has(&[
+            "might",
+            "maybe",
+            "is moving forward",
+            "we're moving forward",
+            "keep moving forward",
+            "moving forward with",
+            "going forward with",
+        ]))
+        || opens(statement.text, &OPENINGS)
+        || clauses.into_iter().any(|clause| opens(clause, &OPENINGS[..15]))
+        || (statement.text.chars().count() >= 8 && LASTING_CJK.iter().any(|phrase| statement.text.contains(phrase)))
+}
+
+/// The rule with the list or sentence that it depends on, if that is at hand.
+fn in_context<'a>(all: &[Statement<'a>], index: usize) -> Option<Vec<&'a str>> {
+    let statement = &all[index];
+    if statement.leads_on() {
+        let below = statement::lines_below(all, index, 800);
+        return (!below.is_empty()).then(|| [&[statement.text], below.as_slice()].concat());
+    }
+    let is_short = statement.words.word_count() < 9;
+    let points = statement
+        .words
+        .after(&["do", "use", "prefer", "like", "try", "skip"])
+        .is_some_and(|object| object.starts(&POINTERS));
+    let first = if is_short && points {
+        statement::neighbour(all, index, -1).filter(|before| before.has_substance())?
+    } else {
+        statement
+    };
+    Some(vec![statement::span(first, statement)])
+}
+
+#[cfg(test)]
+mod tests {
+    use super::super::testing::found;
+    use super::*;
+    use crate::domain::Role;
+
+    #[test]
+    fn takes_lasting_rules() {
+        for text in [
+            "From now on, write commit messages in the imperative.",
+            "never skip the tests",
+            "No, that's wrong - always use pnpm in this repo",
+            "I prefer small pull requests.",
+            "Whenever you touch the schema, add a migration.",
+            "You pushed straight to main without asking me. Never do that again.",
+            "以后都用中文写提交信息",
+        ] {
+            assert_eq!(found(find, Role::User, text), [text]);
+        }
+    }
+
+    #[test]
+    fn leaves_orders_for_one_task_and_reports() {
+        for text in [
+            "Never mind!",
+            "Never mind the tests, just build it.",
+            "Don't touch the README.",
+            "Always skip the slow tests for now.",
+            "It always seems to be the same hash.",
+            "Never worked on my machine.",
+            "Should we always run the tests first?",
+            "I prefer the second one.",
+            "In the future we might add a second region.",
+            "Never do that again.",
+            "> Always use tabs, says their guide",
+        ] {
+            assert_eq!(found(find, Role::User, text), [""; 0], "{text}");
+        }
+        assert_eq!(found(find, Role::Assistant, "Always run the tests first."), [""; 0]);
+    }
+}

@@ -1,0 +1,137 @@
+//! A message as the sentences that its author is asserting.
+
+use super::{insight, mentions};
+use crate::domain::Message;
+use crate::text::prose::{self, Phrases, Shape};
+
+/// Beyond this, a prompt is mostly pasted material rather than the person's own words.
+const MAX_TYPED: usize = 4000;
+const MAX_READ: usize = 100_000;
+
+pub struct Statement<'a> {
+    pub text: &'a str,
+    pub words: Phrases,
+    pub shape: Shape,
+    /// The whole line that the sentence is in, and that line's number among the message's.
+    pub line: &'a str,
+    pub line_number: usize,
+}
+
+/// Leaves out insight blocks, which are memories already.
+pub fn split(message: &Message) -> Vec<Statement<'_>> {
+    let limit = if message.is_assistant() { MAX_READ } else { MAX_TYPED };
+    let text = crate::text::head(&message.text, limit);
+    let blocks = insight::outside(text).into_iter().flat_map(|part| {
+        let gap = prose::Block { shape: Shape::Other, text: "" };
+        prose::blocks(part).into_iter().chain([gap])
+    });
+    let mut statements = Vec::new();
+    for (line_number, prose::Block { shape, text: line }) in blocks.enumerate() {
+        // A line that cites one of our ids is repeating what we injected.
+        let shape = if line.contains("[#") || line.starts_with(['"', '{', '}', '<']) { Shape::Other } else { shape };
+        let sentences = match shape {
+            Shape::Other => vec![""],
+            Shape::Heading => vec![line],
+            _ => prose::sentences(line),
+        };
+        statements.extend(sentences.into_iter().map(|text| Statement {
+            text,
+            words: Phrases::of(text),
+            shape,
+            line,
+            line_number,
+        }));
+    }
+    statements
+}
+
+/// Whether a prompt is short enough to be all the person's own.
+pub fn is_own_words(message: &Message) -> bool {
+    message.is_typed() && message.text.chars().count() <= MAX_TYPED
+}
+
+/// Words that open a sentence without adding to it.
+#[rustfmt::skip]
+pub const FILLERS: [&str; 26] = [
+    "ok", "okay", "so", "and", "but", "also", "now", "well", "ah", "oh", "good", "great", "perfect", "excellent", "right",
+    "alright", "yes", "yeah", "no", "fine", "actually", "then", "btw", "please", "hey", "claude",
+];
+
+/// Words that point at something said elsewhere.
+pub const POINTERS: [&str; 13] =
+    ["this", "that", "that's", "it", "it's", "these", "those", "they", "they're", "them", "both", "here", "which"];
+
+impl Statement<'_> {
+    pub fn is_question(&self) -> bool {
+        self.text.trim_end_matches(['*', ')', '"']).ends_with(['?', '？'])
+    }
+
+    /// Whether it ends in a colon, so that what it says is in the lines below.
+    pub fn leads_on(&self) -> bool {
+        self.text.trim_end_matches('*').ends_with([':', '：'])
+    }
+
+    #[rustfmt::skip]
+    pub fn is_hedged(&self) -> bool {
+        self.is_question() || self.words.has(&[
+            "might", "may", "maybe", "could be", "probably", "likely", "possibly", "perhaps", "seems", "seem", "appears",
+            "looks like", "i think", "i suspect", "i believe", "i guess", "not sure", "must be", "hypothesis", "unclear",
+            "whether", "potentially", "presumably", "either",
+        ]) || self.words.skipping(&FILLERS).starts(&["if", "unless", "suppose", "assuming"])
+    }
+
+    /// Whether it announces a next step instead of stating something.
+    #[rustfmt::skip]
+    pub fn is_narration(&self) -> bool {
+        self.words.has(&["let me", "let's", "i'll", "i will", "i need to", "i'm going to", "i should", "want me to"])
+            || self.words.skipping(&FILLERS).starts(&["checking", "running", "looking", "reading", "waiting", "now", "next"])
+    }
+
+    pub fn points_back(&self) -> bool {
+        self.words.skipping(&FILLERS).starts(&POINTERS)
+    }
+
+    /// Whether it has enough in it to be worth repeating.
+    pub fn has_substance(&self) -> bool {
+        let length =
+            self.words.word_count().max(self.text.chars().filter(|c| crate::text::words::is_cjk(*c)).count() / 2);
+        matches!(self.shape, Shape::Paragraph | Shape::Item(_))
+            && (length >= 7 || (length >= 4 && mentions::names_code(self.text)))
+    }
+}
+
+/// The lines of the list or paragraph that follows `all[index]`, within `limit` characters.
+pub fn lines_below<'a>(all: &[Statement<'a>], index: usize, limit: usize) -> Vec<&'a str> {
+    let lead = &all[index];
+    let mut below = all[index + 1..].iter().skip_while(|next| next.line_number == lead.line_number).peekable();
+    let in_list = below.peek().is_some_and(|first| matches!(first.shape, Shape::Item(_)));
+    let belongs = |next: &&Statement| match (next.shape, lead.shape) {
+        (Shape::Item(depth), Shape::Item(lead_depth)) => depth > lead_depth,
+        (Shape::Item(_), _) => in_list,
+        (Shape::Paragraph, Shape::Heading | Shape::Paragraph) => next.line_number == lead.line_number + 1,
+        _ => false,
+    };
+    let (mut lines, mut length, mut last) = (Vec::new(), 0, lead.line_number);
+    for next in below.take_while(belongs) {
+        if std::mem::replace(&mut last, next.line_number) == next.line_number {
+            continue;
+        }
+        length += next.line.len();
+        if length > limit {
+            break;
+        }
+        lines.push(next.line);
+    }
+    lines
+}
+
+/// The span from the start of `first` to the end of `last`, two sentences of one line.
+pub fn span<'a>(first: &Statement<'a>, last: &Statement<'a>) -> &'a str {
+    let offset = |part: &str| part.as_ptr().addr() - first.line.as_ptr().addr();
+    &first.line[offset(first.text)..offset(last.text) + last.text.len()]
+}
+
+/// The sentence before or after `all[index]`, if it is on the same line.
+pub fn neighbour<'s, 'a>(all: &'s [Statement<'a>], index: usize, step: isize) -> Option<&'s Statement<'a>> {
+    all.get(index.checked_add_signed(step)?).filter(|other| other.line_number == all[index].line_number)
+}

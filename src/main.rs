@@ -1,0 +1,43 @@
+//! afterword: long-term memory for Claude Code. `docs/architecture.md` is the map of the code.
+
+mod app;
+mod capture;
+mod cli;
+mod config;
+mod curate;
+mod doctor;
+mod domain;
+mod embed;
+mod export;
+mod extract;
+mod hook;
+mod http;
+mod install;
+mod log;
+mod mcp;
+mod ollama;
+mod paths;
+mod platform;
+mod project;
+mod recall;
+mod redact;
+mod store;
+mod text;
+mod transcript;
+mod worker;
+
+use std::ffi::OsString;
+use std::process::ExitCode;
+
+fn main() -> ExitCode {
+    platform::survive_file_size_limit();
+    let arguments: Vec<OsString> = std::env::args_os().skip(1).collect();
+    let has = |flag: &str| arguments.iter().any(|argument| argument == flag);
+    let command = arguments.iter().find(|argument| !argument.as_encoded_bytes().starts_with(b"-"));
+    // clap exits 2 on a bad flag, and a hook that exits 2 blocks the session.
+    if command.is_some_and(|command| command == "hook" || command == "capture-hook") && !has("--help") && !has("-h") {
+        hook::run(has("--plugin"));
+        return ExitCode::SUCCESS;
+    }
+    cli::run()
+}

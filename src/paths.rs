@@ -1,0 +1,66 @@
+//! Where our files and Claude Code's are.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use directories::{BaseDirs, ProjectDirs};
+
+#[derive(Clone)]
+pub struct Paths {
+    pub config: PathBuf,
+    pub database: PathBuf,
+    /// The folder of the log.
+    pub data: PathBuf,
+    pub cache: PathBuf,
+}
+
+pub fn from_env(name: &str) -> Option<PathBuf> {
+    let value = std::env::var_os(name).filter(|value| !value.is_empty())?;
+    std::path::absolute(value.to_str().map_or_else(|| PathBuf::from(&value), expand_home)).ok()
+}
+
+impl Paths {
+    pub fn find() -> Result<Self> {
+        let (config, data, cache) = match from_env("AFTERWORD_HOME") {
+            Some(home) => (home.clone(), home.clone(), home),
+            None => {
+                let dirs = ProjectDirs::from("", "", "afterword");
+                let dirs = dirs.context("cannot find your home folder; set HOME or AFTERWORD_HOME")?;
+                (dirs.config_dir().into(), dirs.data_local_dir().into(), dirs.cache_dir().into())
+            }
+        };
+        let database = from_env("AFTERWORD_DB").unwrap_or_else(|| data.join("afterword.db"));
+        Ok(Self { config: config.join("config.toml"), database, data, cache })
+    }
+
+    /// A file that belongs to one store, such as the worker's lock.
+    pub fn beside_database(&self, suffix: &str) -> PathBuf {
+        with_suffix(&self.database, suffix)
+    }
+}
+
+pub fn with_suffix(path: &Path, suffix: &str) -> PathBuf {
+    let mut name = path.as_os_str().to_owned();
+    name.push(suffix);
+    name.into()
+}
+
+pub fn home() -> Option<PathBuf> {
+    BaseDirs::new().map(|dirs| dirs.home_dir().into())
+}
+
+pub fn expand_home(path: &str) -> PathBuf {
+    path.strip_prefix("~/").and_then(|rest| Some(home()?.join(rest))).unwrap_or_else(|| path.into())
+}
+
+/// Claude Code's folder of settings and transcripts.
+pub fn claude_dir() -> Result<PathBuf> {
+    let usual = || Some(home()?.join(".claude"));
+    from_env("CLAUDE_CONFIG_DIR").or_else(usual).context("cannot find Claude Code's folder; set CLAUDE_CONFIG_DIR")
+}
+
+/// The file in which Claude Code lists the user's MCP servers.
+pub fn claude_state() -> Result<PathBuf> {
+    let folder = from_env("CLAUDE_CONFIG_DIR").or_else(home);
+    Ok(folder.context("cannot find your home folder; set HOME")?.join(".claude.json"))
+}

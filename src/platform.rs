@@ -1,0 +1,106 @@
+//! Everything that differs between Unix and Windows.
+
+use std::fs::{self, DirBuilder, File, OpenOptions};
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+use anyhow::{Context, Result};
+
+/// Creates a folder that only its owner can enter. Windows keeps profile folders private already.
+pub fn create_private_dir(path: &Path) -> Result<()> {
+    let mut builder = DirBuilder::new();
+    #[cfg(unix)]
+    std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
+    builder.recursive(true).create(path).with_context(|| format!("cannot create the folder {}", path.display()))
+}
+
+/// Opens a file that only its owner can read, creating it and its folder if need be.
+pub fn open_private(path: &Path, options: &mut OpenOptions) -> Result<File> {
+    if let Some(folder) = path.parent() {
+        create_private_dir(folder)?;
+    }
+    #[cfg(unix)]
+    std::os::unix::fs::OpenOptionsExt::mode(options, 0o600);
+    options.create(true).open(path).with_context(|| format!("cannot write to {}", path.display()))
+}
+
+/// Whether other users of the machine have any access.
+pub fn is_shared(metadata: &fs::Metadata) -> bool {
+    #[cfg(unix)]
+    let mode = std::os::unix::fs::PermissionsExt::mode(&metadata.permissions());
+    #[cfg(not(unix))]
+    let (mode, _) = (0, metadata);
+    mode & 0o077 != 0
+}
+
+/// Where a chain of symbolic links ends, even if nothing is there yet.
+fn link_target(path: &Path) -> PathBuf {
+    let follow = |path: &PathBuf| Some(path.parent()?.join(fs::read_link(path).ok()?));
+    std::iter::successors(Some(path.to_path_buf()), follow).take(40).last().unwrap_or_default()
+}
+
+pub fn write_atomically(path: &Path, bytes: &[u8]) -> Result<()> {
+    replace_file(path, |file| Ok(file.write_all(bytes)?))
+}
+
+/// Replaces a file's content in one step, keeping its permissions and any link to it.
+pub fn replace_file(path: &Path, write: impl FnOnce(&mut File) -> Result<()>) -> Result<()> {
+    let target = link_target(&std::path::absolute(path)?);
+    let folder = target.parent().unwrap_or(Path::new("."));
+    create_private_dir(folder)?;
+    let replace = || -> Result<()> {
+        let mut file = tempfile::NamedTempFile::new_in(folder)?;
+        if let Ok(metadata) = fs::metadata(&target) {
+            file.as_file().set_permissions(metadata.permissions())?;
+        }
+        write(file.as_file_mut())?;
+        file.as_file().sync_all()?;
+        file.persist(&target)?;
+        Ok(())
+    };
+    replace().with_context(|| format!("cannot write {}", path.display()))
+}
+
+/// Starts a process that outlives this one and shares none of its streams.
+pub fn spawn_detached(command: &mut Command) -> io::Result<std::process::Child> {
+    #[cfg(unix)]
+    std::os::unix::process::CommandExt::process_group(command, 0);
+    #[cfg(windows)]
+    {
+        const DETACHED_PROCESS: u32 = 0x8;
+        const CREATE_NEW_PROCESS_GROUP: u32 = 0x200;
+        const IDLE_PRIORITY_CLASS: u32 = 0x40;
+        let flags = DETACHED_PROCESS | CREATE_NEW_PROCESS_GROUP | IDLE_PRIORITY_CLASS;
+        std::os::windows::process::CommandExt::creation_flags(command, flags);
+    }
+    command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()).spawn()
+}
+
+/// On Windows, [`spawn_detached`] has done this already.
+pub fn lower_priority() {
+    #[cfg(unix)]
+    let _ = rustix::process::nice(19);
+}
+
+/// Makes a write past the file size limit fail like one to a full disk, instead of killing the process.
+pub fn survive_file_size_limit() {
+    #[cfg(unix)]
+    let _ = signal_hook::flag::register(signal_hook::consts::SIGXFSZ, Default::default());
+}
+
+/// Quotes a path for the POSIX shell that runs hook commands, which on Windows is Git Bash.
+pub fn shell_quote(path: &Path) -> String {
+    let path = path.to_string_lossy();
+    let path = if cfg!(windows) { path.replace('\\', "/") } else { path.into_owned() };
+    if path.chars().all(|c| c.is_ascii_alphanumeric() || "/._-:+".contains(c)) {
+        return path;
+    }
+    format!("'{}'", path.replace('\'', r"'\''"))
+}
+
+/// Resolves links, without the `\\?\` prefix that Windows adds and no other program uses.
+pub fn real_path(path: &Path) -> Option<PathBuf> {
+    let real = fs::canonicalize(path).ok()?;
+    Some(real.to_str().and_then(|text| text.strip_prefix(r"\\?\")).map_or_else(|| real.clone(), PathBuf::from))
+}

@@ -1,0 +1,118 @@
+//! Turns whatever was typed into terms that FTS5 cannot misread.
+
+use crate::text::words::{self, SYMBOLIC_NAMES, is_cjk, is_stop_word};
+
+/// One bit of a `u64` stands for each.
+pub const MAX_TERMS: usize = 64;
+/// A longer run of joined words is a pasted blob; its start identifies it.
+const MAX_PHRASE_WORDS: usize = 12;
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Term {
+    /// In lower case, as typed.
+    pub text: String,
+    /// An FTS5 expression.
+    pub phrase: String,
+    /// For a path or an identifier: its words in any order, to try if the phrase finds nothing.
+    pub loose: Option<String>,
+}
+
+#[derive(Default)]
+pub struct Query {
+    pub terms: Vec<Term>,
+    /// There were more terms than [`MAX_TERMS`].
+    pub is_cut: bool,
+}
+
+/// Only letters and digits ever stand between the quotes.
+fn quoted(words: &[&str]) -> String {
+    format!("\"{}\"", words.join(" ").to_lowercase())
+}
+
+fn word(text: &str) -> Term {
+    Term { text: text.to_lowercase(), phrase: quoted(&[text]), loose: None }
+}
+
+/// A run without spaces in one script: a word, `src/db.rs`, `getUserById`, `can't`.
+fn compound(text: &str) -> Option<Term> {
+    let text = text.trim_matches(|c: char| !c.is_alphanumeric());
+    let text = ["'s", "’s"].iter().find_map(|possessive| text.strip_suffix(possessive)).unwrap_or(text);
+    let joined: Vec<&str> = words::words(text).take(MAX_PHRASE_WORDS).collect();
+    let parts: Vec<&str> = joined.iter().flat_map(|word| words::humps(word)).take(MAX_PHRASE_WORDS).collect();
+    if parts.len() < 2 {
+        return parts.first().map(|part| word(part));
+    }
+    let phrase = if parts == joined { quoted(&joined) } else { format!("({} OR {})", quoted(&joined), quoted(&parts)) };
+    let each: Vec<String> = parts.iter().map(|part| quoted(&[part])).collect();
+    let loose = (!text.contains(['\'', '’'])).then(|| format!("({})", each.join(" AND ")));
+    Some(Term { text: text.to_lowercase().replace('’', "'"), phrase, loose })
+}
+
+fn terms_of(token: &str) -> Vec<Term> {
+    let mut terms = Vec::new();
+    for run in words::script_runs(token) {
+        let lower = run.trim_start_matches(|c: char| !c.is_alphanumeric()).to_lowercase();
+        if let Some((name, stand_in)) = SYMBOLIC_NAMES.iter().find(|(name, _)| lower.starts_with(name)) {
+            terms.push(Term { text: name.to_string(), ..word(stand_in) });
+        } else if !run.starts_with(is_cjk) {
+            terms.extend(compound(run));
+        } else if run.chars().count() == 1 {
+            terms.push(Term { phrase: quoted(&[run]) + "*", ..word(run) });
+        } else {
+            terms.extend(words::bigrams(run).map(word));
+        }
+    }
+    terms
+}
+
+impl Query {
+    /// Stop words are dropped, unless there is nothing else.
+    pub fn parse(text: &str) -> Self {
+        let telling = Self::of(text, |term| !is_stop_word(&term.text));
+        if telling.terms.is_empty() { Self::of(text, |_| true) } else { telling }
+    }
+
+    pub fn of(text: &str, keep: impl Fn(&Term) -> bool) -> Self {
+        let tokens = text.split(|c: char| c.is_whitespace() || c.is_control() || ",;()[]{}\"“”`|—–".contains(c));
+        // Words in quotes also count as a phrase, which puts the exact wording first.
+        let in_quotes = text.split('"').skip(1).step_by(2).take(text.matches('"').count() / 2);
+        let phrases =
+            in_quotes.filter(|inner| inner.trim().contains(' ') && !inner.contains(is_cjk)).filter_map(|inner| {
+                let words: Vec<&str> = words::words(inner).take(MAX_PHRASE_WORDS).collect();
+                (words.len() > 1).then(|| Term { text: inner.to_lowercase(), phrase: quoted(&words), loose: None })
+            });
+        let mut query = Self::default();
+        for term in tokens.flat_map(terms_of).chain(phrases).filter(keep) {
+            if query.terms.iter().any(|known| known.phrase == term.phrase) {
+                continue;
+            }
+            if query.terms.len() == MAX_TERMS {
+                query.is_cut = true;
+                break;
+            }
+            query.terms.push(term);
+        }
+        query
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn quotes_every_kind_of_term() {
+        for (typed, expected) in [
+            ("Why can't the pool's size grow?", r#""pool" "size" "grow""#),
+            ("can't", r#""can t""#),
+            ("src/db.rs AND \"stray", r#""src db rs" "stray""#),
+            ("getUserById", r#"("getuserbyid" OR "get user by id")"#),
+            ("C++ 连接池 锁", r#""cplusplus" "连接" "接池" "锁"*"#),
+            ("\"lock order\"", r#""lock" "order" "lock order""#),
+            ("* ^ \0 -", ""),
+        ] {
+            let phrases: Vec<String> = Query::parse(typed).terms.into_iter().map(|term| term.phrase).collect();
+            assert_eq!(phrases.join(" "), expected);
+        }
+    }
+}

@@ -1,0 +1,254 @@
+//! Search: gathers the evidence for a bounded pool of entries, and lets `rank` weigh it.
+
+use std::collections::HashMap;
+
+use anyhow::{Result, bail};
+
+use super::query::{MAX_TERMS, Query};
+use super::rank::{self, Evidence};
+use super::semantic::Semantic;
+use crate::app::App;
+use crate::domain::{Entry, Id, Kind, named_enum};
+use crate::embed;
+use crate::store::{Filter, Store};
+use crate::text::cut::skeleton;
+
+/// How many entries are scored in full, of those with the query's rarest words and of those nearest in meaning.
+const TEXT_POOL: usize = 600;
+const MEANING_POOL: usize = 200;
+/// Below this cosine an entry without any of the words is no match. Unrelated texts reach about 0.2.
+const LEAST_SIMILARITY: f32 = 0.25;
+
+named_enum! {
+    #[derive(Default)]
+    Mode {
+        #[default]
+        Hybrid = "hybrid",
+        Text = "text",
+        Semantic = "semantic",
+    }
+}
+
+#[derive(Default)]
+pub struct Request<'a> {
+    pub query: &'a str,
+    pub filter: Filter,
+    pub mode: Mode,
+    /// 0 is no limit.
+    pub limit: usize,
+    pub by_time: bool,
+    pub min_similarity: Option<f64>,
+}
+
+#[derive(Default)]
+pub struct Found {
+    pub hits: Vec<Hit>,
+    pub query: Query,
+    pub notices: Vec<String>,
+    /// It fell back to text because there is no model.
+    pub lacks_model: bool,
+}
+
+#[derive(Clone, Copy)]
+pub struct Hit {
+    pub id: Id,
+    pub score: Option<f64>,
+    pub similarity: Option<f64>,
+}
+
+impl Hit {
+    pub fn entry(&self, store: &Store) -> Result<Option<Entry>> {
+        let rounded = |value: f64| (value * 1000.0).round() / 1000.0;
+        Ok(store.entry(self.id)?.map(|entry| Entry {
+            score: self.score.map(rounded),
+            similarity: self.similarity.map(rounded),
+            ..entry
+        }))
+    }
+}
+
+/// Which of the query's terms each entry has.
+struct Matches {
+    /// One bit for each term, by id.
+    terms: Vec<u64>,
+    weights: Vec<f64>,
+    phrases: Vec<String>,
+    /// The entries in scope that have any.
+    ids: Vec<Id>,
+}
+
+pub fn search(app: &App, semantic: &mut Semantic, request: &Request) -> Result<Found> {
+    let text = request.query.trim();
+    if text.is_empty() || text == "*" {
+        let ids = app.store.newest_filtered(&request.filter, request.limit)?;
+        return Ok(Found {
+            hits: ids.into_iter().map(|id| Hit { id, score: None, similarity: None }).collect(),
+            ..Found::default()
+        });
+    }
+    let mut found = Found { query: Query::parse(text), ..Found::default() };
+    if found.query.is_cut {
+        found.notices.push(format!("only the query's first {MAX_TERMS} distinct terms are used"));
+    }
+    let has_model = app.config.embedding.enabled && embed::is_installed(&app.model_dir());
+    match request.mode {
+        Mode::Semantic if !app.config.embedding.enabled => bail!("--mode semantic needs embedding.enabled = true"),
+        Mode::Semantic if !has_model => bail!("--mode semantic needs the model; `afterword work` downloads it"),
+        Mode::Hybrid => found.lacks_model = app.config.embedding.enabled && !has_model,
+        _ => {}
+    }
+    let by_meaning =
+        request.mode != Mode::Text && has_model && app.store.has_vectors()? && !found.query.terms.is_empty();
+    if request.mode == Mode::Semantic && !by_meaning {
+        found.notices.push("nothing has been embedded yet; run `afterword work`".into());
+    } else if request.min_similarity.is_some() && !by_meaning {
+        found.notices.push("--min-similarity has no effect on a search by words alone".into());
+    }
+    let pending = by_meaning.then(|| semantic.begin(app.model_dir(), text));
+
+    app.store.read(|store| {
+        let id_limit = store.id_limit()?;
+        let in_scope = scope(store, &request.filter, id_limit)?;
+        let wanted = |id: Id| in_scope.as_ref().is_none_or(|in_scope| in_scope[id as usize]);
+        let size = if request.limit == 0 { usize::MAX } else { request.limit.saturating_mul(2) };
+        let matches = match request.mode {
+            Mode::Semantic => Matches::of(store, &Query::default(), "", id_limit, wanted)?,
+            _ => Matches::of(store, &found.query, text, id_limit, wanted)?,
+        };
+        let mut pool = matches.best(size.max(if request.by_time { 20 * TEXT_POOL } else { TEXT_POOL }));
+        let mut bm25 = matches.bm25(store, &pool)?;
+
+        let mut cosines = Vec::new();
+        if let Some(pending) = pending {
+            semantic.refresh(store)?;
+            match semantic.finish(pending, store, id_limit, wanted) {
+                Ok(all) => cosines = all,
+                Err(error) if request.mode == Mode::Semantic => return Err(error),
+                Err(error) => found.notices.push(format!("searching by words alone: {error:#}")),
+            }
+        }
+        // Sorted by time, an entry that is only vaguely alike would come before the real matches.
+        let least = request
+            .min_similarity
+            .map_or(if request.by_time { 2.0 * LEAST_SIMILARITY } else { LEAST_SIMILARITY }, |least| least as f32);
+        let near = (0..cosines.len() as Id).filter(|id| cosines[*id as usize] >= least).collect();
+        for id in best(near, size.max(MEANING_POOL), |id| cosines[id as usize].into()) {
+            // It missed the pool, so it has only common words, whose weight is close to their BM25.
+            bm25.entry(id).or_insert_with(|| {
+                pool.push(id);
+                matches.weight(id)
+            });
+        }
+        pool.sort_unstable();
+
+        let evidence = Evidence::gather(store, &pool, &matches.terms, &matches.weights, &bm25, &cosines)?;
+        let mut ranked = rank::rank(&evidence);
+        ranked.retain(|(_, hit)| {
+            request.min_similarity.zip(hit.similarity).is_none_or(|(least, similarity)| similarity >= least)
+        });
+        if request.by_time {
+            ranked.sort_by_key(|(candidate, _)| std::cmp::Reverse((candidate.created_at, candidate.id)));
+        }
+        let mut seen = std::collections::HashSet::new();
+        let shown = ranked.into_iter().map(|(candidate, hit)| Hit { id: candidate.keeper.unwrap_or(hit.id), ..hit });
+        found.hits = shown.filter(|hit| seen.insert(hit.id)).take(size).collect();
+        if !request.by_time {
+            put_in_reading_order(store, &mut found.hits)?;
+        }
+        found.hits.truncate(if request.limit == 0 { usize::MAX } else { request.limit });
+        Ok(found)
+    })
+}
+
+/// Which ids pass the filter, or `None` if all do.
+fn scope(store: &Store, filter: &Filter, id_limit: usize) -> Result<Option<Vec<bool>>> {
+    if *filter == Filter::default() {
+        return Ok(None);
+    }
+    let mut passes = vec![false; id_limit];
+    store.filtered(filter)?.into_iter().for_each(|id| passes[id as usize] = true);
+    Ok(Some(passes))
+}
+
+/// The `count` ids with the highest scores; of equals, the newest.
+fn best(ids: Vec<Id>, count: usize, score: impl Fn(Id) -> f64) -> Vec<Id> {
+    if ids.len() <= count {
+        return ids;
+    }
+    let mut scored: Vec<(f64, Id)> = ids.into_iter().map(|id| (score(id), id)).collect();
+    scored.select_nth_unstable_by(count, |a, b| b.0.total_cmp(&a.0).then(b.1.cmp(&a.1)));
+    scored[..count].iter().map(|(_, id)| *id).collect()
+}
+
+impl Matches {
+    fn of(store: &Store, query: &Query, text: &str, id_limit: usize, wanted: impl Fn(Id) -> bool) -> Result<Self> {
+        let mut matches = Self { terms: vec![0; id_limit], weights: Vec::new(), phrases: Vec::new(), ids: Vec::new() };
+        let mut add = |bit: usize, id: Id| {
+            if id < id_limit as Id && wanted(id) {
+                let terms = &mut matches.terms[id as usize];
+                matches.ids.extend((*terms == 0).then_some(id));
+                *terms |= 1 << bit;
+            }
+        };
+        if query.terms.is_empty() && !text.is_empty() {
+            // Symbols such as `->` are not in the index.
+            store.containing(text)?.into_iter().for_each(|id| add(0, id));
+            matches.weights.push(1.0);
+        }
+        for (bit, term) in query.terms.iter().enumerate() {
+            let mut count = 0;
+            for phrase in [Some(&term.phrase), term.loose.as_ref()].into_iter().flatten() {
+                store.each_match(phrase, |id| {
+                    count += 1;
+                    add(bit, id);
+                })?;
+                if count > 0 {
+                    matches.phrases.push(phrase.clone());
+                    break;
+                }
+            }
+            matches.weights.push(rank::rarity(count, id_limit));
+        }
+        Ok(matches)
+    }
+
+    fn weight(&self, id: Id) -> f64 {
+        rank::bits(self.terms[id as usize]).map(|bit| self.weights[bit]).sum()
+    }
+
+    fn best(&self, count: usize) -> Vec<Id> {
+        best(self.ids.clone(), count, |id| self.weight(id))
+    }
+
+    fn bm25(&self, store: &Store, pool: &[Id]) -> Result<HashMap<Id, f64>> {
+        if self.phrases.is_empty() || pool.is_empty() {
+            return Ok(pool.iter().map(|id| (*id, 1.0)).collect());
+        }
+        Ok(store.bm25(&self.phrases.join(" OR "), pool)?.into_iter().collect())
+    }
+}
+
+/// Puts a memory before any message that repeats it, and a newer memory before the one that it
+/// may replace. The scores stay where they are, so that they still descend.
+fn put_in_reading_order(store: &Store, hits: &mut [Hit]) -> Result<()> {
+    let count = hits.len().min(100);
+    let hits = &mut hits[..count];
+    let entries = store.entries(&hits.iter().map(|hit| hit.id).collect::<Vec<_>>())?;
+    let entries: HashMap<Id, (String, Entry)> = entries
+        .into_iter()
+        .map(|entry| (entry.id, (skeleton(crate::text::head(&entry.text, 20_000)), entry)))
+        .collect();
+    let goes_before = |a: Id, b: Id| {
+        let (Some((a_text, a)), Some((b_text, b))) = (entries.get(&a), entries.get(&b)) else { return false };
+        let is_repeated = a.kind.is_hashed() && b.kind == Kind::Message && b_text.contains(a_text);
+        is_repeated || a.may_replace.contains(&b.id) || b.replaced_by == Some(a.id)
+    };
+    let scores: Vec<Option<f64>> = hits.iter().map(|hit| hit.score).collect();
+    for index in 1..count {
+        if let Some(earlier) = (0..index).find(|earlier| goes_before(hits[index].id, hits[*earlier].id)) {
+            hits[earlier..=index].rotate_right(1);
+        }
+    }
+    hits.iter_mut().zip(scores).for_each(|(hit, score)| hit.score = score);
+    Ok(())
+}

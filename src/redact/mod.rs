@@ -1,0 +1,147 @@
+//! Masks secrets. Every way into the store, the log and the spool passes through here.
+
+mod rules;
+
+use std::borrow::Cow;
+use std::sync::{LazyLock, OnceLock};
+
+use aho_corasick::{AhoCorasick, AhoCorasickKind};
+use regex::bytes::{Regex, RegexBuilder};
+
+use crate::text;
+use rules::RULES;
+
+pub const MASK: &str = "[REDACTED]";
+
+/// The rules' trigger words, and the rule of each. Compiling every pattern would cost a hook more
+/// than all its other work, so a pattern is compiled only once its trigger is seen.
+static TRIGGERS: LazyLock<(AhoCorasick, Vec<usize>)> = LazyLock::new(|| {
+    let pairs = RULES.iter().enumerate().flat_map(|(index, rule)| rule.triggers.iter().map(move |word| (*word, index)));
+    let (words, owners): (Vec<_>, Vec<_>) = pairs.unzip();
+    let mut builder = AhoCorasick::builder();
+    builder.ascii_case_insensitive(true).kind(Some(AhoCorasickKind::ContiguousNFA));
+    (builder.build(words).expect("the triggers are few and short"), owners)
+});
+
+fn pattern(index: usize) -> &'static Regex {
+    static COMPILED: [OnceLock<Regex>; RULES.len()] = [const { OnceLock::new() }; RULES.len()];
+    // ASCII mode compiles a hundred times faster than Unicode mode.
+    let compile = || RegexBuilder::new(RULES[index].pattern).unicode(false).build();
+    COMPILED[index].get_or_init(|| compile().expect("a test compiles every rule"))
+}
+
+pub fn redact(text: &str) -> String {
+    let text = text::replace_elements(text, "private", MASK, true);
+    mask(&text).into_owned()
+}
+
+/// The redacted start of a text. A secret that straddles the cut is still recognised.
+pub fn redact_clipped(text: &str, limit: usize) -> String {
+    text::clip(&redact(text::head(text, limit + 4096)), limit)
+}
+
+fn mask(text: &str) -> Cow<'_, str> {
+    let (triggers, owners) = &*TRIGGERS;
+    let mut triggered = [false; RULES.len()];
+    for found in triggers.find_overlapping_iter(text) {
+        let index = owners[found.pattern().as_usize()];
+        triggered[index] = triggered[index] || (RULES[index].follows)(&text.as_bytes()[found.end()..]);
+    }
+    let mut spans = Vec::new();
+    for index in (0..RULES.len()).filter(|index| triggered[*index]) {
+        for captures in pattern(index).captures_iter(text.as_bytes()) {
+            // The secret is the last group that took part, or else the whole match.
+            let Some(secret) = captures.iter().flatten().last() else { continue };
+            let span = text.floor_char_boundary(secret.start())..text.ceil_char_boundary(secret.end());
+            let lead = &text[text.floor_char_boundary(captures.get_match().start())..span.start];
+            if (RULES[index].confirm)(lead, &text[span.clone()]) {
+                spans.push(span);
+            }
+        }
+    }
+    if spans.is_empty() {
+        return Cow::Borrowed(text);
+    }
+    spans.sort_by_key(|span| span.start);
+    let (mut masked, mut copied) = (String::new(), 0);
+    for span in spans {
+        if span.start >= copied {
+            masked.extend([&text[copied..span.start], MASK]);
+        }
+        copied = copied.max(span.end);
+    }
+    Cow::Owned(masked + &text[copied..])
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Samples are assembled here, so that no secret scanner mistakes this file for a leak.
+    fn filler(length: usize) -> String {
+        "a1B2c3D4e5F6g7H8".chars().cycle().take(length).collect()
+    }
+
+    #[test]
+    fn every_rule_compiles() {
+        for index in 0..RULES.len() {
+            assert!(!pattern(index).is_match(b"an ordinary sentence"));
+        }
+    }
+
+    #[test]
+    fn masks_provider_tokens() {
+        #[rustfmt::skip]
+        let samples = [
+            ("sk-ant-api03-", 90), ("sk-proj-", 60), ("sk-", 48), ("sk_live_", 24), ("rk_test_", 24), ("whsec_", 32),
+            ("ghp_", 36), ("ghs_", 36), ("github_pat_", 82), ("glpat-", 20), ("xoxb-1234567890-", 24),
+            ("xapp-1-", 40), ("AIza", 35), ("ya29.", 60), ("GOCSPX-", 28), ("hf_", 34), ("npm_", 36), ("pypi-AgE", 60),
+            ("gsk_", 52), ("xai-", 80), ("r8_", 37), ("pplx-", 48), ("dop_v1_", 64), ("shpat_", 32), ("lin_api_", 40),
+            ("sbp_", 40), ("hvs.", 30), ("SG.a1B2c3D4e5F6g7H8a1B2c3.", 43), ("AGE-SECRET-KEY-1", 58),
+        ];
+        for (prefix, length) in samples {
+            let text = format!("use {prefix}{} for 数据", filler(length));
+            assert_eq!(redact(&text), "use [REDACTED] for 数据", "{prefix}");
+        }
+        assert_eq!(redact(&format!("id AKIA{}.", filler(16).to_uppercase())), "id [REDACTED].");
+        assert_eq!(redact(&format!("eyJ{0}.eyJ{0}.{0} ok", filler(20))), "[REDACTED] ok");
+    }
+
+    #[test]
+    fn masks_only_the_secret() {
+        let key = format!("-----BEGIN RSA {0} KEY-----\n{1}\n{1}\n", "PRIVATE", filler(64));
+        for (text, expected) in [
+            ("postgres://app:hunter2@db/shop", "postgres://app:[REDACTED]@db/shop"),
+            ("redis://:p@ss@cache:6379", "redis://:[REDACTED]@cache:6379"),
+            ("DB_PASSWORD=hunter2 ./run", "DB_PASSWORD=[REDACTED] ./run"),
+            ("password=swordfish", "password=[REDACTED]"),
+            ("password: swordfish", "password: [REDACTED]"),
+            (r#"{"apiKey": "correct horse", "a": 1}"#, r#"{"apiKey": "[REDACTED]", "a": 1}"#),
+            ("aws_secret_access_key = wJalr/K7MDENG+bPx", "aws_secret_access_key = [REDACTED]"),
+            ("mysql --password s3cretpw shop", "mysql --password [REDACTED] shop"),
+            ("curl -u admin:s3cretpw host", "curl -u admin:[REDACTED] host"),
+            ("my password is Tr0ub4dor", "my password is [REDACTED]"),
+            ("Authorization: Bearer abcdef0123456789abcd", "Authorization: Bearer [REDACTED]"),
+            ("a <PRIVATE>b\nc</private> d <private>e", "a [REDACTED] d [REDACTED]"),
+            (&format!("x {key}-----END RSA PRIVATE KEY----- y"), "x [REDACTED] y"),
+            (&format!("{key}and so on"), "[REDACTED]\nand so on"),
+        ] {
+            assert_eq!(redact(text), expected);
+            assert_eq!(redact(expected), expected);
+        }
+    }
+
+    #[test]
+    fn leaves_talk_about_secrets_alone() {
+        for text in [
+            "max_tokens: 4096 and token_count = 12345678",
+            "password: string; token = getToken(); secret: process.env.SECRET",
+            "API_KEY=$API_KEY or TOKEN=<your token> or password=${PASSWORD}",
+            "The password is hashed, and the token: expired tokens are refused.",
+            "if token == expected_value, see https://example.com:8080/a@b",
+            "task-runner-configuration-for-the-build and commit 3f2a9c1d3f2a9c1d3f2a9c1d3f2a9c1d3f2a9c1d",
+        ] {
+            assert_eq!(redact(text), text);
+        }
+    }
+}

@@ -1,0 +1,109 @@
+//! What ranking asks of the text index. A `phrase` is an FTS5 expression that `recall::query` has quoted.
+
+use anyhow::Result;
+
+use super::Store;
+use super::curation::QUALITY;
+use super::entries::scope_word;
+use super::sql::Json;
+use crate::domain::{Id, Kind, time::Millis};
+
+/// What ranking needs to know of an entry.
+#[derive(Clone, Debug)]
+pub struct Candidate {
+    pub id: Id,
+    pub kind: Kind,
+    pub session: Option<Id>,
+    pub turn: Option<Id>,
+    pub position: i64,
+    /// The message before this one.
+    pub previous: Option<Id>,
+    pub created_at: Millis,
+    pub quality: Option<f64>,
+    pub votes: i64,
+    pub pinned: bool,
+    pub replaced: bool,
+    pub keeper: Option<Id>,
+}
+
+impl Store {
+    /// One more than the highest id.
+    pub fn id_limit(&self) -> Result<usize> {
+        Ok(self.number("SELECT max(id) FROM entries", [])? as usize + 1)
+    }
+
+    /// Visits every entry with the phrase. This reads the index alone, so it is cheap even for common words.
+    pub fn each_match(&self, phrase: &str, mut visit: impl FnMut(Id)) -> Result<()> {
+        self.each("SELECT rowid FROM search WHERE search MATCH ?", [phrase], |row| {
+            visit(row.get(0)?);
+            Ok(())
+        })
+    }
+
+    /// The BM25 score of each of `ids` that has the phrase. Higher is better.
+    pub fn bm25(&self, phrase: &str, ids: &[Id]) -> Result<Vec<(Id, f64)>> {
+        // The `+` keeps SQLite from starting the match anew for each id.
+        let scores = "SELECT rowid, -bm25(search, 0.5, 1.0, 0.6) FROM search
+                      WHERE search MATCH ? AND +rowid IN (SELECT value FROM json_each(?))";
+        self.rows(scores, (phrase, Json(ids)), |row| row.try_into())
+    }
+
+    /// The entries that contain a text, for queries that have no words.
+    pub fn containing(&self, text: &str) -> Result<Vec<Id>> {
+        self.column("SELECT id FROM entries WHERE instr(text, ?)", [text])
+    }
+
+    pub fn candidates(&self, ids: &[Id]) -> Result<Vec<Candidate>> {
+        let candidates = format!(
+            "SELECT e.id, kind, session_id, turn_id, position,
+                    iif(kind = 'message', (SELECT id FROM entries p WHERE p.kind = 'message' AND p.session_id = e.session_id
+                                           AND p.agent IS e.agent AND p.position < e.position ORDER BY p.position DESC LIMIT 1), NULL),
+                    created_at, {QUALITY}, votes, pinned, replaced_by IS NOT NULL, merged_into
+             FROM json_each(?) j CROSS JOIN entries e ON e.id = j.value"
+        );
+        self.rows(&candidates, [Json(ids)], |row| {
+            let (id, kind, session, turn, position, previous, created_at, quality, votes, pinned, replaced, keeper) =
+                row.try_into()?;
+            Ok(Candidate {
+                id,
+                kind,
+                session,
+                turn,
+                position,
+                previous,
+                created_at,
+                quality,
+                votes,
+                pinned,
+                replaced,
+                keeper,
+            })
+        })
+    }
+
+    pub fn session_length(&self, session: Id) -> Result<i64> {
+        self.number(
+            "SELECT count(*) FROM (SELECT 1 FROM entries WHERE kind = 'message' AND session_id = ? LIMIT 500)",
+            [session],
+        )
+    }
+
+    /// The share of entries that have the phrase, estimated from the newest matches so that the
+    /// cost does not grow with the store.
+    pub fn frequency(&self, phrase: &str, id_limit: usize) -> Result<f64> {
+        const SAMPLE: usize = 100;
+        let newest: Vec<Id> = self.column(
+            "SELECT rowid FROM search WHERE search MATCH ? ORDER BY rowid DESC LIMIT ?",
+            (phrase, SAMPLE as i64),
+        )?;
+        let oldest = if newest.len() == SAMPLE { newest[SAMPLE - 1] as usize } else { 0 };
+        Ok(newest.len() as f64 / id_limit.saturating_sub(oldest).max(1) as f64)
+    }
+
+    /// The newest injectable memories with the phrase in these projects. `None` is every project's insights.
+    pub fn memories_matching(&self, phrase: &str, projects: &[Option<Id>], limit: i64) -> Result<Vec<Id>> {
+        let scopes: Vec<String> = projects.iter().map(|project| format!("\"{}\"", scope_word(*project))).collect();
+        let query = format!("({phrase}) AND ({})", scopes.join(" OR "));
+        self.column("SELECT rowid FROM search WHERE search MATCH ? ORDER BY rowid DESC LIMIT ?", (query, limit))
+    }
+}

@@ -1,0 +1,102 @@
+//! Counts of what is stored.
+
+use std::collections::BTreeMap;
+
+use anyhow::Result;
+use serde::Serialize;
+
+use super::{JobKind, Store};
+use crate::domain::Id;
+use crate::paths::with_suffix;
+use crate::transcript::Skipped;
+
+type Counts = BTreeMap<String, i64>;
+
+/// `stats --json`. The field names are a public interface.
+#[derive(Debug, Serialize)]
+pub struct Stats {
+    pub projects: i64,
+    pub sessions: i64,
+    pub agents: i64,
+    pub messages: i64,
+    pub insights: i64,
+    pub observations: i64,
+    pub summaries: i64,
+    pub notes: i64,
+    pub pending_jobs: i64,
+    pub parked_jobs: i64,
+    pub vectors: i64,
+    pub db_bytes: u64,
+    /// The share of entries that come from sub-agents.
+    pub agent_share: f64,
+    pub duplicates_stopped: i64,
+    pub merged: i64,
+    pub by_type: BTreeMap<String, Counts>,
+    pub by_topic: Counts,
+    pub by_project: Counts,
+    pub most_used: Vec<Used>,
+    pub injections: i64,
+    pub injected_tokens: i64,
+    pub injections_by_moment: Counts,
+    pub skipped_records: Skipped,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Used {
+    pub id: Id,
+    pub title: Option<String>,
+    pub usage_count: i64,
+}
+
+impl Store {
+    fn counts(&self, sql: &str) -> Result<Counts> {
+        Ok(self.rows(sql, [], |row| row.try_into())?.into_iter().collect())
+    }
+
+    /// Only jobs of the `wanted` kinds count as pending.
+    pub fn stats(&self, wanted: &[JobKind]) -> Result<Stats> {
+        let count = |sql: &str| self.number(sql, []);
+        let kinds = self.counts("SELECT kind, count(*) FROM entries GROUP BY kind")?;
+        let merged = self.counts("SELECT kind, count(*) FROM entries WHERE merged_into IS NOT NULL GROUP BY kind")?;
+        let of_kind = |kind: &str| kinds.get(kind).unwrap_or(&0) - merged.get(kind).unwrap_or(&0);
+        let mut by_type: BTreeMap<String, Counts> = BTreeMap::new();
+        let typed =
+            "SELECT kind, type, count(*) FROM entries WHERE type IS NOT NULL AND merged_into IS NULL GROUP BY 1, 2";
+        for (kind, class, count) in self.rows(typed, [], |row| <(String, String, i64)>::try_from(row))? {
+            by_type.entry(kind).or_default().insert(class, count);
+        }
+        let most_used = "SELECT e.id, e.title, count(*) FROM events v JOIN entries e ON e.id = v.entry_id
+                         WHERE v.kind = 'use' AND e.kind != 'message' GROUP BY e.id ORDER BY 3 DESC, max(v.at) DESC LIMIT 5";
+        let repeats = count("SELECT count(*) - count(DISTINCT entry_id) FROM sightings")?;
+        let copies = count("SELECT count(*) - count(DISTINCT record) FROM marks")?;
+        let from_agents = count("SELECT count(*) FROM entries WHERE agent IS NOT NULL")?;
+        let size = |suffix| std::fs::metadata(with_suffix(&self.path, suffix)).map_or(0, |metadata| metadata.len());
+        Ok(Stats {
+            projects: count("SELECT count(DISTINCT project_id) FROM entries WHERE project_id != 0")?,
+            sessions: count("SELECT count(DISTINCT session_id) FROM entries")?,
+            agents: count("SELECT count(*) FROM agents")?,
+            messages: of_kind("message"),
+            insights: of_kind("insight"),
+            observations: of_kind("observation"),
+            summaries: of_kind("summary"),
+            notes: of_kind("note"),
+            pending_jobs: wanted.iter().map(|kind| self.pending_jobs(*kind)).sum::<Result<_>>()?,
+            parked_jobs: self.parked_jobs()?.iter().map(|parked| parked.1).sum(),
+            vectors: count("SELECT count(*) FROM vectors")?,
+            db_bytes: size("") + size("-wal"),
+            agent_share: (from_agents as f64 * 1000.0 / kinds.values().sum::<i64>().max(1) as f64).round() / 1000.0,
+            duplicates_stopped: repeats + copies + merged.values().sum::<i64>(),
+            merged: merged.values().sum(),
+            by_type,
+            by_topic: self.counts("SELECT t.value, count(*) FROM entries e, json_each(e.topics) t WHERE merged_into IS NULL GROUP BY 1")?,
+            by_project: self.counts(
+                "SELECT iif(p.id = 0, '(global)', name), count(*) FROM entries JOIN projects p ON p.id = project_id GROUP BY 1",
+            )?,
+            most_used: self.rows(most_used, [], |row| Ok(Used { id: row.get(0)?, title: row.get(1)?, usage_count: row.get(2)? }))?,
+            injections: count("SELECT count(*) FROM injections WHERE moment != 'asked'")?,
+            injected_tokens: count("SELECT sum(tokens) FROM injections WHERE moment != 'asked'")?,
+            injections_by_moment: self.counts("SELECT moment, count(*) FROM injections WHERE moment != 'asked' GROUP BY 1")?,
+            skipped_records: self.skipped_records()?,
+        })
+    }
+}

@@ -1,0 +1,195 @@
+//! The structure of Markdown prose: its blocks, sentences and phrases.
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Shape {
+    Heading,
+    /// A list item, with its indentation.
+    Item(usize),
+    Paragraph,
+    /// Code, a table, a quotation or a rule: not the author's own statement.
+    Other,
+}
+
+/// One line of Markdown, without its marker.
+#[derive(Clone, Copy, Debug)]
+pub struct Block<'a> {
+    pub shape: Shape,
+    pub text: &'a str,
+}
+
+pub fn is_fence(line: &str) -> bool {
+    let line = line.trim_start();
+    line.starts_with("~~~") || line.strip_prefix("```").is_some_and(|rest| !rest.trim_start_matches('`').contains('`'))
+}
+
+pub fn blocks(text: &str) -> Vec<Block<'_>> {
+    let mut fenced = false;
+    let lines = text.lines().filter(|line| !line.trim().is_empty());
+    lines
+        .map(|line| {
+            fenced ^= is_fence(line);
+            if fenced || is_fence(line) { Block { shape: Shape::Other, text: line } } else { block(line) }
+        })
+        .collect()
+}
+
+fn block(line: &str) -> Block<'_> {
+    let text = line.trim();
+    let numbered = text.trim_start_matches(|c: char| c.is_ascii_digit());
+    let item = ["- ", "* ", "• ", "+ "].iter().find_map(|bullet| text.strip_prefix(bullet)).or_else(|| {
+        numbered.strip_prefix(". ").or(numbered.strip_prefix(") ")).filter(|_| numbered.len() < text.len())
+    });
+    let all_bold = text.strip_prefix("**").and_then(|rest| rest.trim_end_matches(':').strip_suffix("**"));
+    let is_label = |inner: &str| !inner.contains("**") && !inner.ends_with(['.', '!', '?']) && inner.len() < 80;
+
+    let (shape, text) = if text.starts_with(['|', '>']) || !text.contains(char::is_alphanumeric) {
+        (Shape::Other, text)
+    } else if let Some(title) = text.strip_prefix('#').and_then(|rest| rest.trim_start_matches('#').strip_prefix(' ')) {
+        (Shape::Heading, title)
+    } else if let Some(item) = item {
+        (Shape::Item(line.len() - line.trim_start().len()), item)
+    } else if all_bold.is_some_and(is_label) {
+        (Shape::Heading, text)
+    } else {
+        (Shape::Paragraph, text)
+    };
+    Block { shape, text: text.trim() }
+}
+
+/// Splits a line into sentences, but not inside code or after an abbreviation.
+pub fn sentences(line: &str) -> Vec<&str> {
+    let (mut found, mut start, mut in_code) = (Vec::new(), 0, false);
+    for (index, c) in line.char_indices() {
+        in_code ^= c == '`';
+        let wide = matches!(c, '。' | '！' | '？');
+        if index < start || in_code || !(wide || matches!(c, '.' | '!' | '?')) {
+            continue;
+        }
+        let rest = line[index + c.len_utf8()..].trim_start_matches(['*', '"', '”', ')']);
+        let goes_on = ["e.g", "i.e", " vs", " etc", ".", " cf"].iter().any(|word| line[..index].ends_with(word));
+        if wide || (rest.starts_with(' ') && !goes_on) {
+            let end = line.len() - rest.len();
+            found.push(line[start..end].trim());
+            start = end;
+        }
+    }
+    found.push(line[start..].trim());
+    found.retain(|sentence| !sentence.is_empty());
+    found
+}
+
+/// Without bold marks or link targets, for titles and summaries.
+pub fn plain(text: &str) -> String {
+    let text = text.replace("**", "");
+    let (mut kept, mut rest) = (String::new(), text.as_str());
+    while let Some((before, after)) = rest.split_once("](") {
+        let (Some(open), Some(close)) = (before.rfind('['), after.find(')')) else { break };
+        kept.extend([&before[..open], &before[open + 1..]]);
+        rest = &after[close + 1..];
+    }
+    super::one_line(&(kept + rest))
+}
+
+/// Text prepared for matching phrases as whole words: lower case, with one space around each word.
+/// Matching this way spares a hook the cost of compiling regular expressions.
+pub struct Phrases(String);
+
+impl Phrases {
+    pub fn of(text: &str) -> Self {
+        let mut spaced = String::with_capacity(text.len() + 2);
+        spaced.push(' ');
+        for c in text.chars() {
+            if c.is_ascii_alphanumeric() || c == '_' {
+                spaced.push(c.to_ascii_lowercase());
+            } else if c.is_alphanumeric()
+                && !(super::words::is_cjk(c) && spaced.ends_with(|c: char| c.is_ascii_alphanumeric()))
+            {
+                spaced.extend(c.to_lowercase());
+            } else if spaced.ends_with(' ') {
+                continue;
+            } else if matches!(c, '\'' | '’') {
+                spaced.push('\'');
+            } else {
+                spaced.push(' ');
+                spaced.extend(c.is_alphanumeric().then_some(c));
+            }
+        }
+        if !spaced.ends_with(' ') {
+            spaced.push(' ');
+        }
+        Self(spaced)
+    }
+
+    pub fn words(&self) -> impl Iterator<Item = &str> {
+        self.0.split_ascii_whitespace()
+    }
+
+    pub fn word_count(&self) -> usize {
+        self.0.bytes().filter(|byte| *byte == b' ').count() - 1
+    }
+
+    /// The words after the first of `phrases` that occurs.
+    pub fn after(&self, phrases: &[&str]) -> Option<Self> {
+        phrases.iter().find_map(|phrase| Some(Self(self.0[self.find(phrase)? + phrase.len()..].to_string())))
+    }
+
+    fn find(&self, phrase: &str) -> Option<usize> {
+        // `contains` is several times faster than a search for the position.
+        if !self.0.contains(phrase) {
+            return None;
+        }
+        let whole = |at: &usize| self.0[..*at].ends_with(' ') && self.0[at + phrase.len()..].starts_with(' ');
+        self.0.match_indices(phrase).map(|(at, _)| at).find(whole)
+    }
+
+    pub fn has(&self, phrases: &[&str]) -> bool {
+        phrases.iter().any(|phrase| self.find(phrase).is_some())
+    }
+
+    pub fn count(&self, phrases: &[&str]) -> usize {
+        phrases.iter().filter(|phrase| self.find(phrase).is_some()).count()
+    }
+
+    fn rest_after(&self, phrases: &[&str]) -> Option<&str> {
+        phrases.iter().find_map(|phrase| self.0[1..].strip_prefix(phrase).filter(|rest| rest.starts_with(' ')))
+    }
+
+    pub fn starts(&self, phrases: &[&str]) -> bool {
+        self.rest_after(phrases).is_some()
+    }
+
+    /// The words after whichever of `phrases` opens the text.
+    pub fn following(&self, phrases: &[&str]) -> Option<Self> {
+        self.rest_after(phrases).map(|rest| Self(rest.to_string()))
+    }
+
+    /// Without any run of `phrases` at the start.
+    pub fn skipping(&self, phrases: &[&str]) -> Self {
+        let mut rest = self.0.as_str();
+        while let Some(shorter) =
+            phrases.iter().find_map(|phrase| rest[1..].strip_prefix(phrase).filter(|rest| rest.starts_with(' ')))
+        {
+            rest = shorter;
+        }
+        Self(rest.to_string())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn splits_sentences() {
+        let line = "**It broke.** See `a. b` in db.rs, e.g. here! 好的。Done";
+        assert_eq!(sentences(line), ["**It broke.**", "See `a. b` in db.rs, e.g. here!", "好的。", "Done"]);
+    }
+
+    #[test]
+    fn matches_whole_words() {
+        let text = Phrases::of("Don’t use **rapid** tests.");
+        assert!(text.starts(&["don't use"]) && text.has(&["rapid tests"]));
+        assert!(!text.has(&["api", "test"]));
+        assert_eq!(text.after(&["use"]).unwrap().word_count(), 2);
+    }
+}
