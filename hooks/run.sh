@@ -1,0 +1,20 @@
+#!/bin/sh
+# The plugin's way to the binary, which the plugin itself does not carry.
+
+# A client started from the desktop may lack cargo's folder on its PATH.
+for program in "$(command -v afterword)" "${CARGO_HOME:-$HOME/.cargo}/bin/afterword"; do
+    [ -x "$program" ] && exec "$program" "$@"
+done
+
+remedy="The afterword plugin needs its binary, so nothing is remembered yet. Install it with: cargo install --locked --path"
+root=$(dirname "$(dirname "$0")")
+if [ "$1" != hook ]; then
+    printf "%s '%s'\n" "$remedy" "$root" >&2
+    exit 1
+fi
+
+# Said once a session. A hook must exit 0 and print nothing but JSON.
+if grep -Eq '"hook_event_name" *: *"SessionStart"'; then
+    printf '{"systemMessage": "%s %s"}\n' "$remedy" "$(printf "'%s'" "$root" | sed 's/[\\"]/\\&/g')"
+fi
+exit 0

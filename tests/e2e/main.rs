@@ -1,0 +1,28 @@
+//! Tests of the real binary, each in a scratch home. `docs/development.md` says what the ignored ones need.
+
+#[path = "../support/mod.rs"]
+mod support;
+
+mod capture;
+mod client;
+mod compatibility;
+mod config;
+mod curation;
+mod exactly_once;
+mod faults;
+mod importers;
+mod injection;
+mod install;
+mod limits;
+mod lineage;
+mod mcp;
+mod modes;
+mod observations;
+mod ollama;
+mod privacy;
+mod real_data;
+mod recorded;
+mod search;
+mod semantic;
+mod sharing;
+mod shell;

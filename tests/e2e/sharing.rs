@@ -1,0 +1,141 @@
+//! Exports, and machines that exchange them.
+
+use serde_json::json;
+
+use crate::support::*;
+
+fn send(from: &Home, to: &Home) -> serde_json::Value {
+    let file = to.path.join("theirs.jsonl");
+    from.run(&["export", "--output", file.to_str().unwrap()]);
+    to.import(&file)
+}
+
+fn exported(home: &Home) -> Vec<String> {
+    home.run(&["export"]).lines().map(String::from).collect()
+}
+
+fn busy_home(seed: u64) -> Home {
+    let (home, mut history) = (Home::new(), History::new(seed));
+    let mut session = home.session(&format!("s{seed}"));
+    history.turns(&mut session, 6);
+    session.spawn("a1", "Review it").assistant(&insight(&history.prose(2))).save();
+    home.fire("Stop", session.assistant(&insight("Both machines have heard this very same insight.")));
+    home
+}
+
+#[test]
+fn an_export_comes_back_whole() {
+    let home = busy_home(1);
+    let (old, gone) = (home.note(&["Old"]), home.note(&["Gone"]));
+    let new = home.note(&["--replaces", &old, "--global", "New"]);
+    for command in [&["pin", &new][..], &["feedback", &old, "down"], &["show", &new], &["forget", &gone]] {
+        home.run(command);
+    }
+    let empty = Home::new();
+    send(&home, &empty);
+    assert_same(&exported(&empty), &exported(&home), "the copy differs");
+    assert_eq!(empty.run(&["search", "--agent-tree"]), home.run(&["search", "--agent-tree"]));
+    let again = send(&home, &empty);
+    assert!(["messages", "insights", "observations", "summaries", "notes"].iter().all(|kind| again[kind] == 0), "{again}");
+    empty.run(&["reextract"]);
+    assert_same(&empty.content(), &home.content(), "the copy derives something else");
+}
+
+#[test]
+fn two_machines_end_up_the_same_whatever_they_did() {
+    for seed in 0..3 * scale() as u64 {
+        let (homes, mut random) = ([busy_home(2 * seed), busy_home(2 * seed + 1)], fastrand::Rng::with_seed(seed));
+        let mut stale = Vec::new();
+        for step in 0..24 {
+            let side = random.usize(..2);
+            let (home, other) = (&homes[side], &homes[1 - side]);
+            let kind = random.choice(["message", "summary", "insight,observation,note"]).unwrap();
+            let Some(id) = random.choice(home.search(&["--kind", kind])).map(|entry| entry["id"].to_string()) else { continue };
+            match random.u8(..9) {
+                0 => drop(home.run(&["pin", &id])),
+                1 => drop(home.run(&["unpin", &id])),
+                2 => drop(home.run(&["feedback", &id, random.choice(["up", "down"]).unwrap()])),
+                3 => drop(home.run(&["show", &id])),
+                4 => drop(home.run(&["forget", &id])),
+                5 => drop(home.note(&[&format!("Note {}", step % 3)])),
+                6 => stale.push(home.run(&["export"])),
+                _ => drop(send(home, other)),
+            }
+        }
+        send(&homes[0], &homes[1]);
+        send(&homes[1], &homes[0]);
+        for export in stale {
+            write(&homes[0].path.join("stale.jsonl"), export);
+            homes[0].import(&homes[0].path.join("stale.jsonl"));
+        }
+        assert_same(&exported(&homes[0]), &exported(&homes[1]), &format!("seed {seed}"));
+        assert_eq!(homes[0].count("projects"), 1);
+    }
+}
+
+#[test]
+fn what_one_forgot_is_forgotten_on_both_but_pruning_stays_local() {
+    let (a, b) = (busy_home(1), busy_home(2));
+    a.run(&["forget", &a.id(&["very same", "--kind", "insight"])]);
+    a.configure("capture.retain_days", "1");
+    send(&a, &b);
+    let messages = b.count("messages");
+    a.run(&["prune"]);
+    send(&b, &a);
+    send(&a, &b);
+    assert!(!a.is_on_disk("very same insight") && !b.is_on_disk("very same insight"));
+    assert_eq!(b.count("messages"), messages);
+}
+
+#[test]
+fn a_grown_summary_wins() {
+    let (a, b) = (Home::new(), Home::new());
+    let mut session = a.session("s");
+    a.fire("Stop", session.user("Speed up the checkout.").edit("cart.rs"));
+    send(&a, &b);
+    a.fire("Stop", session.assistant("The cart now loads in one query."));
+    send(&b, &a);
+    send(&a, &b);
+    for home in [a, b] {
+        assert_eq!(home.texts(&["--type", "turn"]), ["Asked: Speed up the checkout.\nResult: The cart now loads in one query."]);
+    }
+}
+
+#[test]
+fn memories_can_travel_without_the_dialogue() {
+    let (home, team) = (busy_home(1), Home::new());
+    for format in ["jsonl", "html"] {
+        assert_has(&home.run(&["export", "--format", format]), "Let me look at");
+        assert_lacks(&home.run(&["export", "--format", format, "--no-messages"]), "Let me look at");
+    }
+    write(&team.path.join("team.jsonl"), home.run(&["export", "--project", "shop", "--no-messages"]));
+    team.import(&team.path.join("team.jsonl"));
+    team.run(&["reextract"]);
+    assert_eq!((team.count("messages"), team.count("insights")), (0, home.count("insights")));
+}
+
+#[test]
+fn a_newer_export_is_refused() {
+    let home = Home::new();
+    write(&home.project.join("new.jsonl"), json!({"record": "header", "format": "afterword", "version": 99}).to_string());
+    home.refuses(&["import", "new.jsonl"], 1, "version 99");
+}
+
+#[test]
+fn the_digest_has_what_still_holds() {
+    let home = Home::new();
+    let old = home.note(&["--type", "decision", "Prices are floats"]);
+    home.note(&["--type", "decision", "--replaces", &old, "Prices are cents"]);
+    home.note(&["--type", "preference", "# Use tabs"]);
+    let digest = home.run(&["export", "--format", "markdown"]);
+    assert_eq!(digest.lines().filter(|line| line.starts_with('#')).collect::<Vec<_>>(), ["# Memory of shop", "## Preferences", "## Decisions"]);
+    assert!(digest.contains("Prices are cents") && !digest.contains("floats"), "{digest}");
+}
+
+#[test]
+#[ignore = "needs Node, Chromium, and playwright-core in AFTERWORD_TEST_NODE_MODULES"]
+fn the_page_works_in_a_browser() {
+    let mut node = std::process::Command::new("node");
+    node.arg(in_repository("tests/browser/page.mjs")).arg(BINARY);
+    Ran::of(node.env("AFTERWORD_TEST_NODE_MODULES", given("AFTERWORD_TEST_NODE_MODULES")), "").ok();
+}
