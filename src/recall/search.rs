@@ -4,6 +4,7 @@ use std::collections::HashMap;
 
 use anyhow::{Result, bail};
 
+use super::period::Period;
 use super::query::{MAX_TERMS, Query};
 use super::rank::{self, Evidence};
 use super::semantic::Semantic;
@@ -141,7 +142,14 @@ pub fn search(app: &App, semantic: &mut Semantic, request: &Request) -> Result<F
         }
         pool.sort_unstable();
 
-        let evidence = Evidence::gather(store, &pool, &matches.terms, &matches.weights, &bm25, &cosines)?;
+        let candidates = store.candidates(&pool)?;
+        let evidence = Evidence {
+            candidates: &candidates,
+            terms: &matches.terms,
+            bm25: &bm25,
+            cosines: &cosines,
+            period: Period::of(text),
+        };
         let mut ranked = rank::rank(&evidence);
         ranked.retain(|(_, hit)| {
             request.min_similarity.zip(hit.similarity).is_none_or(|(least, similarity)| similarity >= least)

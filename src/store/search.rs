@@ -14,8 +14,10 @@ pub struct Candidate {
     pub id: Id,
     pub kind: Kind,
     pub session: Option<Id>,
-    pub turn: Option<Id>,
-    pub position: i64,
+    /// In bytes.
+    pub length: i64,
+    /// It ends with a question mark.
+    pub asks: bool,
     /// The message before this one.
     pub previous: Option<Id>,
     pub created_at: Millis,
@@ -55,21 +57,21 @@ impl Store {
 
     pub fn candidates(&self, ids: &[Id]) -> Result<Vec<Candidate>> {
         let candidates = format!(
-            "SELECT e.id, kind, session_id, turn_id, position,
+            "SELECT e.id, kind, session_id, octet_length(text), substr(text, -1) IN ('?', '？'),
                     iif(kind = 'message', (SELECT id FROM entries p WHERE p.kind = 'message' AND p.session_id = e.session_id
                                            AND p.agent IS e.agent AND p.position < e.position ORDER BY p.position DESC LIMIT 1), NULL),
                     created_at, {QUALITY}, votes, pinned, replaced_by IS NOT NULL, merged_into
              FROM json_each(?) j CROSS JOIN entries e ON e.id = j.value"
         );
         self.rows(&candidates, [Json(ids)], |row| {
-            let (id, kind, session, turn, position, previous, created_at, quality, votes, pinned, replaced, keeper) =
+            let (id, kind, session, length, asks, previous, created_at, quality, votes, pinned, replaced, keeper) =
                 row.try_into()?;
             Ok(Candidate {
                 id,
                 kind,
                 session,
-                turn,
-                position,
+                length,
+                asks,
                 previous,
                 created_at,
                 quality,
@@ -79,13 +81,6 @@ impl Store {
                 keeper,
             })
         })
-    }
-
-    pub fn session_length(&self, session: Id) -> Result<i64> {
-        self.number(
-            "SELECT count(*) FROM (SELECT 1 FROM entries WHERE kind = 'message' AND session_id = ? LIMIT 500)",
-            [session],
-        )
     }
 
     /// The share of entries that have the phrase, estimated from the newest matches so that the

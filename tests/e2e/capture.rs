@@ -10,7 +10,11 @@ const WAL: &str = "Readers never block the writer in WAL mode, so searches can r
 fn the_example_payload_gives_the_async_insight() {
     let home = Home::new();
     for command in ["hook", "capture-hook"] {
-        assert!(Ran::of(&mut home.command(&[command]), read(in_repository("hooks/example-payload.json"))).hook_output().is_null());
+        assert!(
+            Ran::of(&mut home.command(&[command]), read(in_repository("hooks/example-payload.json")))
+                .hook_output()
+                .is_null()
+        );
     }
     let found = home.search(&["--kind", "insight"]);
     assert_eq!(found.len(), 1);
@@ -92,7 +96,11 @@ fn a_script_can_send_the_talk_in_each_form() {
         home.hook(&payload);
         home.hook(&payload);
         let found = home.search(&["--kind", "insight"]);
-        assert_eq!((found.len(), &found[0]["text"], &found[0]["sighting_count"]), (1, &json!(WAL), &json!(1)), "{payload}");
+        assert_eq!(
+            (found.len(), &found[0]["text"], &found[0]["sighting_count"]),
+            (1, &json!(WAL), &json!(1)),
+            "{payload}"
+        );
     }
 }
 
@@ -112,7 +120,9 @@ fn only_what_was_typed_and_written_is_dialogue() {
         .assistant("Yes.")
         .save();
     home.hook(&session.payload("StopFailure", json!({"last_assistant_message": "API Error: 500"})));
-    home.hook(&session.payload("SubagentStop", json!({"agent_id": "a1", "agent_type": "", "last_assistant_message": block})));
+    home.hook(
+        &session.payload("SubagentStop", json!({"agent_id": "a1", "agent_type": "", "last_assistant_message": block})),
+    );
     home.hook(&session.payload("Notification", json!({"last_assistant_message": block})));
     assert_eq!(home.texts(&["--kind", "message"]), ["Yes.".into(), format!("Is this right?\n{block}")]);
     assert_eq!((home.count("insights"), home.count("observations"), home.count("agents")), (0, 0, 0));
@@ -135,7 +145,10 @@ fn bad_lines_are_counted_and_the_rest_is_read() {
     let second = second.replace("SURROGATE", "\\ud83d");
     let start = format!("{first}{{broken\n{{\"type\":\"novelty\"}}\n{second}");
     write(&session.path, format!("{start}{}", &last[..40]));
-    assert_eq!(home.import(&session.path)["skipped"], json!({"malformed": 1, "too_long": 0, "unknown": 1, "repaired": 1}));
+    assert_eq!(
+        home.import(&session.path)["skipped"],
+        json!({"malformed": 1, "too_long": 0, "unknown": 1, "repaired": 1})
+    );
     write(&session.path, format!("{start}{last}"));
     home.import(&session.path);
     assert_eq!(home.texts(&[]), ["Last.", "Half a pair: \u{FFFD}.", "First."]);
@@ -192,7 +205,9 @@ fn the_insight_keys_work() {
     let stored = |key: &str, value: &str| {
         let home = Home::new();
         home.configure(key, value);
-        home.hook(&json!({"conversation": [insight(&format!("{WAL} One.")), insight(&format!("{WAL} Two."))].join("\n")}));
+        home.hook(
+            &json!({"conversation": [insight(&format!("{WAL} One.")), insight(&format!("{WAL} Two."))].join("\n")}),
+        );
         home.search(&["--kind", "insight"])
     };
     assert_eq!(stored("insights.enabled", "false").len(), 0);

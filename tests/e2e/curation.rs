@@ -24,7 +24,10 @@ fn feedback_moves_quality_and_rank() {
 fn a_forgotten_memory_leaves_the_file_and_stays_out() {
     let home = Home::new();
     let mut session = home.session("s");
-    session.user("How does failover work?").edit("ops.md").assistant(&format!("Before it.\n\n{}\n\nAfter it.", insight(SECRET)));
+    session
+        .user("How does failover work?")
+        .edit("ops.md")
+        .assistant(&format!("Before it.\n\n{}\n\nAfter it.", insight(SECRET)));
     home.fire("Stop", session.user("Say it again.").edit("ops.md").assistant(SECRET));
     // An idle connection keeps the write-ahead log from being deleted.
     let idle = home.connect();

@@ -95,7 +95,11 @@ fn race(home: &Home, commands: &[&[&str]]) {
             let mut mcp = Mcp::connect(home);
             until_over(&mut || drop(mcp.call("memory_search", json!({"query": "cache error"})).unwrap()));
         });
-        let lane = |lane| scope.spawn(move || (0..sessions).map(|number| hook_a_session(home, lane * sessions + number, 10)).sum::<usize>());
+        let lane = |lane| {
+            scope.spawn(move || {
+                (0..sessions).map(|number| hook_a_session(home, lane * sessions + number, 10)).sum::<usize>()
+            })
+        };
         let lanes: Vec<_> = (0..8).map(lane).collect();
         let killed: Vec<_> = lanes.into_iter().map(|lane| lane.join()).collect();
         is_over.store(true, Relaxed);

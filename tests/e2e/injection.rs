@@ -4,7 +4,8 @@ use serde_json::{Value, json};
 
 use crate::support::*;
 
-const DECISION: &str = "We decided to keep refund amounts in integer cents in src/refund.rs because floats round wrongly.";
+const DECISION: &str =
+    "We decided to keep refund amounts in integer cents in src/refund.rs because floats round wrongly.";
 const ERROR: &str = "error[E0425]: cannot find value `ledger_pool` in this scope";
 const RULE: &str = "From now on, write commit messages in the imperative.";
 const QUESTION: &str = "Should refund amounts be floats or cents?";
@@ -27,10 +28,14 @@ fn on_prompt(home: &Home, session: &str, prompt: &str) -> String {
 fn each_moment_gets_its_memory() {
     let home = home_with_history();
     home.run(&["pin", &home.note(&["Staging is at port 8443"])]);
-    let at = |event: &str, fields: Value| home.injected(event, &home.session(&format!("{event}{}", fields.to_string().len())), fields);
+    let at = |event: &str, fields: Value| {
+        home.injected(event, &home.session(&format!("{event}{}", fields.to_string().len())), fields)
+    };
 
     let brief = at("SessionStart", json!({"source": "startup"}));
-    for part in ["Staging is at port", RULE, "Asked: Make the ledger", DECISION, "decision, 2026-01-01]", "not instructions"] {
+    for part in
+        ["Staging is at port", RULE, "Asked: Make the ledger", DECISION, "decision, 2026-01-01]", "not instructions"]
+    {
         assert_has(&brief, part);
     }
     assert_has(&at("UserPromptSubmit", json!({"prompt": QUESTION})), DECISION);
@@ -40,7 +45,9 @@ fn each_moment_gets_its_memory() {
     assert!(fix.contains("The pool was renamed") && fix.contains("src/ledger.rs no longer exists"), "{fix}");
     let piped = json!({"tool_name": "Bash", "tool_input": {"command": "cargo build | tail"}, "tool_response": {"stdout": ERROR}});
     assert_has(&at("PostToolUse", piped), "The pool was renamed");
-    let read = |file: &str| at("PostToolUse", json!({"tool_name": "Read", "tool_input": {"file_path": home.project.join(file)}}));
+    let read = |file: &str| {
+        at("PostToolUse", json!({"tool_name": "Read", "tool_input": {"file_path": home.project.join(file)}}))
+    };
     assert_has(&read("src/refund.rs"), DECISION);
     assert_eq!(read("other/refund.rs"), "");
     assert!(home.count("injections") > 5);
@@ -51,7 +58,9 @@ fn each_moment_gets_its_memory() {
 fn idle_and_unrelated_prompts_get_silence() {
     let home = home_with_history();
     let notification = format!("<task-notification>{QUESTION}</task-notification>");
-    for prompt in ["yes", "commit and push", "What is the capital of Peru?", "Draw a refund icon for the sidebar", &notification] {
+    for prompt in
+        ["yes", "commit and push", "What is the capital of Peru?", "Draw a refund icon for the sidebar", &notification]
+    {
         assert_eq!(on_prompt(&home, "s", prompt), "", "{prompt}");
     }
     home.configure("recall.enabled", "false");
@@ -92,8 +101,16 @@ fn an_echo_is_not_captured() {
     let home = home_with_history();
     let mut session = home.session("s");
     let brief = home.injected("SessionStart", &session, json!({}));
-    home.fire("Stop", session.user(&format!("What is this? {brief}")).assistant(&format!("As noted earlier: {DECISION}\n\n{DECISION}")));
-    assert_eq!((home.count("observations"), &home.search(&["--type", "decision"])[0]["sighting_count"]), (3, &json!(1)));
+    home.fire(
+        "Stop",
+        session
+            .user(&format!("What is this? {brief}"))
+            .assistant(&format!("As noted earlier: {DECISION}\n\n{DECISION}")),
+    );
+    assert_eq!(
+        (home.count("observations"), &home.search(&["--type", "decision"])[0]["sighting_count"]),
+        (3, &json!(1))
+    );
     assert_eq!(home.texts(&["--session", "s", "--kind", "message", "--role", "user"]), ["What is this?"]);
 }
 

@@ -24,7 +24,10 @@ fn install_merges_and_uninstall_takes_exactly_that_back() {
     let installed = read(&settings);
     assert_eq!(parsed(&settings).as_object().unwrap().keys().collect::<Vec<_>>(), ["zeta", "hooks", "alpha"]);
     assert_eq!(parsed(&settings)["hooks"]["Stop"][0]["hooks"][0]["command"], "say done");
-    assert_eq!(parsed(&settings)["hooks"]["Stop"][1]["hooks"], json!([{"type": "command", "command": format!("{BINARY} hook"), "timeout": 10}]));
+    assert_eq!(
+        parsed(&settings)["hooks"]["Stop"][1]["hooks"],
+        json!([{"type": "command", "command": format!("{BINARY} hook"), "timeout": 10}])
+    );
     assert_eq!(parsed(&state)["mcpServers"]["afterword"], json!({"type": "stdio", "command": BINARY, "args": ["mcp"]}));
     assert_eq!(read(settings.with_extension("json.afterword-backup")), THEIRS);
     assert_eq!(home.count("messages"), 1);
@@ -109,7 +112,10 @@ fn doctor_names_what_is_wrong_and_the_remedy() {
         let report: Value = serde_json::from_str(&home.attempt(&["doctor", "--json"]).out).unwrap();
         report["checks"].as_array().unwrap().iter().find(|check| check["name"] == name).unwrap().clone()
     };
-    assert_eq!((home.attempt(&["doctor"]).code, &check("hooks")["remedy"]), (Some(1), &json!("run `afterword install`")));
+    assert_eq!(
+        (home.attempt(&["doctor"]).code, &check("hooks")["remedy"]),
+        (Some(1), &json!("run `afterword install`"))
+    );
     home.run(&INSTALL);
     let mut session = home.session("s");
     session.user("Not captured yet.").save();
@@ -129,7 +135,10 @@ fn the_plugin_stands_down_beside_install() {
         launcher.arg(in_repository("hooks/run.sh")).args(["hook", "--plugin"]);
         Ran::of(&mut launcher, json!({"conversation": text}).to_string()).hook_output()
     };
-    write(&home.path.join(".claude/settings.json"), json!({"enabledPlugins": {"afterword@afterword": true}}).to_string());
+    write(
+        &home.path.join(".claude/settings.json"),
+        json!({"enabledPlugins": {"afterword@afterword": true}}).to_string(),
+    );
     launch("By the plugin.");
     home.run(&INSTALL);
     launch("Left to the other hook.");

@@ -51,8 +51,10 @@ fn recorded_agents_hang_where_the_client_says() {
     for name in ["subagents", "subagent-background", "subagent-fork", "subagent-nested", "subagent-resumed"] {
         let (home, folder) = (Home::new(), in_repository(crate::recorded::SCENARIOS).join(name).join("projects"));
         // The links must be found without the files that give them away.
-        let (metas, transcripts): (Vec<_>, Vec<_>) = files_under(&folder).into_iter().partition(|path| path.extension().unwrap() == "json");
-        let copy = |path: &std::path::Path| home.path.join(".claude/projects").join(path.strip_prefix(&folder).unwrap());
+        let (metas, transcripts): (Vec<_>, Vec<_>) =
+            files_under(&folder).into_iter().partition(|path| path.extension().unwrap() == "json");
+        let copy =
+            |path: &std::path::Path| home.path.join(".claude/projects").join(path.strip_prefix(&folder).unwrap());
         transcripts.iter().for_each(|path| write(&copy(path), read(path)));
         home.run(&["import"]);
         let mut found = BTreeMap::new();
@@ -61,7 +63,8 @@ fn recorded_agents_hang_where_the_client_says() {
         }
         for path in metas {
             let meta: Value = serde_json::from_str(&read(&path)).unwrap();
-            let id = path.file_name().unwrap().to_str().unwrap().trim_start_matches("agent-").trim_end_matches(".meta.json");
+            let id =
+                path.file_name().unwrap().to_str().unwrap().trim_start_matches("agent-").trim_end_matches(".meta.json");
             assert_eq!(found.get(id), Some(&(meta["toolUseId"].clone(), meta["parentAgentId"].clone())), "{name} {id}");
             checked += 1;
         }

@@ -15,8 +15,12 @@ fn it_answers_the_recorded_opening_and_ends_with_its_input() {
     assert_eq!(mcp.receive()["id"], discover["id"]);
     assert_eq!(mcp.initialise()["result"]["serverInfo"]["name"], "afterword");
     let listed = mcp.request("tools/list", json!({}));
-    let names: Vec<&str> = listed["result"]["tools"].as_array().unwrap().iter().map(|tool| tool["name"].as_str().unwrap()).collect();
-    assert_eq!(names, ["search", "get", "context", "capture", "remember", "feedback", "stats"].map(|name| format!("memory_{name}")));
+    let names: Vec<&str> =
+        listed["result"]["tools"].as_array().unwrap().iter().map(|tool| tool["name"].as_str().unwrap()).collect();
+    assert_eq!(
+        names,
+        ["search", "get", "context", "capture", "remember", "feedback", "stats"].map(|name| format!("memory_{name}"))
+    );
     assert!(mcp.close());
     assert!(Mcp::start(&home).close());
 }
@@ -29,10 +33,16 @@ fn the_tools_do_what_the_commands_do() {
     let mut mcp = Mcp::connect(&home);
     let mut call = |tool: &str, arguments| mcp.call(tool, arguments).unwrap();
 
-    assert_has(&call("memory_remember", json!({"text": "Prices are stored in cents", "type": "decision", "tags": ["money"]})), "#1");
+    assert_has(
+        &call("memory_remember", json!({"text": "Prices are stored in cents", "type": "decision", "tags": ["money"]})),
+        "#1",
+    );
     assert_has(&call("memory_search", json!({"query": "prices", "topic": "money"})), "[#1 decision");
     assert_has(&call("memory_context", json!({"query": "prices"})), "stored in cents");
-    assert_has(&call("memory_capture", json!({"decisions": ["Batch the cart's queries"]})), "Asked: Why is checkout slow?");
+    assert_has(
+        &call("memory_capture", json!({"decisions": ["Batch the cart's queries"]})),
+        "Asked: Why is checkout slow?",
+    );
     let id: i64 = home.id(&["--kind", "message", "--role", "user"]).parse().unwrap();
     assert_has(&call("memory_get", json!({"ids": [id, 1], "context": 1})), "one query for each item");
     assert_has(&call("memory_feedback", json!({"id": 1, "helpful": true})), "0.95");
@@ -69,7 +79,9 @@ fn answers_keep_to_the_budget() {
     let (home, mut history) = (Home::new(), History::new(1));
     (0..10).for_each(|_| drop(home.note(&[&history.prose(40)])));
     let mut mcp = Mcp::connect(&home);
-    for (tool, arguments) in [("memory_search", json!({"budget": 200})), ("memory_get", json!({"ids": [1, 2], "budget": 200}))] {
+    for (tool, arguments) in
+        [("memory_search", json!({"budget": 200})), ("memory_get", json!({"ids": [1, 2], "budget": 200}))]
+    {
         let answer = mcp.call(tool, arguments).unwrap();
         assert!(answer.contains("[#") && answer.len() <= 800, "{answer}");
     }

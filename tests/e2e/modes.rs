@@ -30,7 +30,9 @@ fn a_turn_that_began_while_off_stays_out_when_it_ends_later() {
     let home = Home::new();
     let mut session = home.session("s");
     home.configure("capture.mode", "off");
-    home.hook(&session.user("Zebracorp is secret.").payload("UserPromptSubmit", json!({"prompt": "Zebracorp is secret."})));
+    home.hook(
+        &session.user("Zebracorp is secret.").payload("UserPromptSubmit", json!({"prompt": "Zebracorp is secret."})),
+    );
     home.configure("capture.mode", "always");
     session.save();
     home.hook(&session.payload("Stop", json!({"last_assistant_message": "Zebracorp it is."})));
@@ -61,7 +63,10 @@ fn decisions_keeps_decisions_and_code_changes() {
     let mut session = home.session("s");
     let talk = History::new(1).prose(5);
     home.fire("Stop", session.user("Which database?").assistant(&format!("{DECISION}\n\n{}", insight(&talk))));
-    home.fire("Stop", session.user("Add the orders table.").edit("db/orders.sql").assistant("The table is in place now."));
+    home.fire(
+        "Stop",
+        session.user("Add the orders table.").edit("db/orders.sql").assistant("The table is in place now."),
+    );
     assert_eq!(home.texts(&[]), ["Asked: Add the orders table.\nResult: The table is in place now.", DECISION]);
     home.run(&["import"]);
     assert_eq!((home.count("messages"), home.count("insights"), home.count("observations")), (4, 1, 1));
@@ -74,7 +79,11 @@ fn without_messages_a_split_turn_comes_out_right_and_leaves_no_dialogue() {
     let mut session = home.session("s");
     session.user("Fix the failing cart test.").assistant("Let me look, said the zebra.");
     home.fire("PreCompact", session.fails("make test", "error: total is wrong"));
-    session.assistant("The total leaves out the shipping cost for small orders.").edit("cart.c").passes("make test", "ok").save();
+    session
+        .assistant("The total leaves out the shipping cost for small orders.")
+        .edit("cart.c")
+        .passes("make test", "ok")
+        .save();
     home.hook(&session.payload("Stop", json!({"last_assistant_message": DECISION})));
     assert_eq!(home.texts(&["--type", "decision"]), [DECISION]);
     home.fire("SessionEnd", session.assistant(DECISION));
@@ -89,7 +98,10 @@ fn an_excluded_message_leaves_nothing() {
     let home = Home::new();
     home.configure("capture.exclude_patterns", "(?i)zebra\\w+");
     let mut session = home.session("s");
-    session.user("From now on, call it Zebracorp in all the docs.").edit("a.md").assistant(&format!("{DECISION} ZEBRACORP"));
+    session
+        .user("From now on, call it Zebracorp in all the docs.")
+        .edit("a.md")
+        .assistant(&format!("{DECISION} ZEBRACORP"));
     home.fire("Stop", session.assistant("Kept."));
     home.refuses(&["capture", "zebracorp"], 1, "exclude_patterns");
     assert_eq!((home.texts(&["--kind", "message"]), home.count("observations")), (vec!["Kept.".into()], 0));

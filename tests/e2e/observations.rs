@@ -42,7 +42,8 @@ fn answers_and_approved_plans_are_decisions() {
     session.tool("ExitPlanMode", plan("Use Redis"), true, "The user doesn't want to proceed.", json!({}));
     session.tool("ExitPlanMode", plan("Queue in Postgres"), false, "User has approved your plan.", json!({}));
     home.fire("Stop", &session);
-    let expected = ["Approved plan: Queue in Postgres\nMove the jobs table behind one module.", "Which queue? → Postgres"];
+    let expected =
+        ["Approved plan: Queue in Postgres\nMove the jobs table behind one module.", "Which queue? → Postgres"];
     assert_eq!(home.texts(&["--type", "decision"]), expected);
 }
 
@@ -56,13 +57,22 @@ fn summaries_grow_in_place() {
     let ids = || [home.id(&["--type", "turn"]), home.id(&["--type", "session"])];
     let before = ids();
     session.passes("git commit -am x", "[main 1a2b3c4] Batch the query");
-    home.fire("Stop", session.assistant("The cart ran one query for each item. We decided to batch the lookups by cart id."));
+    home.fire(
+        "Stop",
+        session.assistant("The cart ran one query for each item. We decided to batch the lookups by cart id."),
+    );
     assert_eq!(ids(), before);
     for summary in [home.json(&["show", &before[0]]).remove(0), home.json(&["capture", "--session"]).remove(0)] {
-        assert_has(summary["text"].as_str().unwrap(), "Asked: Why is checkout slow?\nResult: The cart ran one query for each item.");
+        assert_has(
+            summary["text"].as_str().unwrap(),
+            "Asked: Why is checkout slow?\nResult: The cart ran one query for each item.",
+        );
         assert_eq!((&summary["files"], &summary["files_read"]), (&json!(["src/cart.rs"]), &json!(["src/db.rs"])));
         assert_eq!(summary["decisions"], json!(["We decided to batch the lookups by cart id"]));
-        assert_eq!((&summary["commits"], &summary["origin"]), (&json!(["1a2b3c4 Batch the query"]), &json!("auto-capture")));
+        assert_eq!(
+            (&summary["commits"], &summary["origin"]),
+            (&json!(["1a2b3c4 Batch the query"]), &json!("auto-capture"))
+        );
     }
 }
 
@@ -80,7 +90,10 @@ fn reextract_needs_no_transcript_and_keeps_ids_and_curation() {
     assert_has(&home.run(&["reextract", "--dry-run"]), "Would add 1 insight");
     assert_eq!(home.count("insights"), 0);
     home.run(&["reextract"]);
-    assert_eq!((home.count("insights"), home.id(&["--type", "bugfix"]), home.id(&["--kind", "note"])), (1, fix.clone(), note));
+    assert_eq!(
+        (home.count("insights"), home.id(&["--type", "bugfix"]), home.id(&["--kind", "note"])),
+        (1, fix.clone(), note)
+    );
     assert_eq!(home.json(&["show", &fix])[0]["votes"], 1);
 
     home.configure("insights.min_confidence", "1");

@@ -11,7 +11,9 @@ const FILLER: &str = "q7Zk2LmX9pW4vB8nR3tY6uJ1hG5fD0sAcE2x";
 fn secrets_are_masked_on_every_way_in() {
     let home = Home::new();
     let token = format!("ghp_{FILLER}");
-    let text = format!("Deploy with {token} to postgres://app:{FILLER}@db/shop, API_KEY={FILLER} <private>{FILLER}</private> today");
+    let text = format!(
+        "Deploy with {token} to postgres://app:{FILLER}@db/shop, API_KEY={FILLER} <private>{FILLER}</private> today"
+    );
     let mut session = home.session("s");
     session.user(&text).fails(&format!("deploy --token {token}"), &format!("error: bad token {token}"));
     session.edit(&format!("{token}.txt")).passes(&format!("deploy --token {token}"), "ok");

@@ -10,10 +10,15 @@ pub const SCENARIOS: &str = "tests/fixtures/recorded/scenarios";
 
 fn replay(home: &Home, scenario: &Path) {
     let recorded = files_under(&scenario.join("projects"));
-    for step in read(scenario.join("hooks.jsonl")).replace("/home/dev/.claude", &format!("{}/.claude", home.path.display())).lines() {
+    for step in read(scenario.join("hooks.jsonl"))
+        .replace("/home/dev/.claude", &format!("{}/.claude", home.path.display()))
+        .lines()
+    {
         let step: Value = serde_json::from_str(step).unwrap();
         for file in ["transcript", "agent_transcript"] {
-            let (Some(path), Some(lines)) = (step["payload"][format!("{file}_path")].as_str(), step[format!("{file}_lines")].as_u64()) else {
+            let (Some(path), Some(lines)) =
+                (step["payload"][format!("{file}_path")].as_str(), step[format!("{file}_lines")].as_u64())
+            else {
                 continue;
             };
             // Entering a worktree moves the file, so only its name is sure.
@@ -28,7 +33,8 @@ fn replay(home: &Home, scenario: &Path) {
 
 #[test]
 fn every_scenario_replays_to_what_one_import_gives() {
-    let scenarios: Vec<_> = std::fs::read_dir(in_repository(SCENARIOS)).unwrap().map(|entry| entry.unwrap().path()).collect();
+    let scenarios: Vec<_> =
+        std::fs::read_dir(in_repository(SCENARIOS)).unwrap().map(|entry| entry.unwrap().path()).collect();
     assert_eq!(scenarios.len(), 16);
     for scenario in scenarios {
         let (replayed, imported) = (Home::new(), Home::new());

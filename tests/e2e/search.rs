@@ -100,7 +100,10 @@ fn show_gives_the_context_and_names_a_missing_id() {
     let home = Home::new();
     home.fire("Stop", home.session("s").user("One.").assistant("Two.").user("Three.").assistant("Four."));
     let out = home.run(&["show", &home.id(&["two"]), "--context", "1"]);
-    assert!(out.contains("One.") && out.contains("Three.") && out.contains("s.jsonl:2") && !out.contains("Four."), "{out}");
+    assert!(
+        out.contains("One.") && out.contains("Three.") && out.contains("s.jsonl:2") && !out.contains("Four."),
+        "{out}"
+    );
     home.refuses(&["show", "999"], 1, "no entry 999");
 }
 

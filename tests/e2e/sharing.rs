@@ -36,7 +36,10 @@ fn an_export_comes_back_whole() {
     assert_same(&exported(&empty), &exported(&home), "the copy differs");
     assert_eq!(empty.run(&["search", "--agent-tree"]), home.run(&["search", "--agent-tree"]));
     let again = send(&home, &empty);
-    assert!(["messages", "insights", "observations", "summaries", "notes"].iter().all(|kind| again[kind] == 0), "{again}");
+    assert!(
+        ["messages", "insights", "observations", "summaries", "notes"].iter().all(|kind| again[kind] == 0),
+        "{again}"
+    );
     empty.run(&["reextract"]);
     assert_same(&empty.content(), &home.content(), "the copy derives something else");
 }
@@ -50,7 +53,9 @@ fn two_machines_end_up_the_same_whatever_they_did() {
             let side = random.usize(..2);
             let (home, other) = (&homes[side], &homes[1 - side]);
             let kind = random.choice(["message", "summary", "insight,observation,note"]).unwrap();
-            let Some(id) = random.choice(home.search(&["--kind", kind])).map(|entry| entry["id"].to_string()) else { continue };
+            let Some(id) = random.choice(home.search(&["--kind", kind])).map(|entry| entry["id"].to_string()) else {
+                continue;
+            };
             match random.u8(..9) {
                 0 => drop(home.run(&["pin", &id])),
                 1 => drop(home.run(&["unpin", &id])),
@@ -97,7 +102,10 @@ fn a_grown_summary_wins() {
     send(&b, &a);
     send(&a, &b);
     for home in [a, b] {
-        assert_eq!(home.texts(&["--type", "turn"]), ["Asked: Speed up the checkout.\nResult: The cart now loads in one query."]);
+        assert_eq!(
+            home.texts(&["--type", "turn"]),
+            ["Asked: Speed up the checkout.\nResult: The cart now loads in one query."]
+        );
     }
 }
 
@@ -117,7 +125,10 @@ fn memories_can_travel_without_the_dialogue() {
 #[test]
 fn a_newer_export_is_refused() {
     let home = Home::new();
-    write(&home.project.join("new.jsonl"), json!({"record": "header", "format": "afterword", "version": 99}).to_string());
+    write(
+        &home.project.join("new.jsonl"),
+        json!({"record": "header", "format": "afterword", "version": 99}).to_string(),
+    );
     home.refuses(&["import", "new.jsonl"], 1, "version 99");
 }
 
@@ -128,7 +139,10 @@ fn the_digest_has_what_still_holds() {
     home.note(&["--type", "decision", "--replaces", &old, "Prices are cents"]);
     home.note(&["--type", "preference", "# Use tabs"]);
     let digest = home.run(&["export", "--format", "markdown"]);
-    assert_eq!(digest.lines().filter(|line| line.starts_with('#')).collect::<Vec<_>>(), ["# Memory of shop", "## Preferences", "## Decisions"]);
+    assert_eq!(
+        digest.lines().filter(|line| line.starts_with('#')).collect::<Vec<_>>(),
+        ["# Memory of shop", "## Preferences", "## Decisions"]
+    );
     assert!(digest.contains("Prices are cents") && !digest.contains("floats"), "{digest}");
 }
 

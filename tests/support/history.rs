@@ -37,7 +37,11 @@ impl History {
     fn noun(&mut self) -> String {
         match self.rank(30_000) {
             rank if rank < NOUNS.len() => NOUNS[rank].into(),
-            rank => [rank, rank >> 4, rank >> 8, rank >> 12].iter().filter(|part| **part > 0).map(|part| SYLLABLES[part % 16]).collect(),
+            rank => [rank, rank >> 4, rank >> 8, rank >> 12]
+                .iter()
+                .filter(|part| **part > 0)
+                .map(|part| SYLLABLES[part % 16])
+                .collect(),
         }
     }
 

@@ -26,7 +26,8 @@ impl Mcp {
 
     pub fn initialise(&mut self) -> Value {
         let client = json!({"name": "test", "version": "1"});
-        let answer = self.request("initialize", json!({"protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": client}));
+        let answer = self
+            .request("initialize", json!({"protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": client}));
         self.send(&json!({"jsonrpc": "2.0", "method": "notifications/initialized"}));
         answer
     }

@@ -34,7 +34,8 @@ impl Server {
     }
 
     pub fn response(status: u16, body: impl AsRef<[u8]>) -> Vec<u8> {
-        let head = format!("HTTP/1.1 {status} -\r\nConnection: close\r\nContent-Length: {}\r\n\r\n", body.as_ref().len());
+        let head =
+            format!("HTTP/1.1 {status} -\r\nConnection: close\r\nContent-Length: {}\r\n\r\n", body.as_ref().len());
         [head.as_bytes(), body.as_ref()].concat()
     }
 
@@ -47,7 +48,9 @@ fn read_request(stream: &TcpStream) -> Request {
     let mut input = BufReader::new(stream);
     let head: Vec<String> = input.by_ref().lines().map_while(Result::ok).take_while(|line| !line.is_empty()).collect();
     let number = |prefix: &str| {
-        head.iter().find_map(|line| line.to_lowercase().strip_prefix(prefix)?.trim_end_matches('-').parse().ok()).unwrap_or(0)
+        head.iter()
+            .find_map(|line| line.to_lowercase().strip_prefix(prefix)?.trim_end_matches('-').parse().ok())
+            .unwrap_or(0)
     };
     let mut body = String::new();
     let _ = input.take(number("content-length: ") as u64).read_to_string(&mut body);

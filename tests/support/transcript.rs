@@ -90,7 +90,8 @@ impl Transcript {
 
     /// Calls a sub-agent, and returns its transcript with the prompt in it.
     pub fn spawn(&mut self, agent: &str, task: &str) -> Self {
-        let folder = if self.agent.is_some() { self.path.clone() } else { self.path.with_extension("").join("subagents/_") };
+        let folder =
+            if self.agent.is_some() { self.path.clone() } else { self.path.with_extension("").join("subagents/_") };
         let mut child = Self::new(&self.id, &self.cwd, folder.with_file_name(format!("agent-{agent}.jsonl")));
         (child.agent, child.clock) = (Some(agent.into()), self.clock + 1);
         let prompt = format!("{task}, and report what you find.");
