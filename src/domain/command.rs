@@ -58,7 +58,7 @@ fn failure_rank(line: &str) -> Option<u8> {
     if starts(&["error: could not compile", "error: test failed", "error: aborting", "npm ERR!", "npm error", "FAIL\t"])
     {
         Some(3)
-    } else if starts(&["error[", "error: ", "panic: ", "undefined: "])
+    } else if starts(&["error[", "error: ", "Type error: ", "panic: ", "undefined: "])
         || has(&[": error TS", " - error TS", ": error: ", ": error ", ": undefined: "])
         || (line.starts_with("FAILED ") && line.contains(" - ") && !line.ends_with("..."))
         || is_go_diagnostic(line)

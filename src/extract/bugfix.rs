@@ -5,6 +5,7 @@ use std::collections::HashMap;
 use super::statement::Statement;
 use super::{Finding, Turn};
 use crate::domain::{Action, Kind, Outcome, Place, Tool, command, extend_unique};
+use crate::project::base_name;
 use crate::text::{self, prose};
 
 /// Errors that come from calling a command wrongly, whatever was edited afterwards.
@@ -51,8 +52,10 @@ fn is_fault(action: &Action) -> bool {
 /// `actions` ends with the pass, and `failures` are the runs before it.
 fn fix(turn: &Turn, actions: &[&Action], failures: &[usize]) -> Option<Finding> {
     let (pass, first) = (actions.last()?, *failures.first()?);
-    let files = super::touched(actions[first..].iter().copied(), Tool::Edit);
-    let first_edit = first + actions[first..].iter().position(|action| action.passed(Tool::Edit))?;
+    let others = foreign_files(actions, first);
+    let is_own_edit = |action: &&Action| action.passed(Tool::Edit) && !others.contains(&action.target);
+    let files = super::touched(actions[first..].iter().copied().filter(is_own_edit), Tool::Edit);
+    let first_edit = first + actions[first..].iter().position(is_own_edit)?;
     let failures = &failures[failures.iter().rposition(|failure| *failure < first_edit)?..];
     let errors: Vec<&str> = failures.iter().filter_map(|index| actions[*index].result.detail.as_deref()).collect();
     if files.is_empty() {
@@ -65,9 +68,13 @@ fn fix(turn: &Turn, actions: &[&Action], failures: &[usize]) -> Option<Finding> 
     let mut text = format!("`{command}` failed with: {}\nFixed by editing {edited}{more}.", errors[0]);
     let mut place = Place { role: Some(crate::domain::Role::Assistant), ..pass.place.clone() };
     let mut quotes = Vec::new();
-    if let Some((source, sentences)) =
-        explanation(turn, actions[failures[0]].place.position, actions[first_edit].place.position, pass.place.position)
-    {
+    if let Some((source, sentences)) = explanation(
+        turn,
+        &others,
+        actions[failures[0]].place.position,
+        actions[first_edit].place.position,
+        pass.place.position,
+    ) {
         text = format!("{text}\n{}", text::clip(&sentences.join(" "), 600));
         quotes = sentences.into_iter().map(String::from).collect();
         // It is keyed by the passing call, which stays the same while the turn grows.
@@ -82,8 +89,43 @@ fn fix(turn: &Turn, actions: &[&Action], failures: &[usize]) -> Option<Finding> 
     Some(Finding { content, place })
 }
 
+/// Words that give a command's language away, with the endings of that language's files.
+#[rustfmt::skip]
+const LANGUAGES: [(&[&str], &[&str]); 4] = [
+    (&["cargo", "rustc"], &[".rs", "Cargo.toml"]),
+    (&["npm", "pnpm", "yarn", "bun", "npx", "tsc", "vitest", "jest", "eslint"], &[".ts", ".tsx", ".js", ".jsx", "package.json"]),
+    (&["pytest", "python", "python3", "uv", "mypy", "pyright", "ruff"], &[".py", "pyproject.toml"]),
+    (&["go"], &[".go", "go.mod"]),
+];
+
+/// When two languages' checks fail side by side, the files that were edited for the other one.
+fn foreign_files(actions: &[&Action], first: usize) -> Vec<String> {
+    let language = |action: &Action| {
+        let words = prose::Phrases::of(&command::core(&action.target));
+        LANGUAGES.iter().position(|(programs, _)| words.has(programs))
+    };
+    let Some(own) = language(actions[first]) else { return Vec::new() };
+    let since_last_edit = actions[..first].iter().rposition(|action| action.passed(Tool::Edit)).unwrap_or(0);
+    let failed = actions[since_last_edit..].iter().filter(|action| action.result.outcome == Outcome::Failed);
+    let endings: Vec<&str> = failed
+        .filter_map(|action| language(action))
+        .filter(|other| *other != own)
+        .flat_map(|other| LANGUAGES[other].1)
+        .copied()
+        .collect();
+    let mut files = super::touched(actions[first..].iter().copied(), Tool::Edit);
+    files.retain(|file| endings.iter().any(|ending| file.ends_with(ending)));
+    files
+}
+
 /// What the assistant said about the failure: before its first edit, or else later, up to just after the pass.
-fn explanation<'a>(turn: &'a Turn, failed: i64, edited: i64, passed: i64) -> Option<(&'a Place, Vec<&'a str>)> {
+fn explanation<'a>(
+    turn: &'a Turn,
+    others: &[String],
+    failed: i64,
+    edited: i64,
+    passed: i64,
+) -> Option<(&'a Place, Vec<&'a str>)> {
     let next_call = turn.actions.iter().map(|action| action.place.position).find(|position| *position > passed);
     let explains = |statement: &&Statement| {
         let is_report = statement.words.has(&["pass", "passes", "passing", "passed", "green"])
@@ -93,6 +135,7 @@ fn explanation<'a>(turn: &'a Turn, failed: i64, edited: i64, passed: i64) -> Opt
             && !statement.is_hedged()
             && !statement.leads_on()
             && !is_report
+            && !others.iter().any(|file| statement.text.contains(base_name(file)))
     };
     let said = turn.spoken().filter(|(message, _)| {
         message.is_assistant()
@@ -151,6 +194,19 @@ mod tests {
         let expected = "`cargo build` failed with: error[E0308]: mismatched types\nFixed by editing src/a.rs, src/b.rs.\n\
                         The `total` field is a float, not an integer.";
         assert_eq!(found, [expected]);
+    }
+
+    #[test]
+    fn two_failures_side_by_side_keep_their_own_files() {
+        let found = run(&[
+            (Tool::Command, "cargo build", Outcome::Failed, ERROR),
+            (Tool::Command, "npm test", Outcome::Failed, Some("TypeError: total is undefined")),
+            (Tool::Edit, "ui/cart.ts", Outcome::Passed, None),
+            (Tool::Edit, "src/a.rs", Outcome::Passed, None),
+            (Tool::Command, "cargo build", Outcome::Passed, None),
+            (Tool::Command, "npm test", Outcome::Passed, None),
+        ]);
+        assert!(found[0].contains("editing src/a.rs.") && found[1].contains("editing ui/cart.ts."), "{found:?}");
     }
 
     #[test]

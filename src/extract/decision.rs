@@ -90,13 +90,25 @@ fn answers(action: &Action) -> Vec<Finding> {
 /// A plan's title and as much of its prose as gives the gist.
 fn plan(action: &Action) -> Option<Finding> {
     let plan = action.result.detail.as_ref().or(action.input.as_ref())?;
-    let blocks: Vec<_> = prose::blocks(plan).into_iter().filter(|block| block.shape != Shape::Other).collect();
+    let all = prose::blocks(plan);
+    // A line that only introduces code says nothing without it.
+    let is_prose = |(index, block): &(usize, &prose::Block)| {
+        let leads_to_code =
+            block.text.ends_with(':') && all.get(index + 1).is_some_and(|next| next.shape == Shape::Other);
+        block.shape != Shape::Other && !leads_to_code
+    };
+    let blocks: Vec<_> = all.iter().enumerate().filter(is_prose).map(|(_, block)| block).collect();
     let (first, rest) = blocks.split_first()?;
     let title = prose::plain(first.text);
     let mut text = format!("Approved plan: {}", title.trim_start_matches("Plan:").trim());
     for (index, block) in rest.iter().enumerate() {
         let line = match block.shape {
-            Shape::Heading if rest.get(index + 1).is_none_or(|next| next.shape == Shape::Heading) => continue,
+            Shape::Heading if rest.get(index + 1).is_none_or(|next| next.shape == Shape::Heading) => {
+                if !block.text.trim_start_matches("Step ").starts_with(|c: char| c.is_ascii_digit()) {
+                    continue;
+                }
+                prose::plain(block.text)
+            }
             Shape::Heading => format!("{}:", prose::plain(block.text).trim_end_matches(':')),
             Shape::Item(_) => format!("- {}", block.text),
             _ => block.text.to_string(),
@@ -145,14 +157,19 @@ fn listed(message: &Message, all: &[Statement], index: usize) -> Vec<(usize, Fin
     if still_open || !(qualified || lead.words.word_count() == 1) {
         return Vec::new();
     }
-    let heading = lead.text;
+    // The message's own title says what the decisions are about.
+    let subject = all[..index]
+        .iter()
+        .find(|earlier| earlier.shape == Shape::Heading)
+        .filter(|title| title.words.word_count() >= 3);
+    let heading = subject.map_or_else(|| lead.text.into(), |title| format!("{}: {}", title.text, lead.text));
     let items = (index + 1..all.len()).take_while(|at| matches!(all[*at].shape, Shape::Item(_)));
     let first_depth = all.get(index + 1).map(|first| first.shape);
     let tops =
         items.filter(|at| Some(all[*at].shape) == first_depth && all[*at].line_number != all[*at - 1].line_number);
     tops.filter_map(|at| {
         let details = statement::lines_below(all, at, 500);
-        let spans = [&[heading, all[at].line], details.as_slice()].concat();
+        let spans = [&[heading.as_str(), all[at].line], details.as_slice()].concat();
         let said = spans[1..].join(" ");
         let is_settled = !said.contains('?') && Phrases::of(&said).word_count() >= 8 && said.len() < 800;
         let mut finding = observation("decision", &spans, "\n- ", 0.75, &message.place);
@@ -186,7 +203,12 @@ fn labelled(message: &Message, all: &[Statement], index: usize) -> Option<Findin
     if rest.word_count() == 0 && (statement.shape == Shape::Heading || statement.leads_on()) {
         let below = statement::lines_below(all, index, 700);
         let said = below.join(" ");
-        let is_settled = !said.contains('?') && !said.ends_with(':') && Phrases::of(&said).word_count() >= 8;
+        // "Review: yes" ticks off a step of a routine.
+        let is_checklist = below
+            .iter()
+            .any(|line| line.split_once(':').is_some_and(|(_, value)| Phrases::of(value).starts(&["yes", "no"])));
+        let is_settled =
+            !is_checklist && !said.contains('?') && !said.ends_with(':') && Phrases::of(&said).word_count() >= 8;
         return is_settled.then(|| {
             observation("decision", &[&[statement.text], below.as_slice()].concat(), "\n", 0.75, &message.place)
         });
@@ -239,7 +261,14 @@ fn stated(message: &Message, all: &[Statement], index: usize) -> Option<Finding>
         certain.or(by_person).or_else(|| opening.following(&USES).or(opening.following(&PERSON_CHOOSES[..2])))?;
 
     let (weighed, reasoned) = (object.has(&ALTERNATIVES[..3]), object.has(&REASONS));
-    let is_complete = if is_certain || message.is_typed() {
+    // The assistant "goes with" something at every small fork, so that needs a purpose or a reason.
+    let is_passing =
+        message.is_assistant() && statement.words.has(&["go with", "going with"]) && !object.has(&["for", "as", "to"]);
+    let has_reason =
+        statement::neighbour(all, index, 1).is_some_and(|next| next.has_substance() && !next.is_narration());
+    let is_complete = if is_passing {
+        weighed || reasoned || has_reason
+    } else if is_certain || message.is_typed() {
         weighed
             || reasoned
             || object.has(&ALTERNATIVES)
@@ -322,6 +351,8 @@ mod tests {
         for text in [
             "Going with that approach.",
             "**Scope decision:**",
+            "**Scope decision:**\n- Security review: Yes (it touches the login form)\n- Design review: No",
+            "I'll go with the short table in the report.",
             "I'll go with option B because it is simpler.",
             "I need to pass a Path object instead of a string.",
             "Should we go with Vite instead of webpack?",

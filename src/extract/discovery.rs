@@ -44,7 +44,11 @@ pub fn find(turn: &Turn) -> Vec<Finding> {
                 continue;
             }
             let is_settled = looks_until < Some(index);
-            let quoted = labelled(all, index).or_else(|| stated(all, index, is_settled).map(|quote| vec![quote]));
+            let with_list = |quote| {
+                let below = if statement.leads_on() { statement::lines_below(all, index, 700) } else { Vec::new() };
+                [vec![quote], below].concat()
+            };
+            let quoted = labelled(all, index).or_else(|| stated(all, index, is_settled).map(with_list));
             if let Some(spans) = quoted.filter(|spans| is_self_contained(spans)) {
                 taken = Some(statement.line_number + spans.len() - 1);
                 let mut finding = observation("discovery", &spans, "\n", 0.75, &message.place);
@@ -60,18 +64,21 @@ fn is_self_contained(spans: &[&str]) -> bool {
     let text = spans.join(" ");
     let words = Phrases::of(&text);
     // A slip of the assistant's own, a moment ago, teaches nothing about the project.
-    let is_own_slip = words.has(&[
-        "i'm",
-        "i was",
-        "i forgot",
-        "i used",
-        "my test",
-        "my script",
-        "my change",
-        "my edit",
-        "my mistake",
-        "i accidentally",
-    ]);
+    let is_own_deed =
+        words.starts(&["i", "i've", "we're", "we are", "my"]) && !words.has(&["found", "discovered", "see", "traced"]);
+    let is_own_slip = is_own_deed
+        || words.has(&[
+            "i'm",
+            "i was",
+            "i forgot",
+            "i used",
+            "my test",
+            "my script",
+            "my change",
+            "my edit",
+            "my mistake",
+            "i accidentally",
+        ]);
     let enough = words.word_count() >= if mentions::names_code(&text) { 8 } else { 11 };
     enough && text.len() <= 900 && !is_own_slip && !text.trim_end_matches('*').ends_with(':')
 }
@@ -155,8 +162,10 @@ fn stated<'a>(all: &[Statement<'a>], index: usize, is_settled: bool) -> Option<&
                 || (statement.points_back() && before.is_some_and(|before| before.words.has(&FAULTS))))
     });
     let is_named_cause = words.after(&CAUSES).is_some_and(has_cause) && !words.has(&["not caused"]);
-    let is_finding =
-        is_named_cause || (is_settled && (is_announced || announces || explains || diagnoses().is_some_and(has_cause)));
+    // One sign is enough once the search is over. Before that it takes two.
+    let is_finding = is_named_cause
+        || ((is_announced || announces) && explains)
+        || (is_settled && (is_announced || announces || explains || diagnoses().is_some_and(has_cause)));
     if !is_finding || statement.is_hedged() || statement.is_narration() || statement.shape == Shape::Heading {
         return None;
     }
@@ -191,6 +200,13 @@ mod tests {
         ] {
             assert_eq!(found(find, Role::Assistant, text), [text]);
         }
+        let explained = "The job fails because `cron` runs it without a PATH of its own.";
+        assert_eq!(
+            found(find, Role::Assistant, &format!("Found it. {explained}\n\nLet me check the other jobs.")),
+            [explained]
+        );
+        let listed = "The root cause is two limits that disagree:\n- nginx takes 1 MB\n- the form allows 5 MB";
+        assert_eq!(found(find, Role::Assistant, listed), [listed.replace("- ", "")]);
         let cause = "`retry()` swallows the error, so the caller sees a success.";
         assert_eq!(found(find, Role::Assistant, &format!("Found it. {cause} Let me fix that.")), [cause]);
         assert_eq!(
@@ -208,6 +224,7 @@ mod tests {
             "Found the root cause. Here's what is happening:",
             "It fails because of that, as I said before, so there is nothing more to do.",
             "The issue is that I'm calling `load()` twice in my test of the cache.",
+            "I see the issue! I removed the navigation that listed the sessions on the front page.",
         ] {
             assert_eq!(found(find, Role::Assistant, text), [""; 0], "{text}");
         }

@@ -52,27 +52,27 @@ pub fn rarity(count: usize, total: usize) -> f64 {
 pub fn rank<'a>(evidence: &Evidence<'a>) -> Vec<(&'a Candidate, Hit)> {
     let Evidence { candidates, bm25, cosines, period, .. } = evidence;
     let cosine = |id: Id| cosines.get(id as usize).map(|cosine| f64::from(*cosine)).filter(|cosine| !cosine.is_nan());
-    let best_words = bm25.values().copied().fold(f64::MIN_POSITIVE, f64::max);
+    let best_words =
+        candidates.iter().filter_map(|entry| bm25.get(&entry.id).copied()).fold(f64::MIN_POSITIVE, f64::max);
     let best_cosine = candidates.iter().filter_map(|entry| cosine(entry.id)).fold(GOOD_COSINE, f64::max);
     let weight = if cosines.is_empty() { 0.0 } else { MEANING };
-    let words = |id: Id| bm25.get(&id).map_or(0.0, |score| score / best_words);
+    let words = |id: Id| bm25.get(&id).map_or(0.0, |score| (score / best_words).min(1.5));
     let own = |id: Id| {
         // Cubing keeps a vague likeness from counting. With no vector yet, the words stand in.
         let meaning = cosine(id).map_or(words(id), |cosine| (cosine.max(0.0) / best_cosine).powi(3));
         (words(id) + weight * meaning) / (1.0 + weight)
     };
 
-    let own: HashMap<Id, f64> = candidates.iter().map(|entry| (entry.id, own(entry.id))).collect();
     let earlier: HashMap<Id, Id> = candidates.iter().filter_map(|entry| Some((entry.id, entry.previous?))).collect();
     let later: HashMap<Id, Id> = earlier.iter().map(|(later, earlier)| (*earlier, *later)).collect();
     let lent = |id: Id, links: &HashMap<Id, Id>, shares: [f64; 2]| -> f64 {
         let neighbours = std::iter::successors(links.get(&id), |id| links.get(id));
-        neighbours.zip(shares).map(|(id, share)| share * own.get(id).unwrap_or(&0.0)).sum()
+        neighbours.zip(shares).map(|(id, share)| share * own(*id)).sum()
     };
     let sessions = session_scores(evidence);
 
     let score = |entry: &Candidate| {
-        let (id, own) = (entry.id, own[&entry.id]);
+        let (id, own) = (entry.id, own(entry.id));
         let session = entry.session.and_then(|session| sessions.get(&session).copied()).unwrap_or(0.0);
         let when = FROM_PERIOD * period.share(entry.created_at);
         let score = if entry.kind == Kind::Message {

@@ -117,7 +117,12 @@ pub fn search(app: &App, semantic: &mut Semantic, request: &Request) -> Result<F
             _ => Matches::of(store, &found.query, text, id_limit, wanted)?,
         };
         let mut pool = matches.best(size.max(if request.by_time { 20 * TEXT_POOL } else { TEXT_POOL }));
-        let mut bm25 = matches.bm25(store, &pool)?;
+        pool.sort_unstable();
+        let mut candidates = store.candidates(&pool)?;
+        // A question lends its words to the answer even if a filter leaves the question out.
+        let scored: Vec<Id> =
+            candidates.iter().flat_map(|entry| entry.previous.into_iter().chain([entry.id])).collect();
+        let mut bm25 = matches.bm25(store, &scored)?;
 
         let mut cosines = Vec::new();
         if let Some(pending) = pending {
@@ -133,16 +138,12 @@ pub fn search(app: &App, semantic: &mut Semantic, request: &Request) -> Result<F
             .min_similarity
             .map_or(if request.by_time { 2.0 * LEAST_SIMILARITY } else { LEAST_SIMILARITY }, |least| least as f32);
         let near = (0..cosines.len() as Id).filter(|id| cosines[*id as usize] >= least).collect();
-        for id in best(near, size.max(MEANING_POOL), |id| cosines[id as usize].into()) {
-            // It missed the pool, so it has only common words, whose weight is close to their BM25.
-            bm25.entry(id).or_insert_with(|| {
-                pool.push(id);
-                matches.weight(id)
-            });
-        }
-        pool.sort_unstable();
+        let mut near = best(near, size.max(MEANING_POOL), |id| cosines[id as usize].into());
+        near.retain(|id| pool.binary_search(id).is_err());
+        // These missed the pool, so they have only common words, whose weight is close to their BM25.
+        bm25.extend(near.iter().map(|id| (*id, matches.weight(*id))));
+        candidates.extend(store.candidates(&near)?);
 
-        let candidates = store.candidates(&pool)?;
         let evidence = Evidence {
             candidates: &candidates,
             terms: &matches.terms,

@@ -205,9 +205,7 @@ fn the_insight_keys_work() {
     let stored = |key: &str, value: &str| {
         let home = Home::new();
         home.configure(key, value);
-        home.hook(
-            &json!({"conversation": [insight(&format!("{WAL} One.")), insight(&format!("{WAL} Two."))].join("\n")}),
-        );
+        home.hook(&json!({"conversation": insight(&format!("{WAL} One.")) + "\n" + &insight(&format!("{WAL} Two."))}));
         home.search(&["--kind", "insight"])
     };
     assert_eq!(stored("insights.enabled", "false").len(), 0);
