@@ -89,7 +89,14 @@ fn pieces(text: &str) -> Vec<&str> {
             (end, tokens, part) = (end + step.len(), tokens + cost, &part[step.len()..]);
         }
     }
-    all.push(&text[start..]);
+    // A long message ends with its conclusion, which would be drowned in a full piece.
+    let rest = &text[start..];
+    let before_end = &rest[..rest.floor_char_boundary(rest.len().saturating_sub(30))];
+    let conclusion = before_end.rfind('\n').or(before_end.rfind(". ")).filter(|at| start > 0 && *at > 100);
+    match conclusion.map(|at| rest.split_at(at + 1)) {
+        Some(parts) => all.extend(<[_; 2]>::from(parts)),
+        None => all.push(rest),
+    }
     if all.len() <= MAX_PIECES {
         return all;
     }

@@ -342,7 +342,8 @@ function previewEnd(text, start) {
 /** Where a preview begins: at the top if the first match then shows, or else shortly before that match. */
 function previewStart(text) {
   const match = terms.length ? fold(text).search(termPattern) : -1;
-  if (match < previewEnd(text, 0) - 20) return 0;
+  const end = previewEnd(text, 0);
+  if (end === text.length || match < end - 20) return 0;
   const from = Math.max(0, match - PREVIEW.lead);
   const lead = text.slice(from, match);
   return from + 1 + (lead.includes('\n') ? lead.lastIndexOf('\n') : lead.indexOf(' '));

@@ -45,7 +45,12 @@ pub fn find(turn: &Turn) -> Vec<Finding> {
             }
             let is_settled = looks_until < Some(index);
             let with_list = |quote| {
-                let below = if statement.leads_on() { statement::lines_below(all, index, 700) } else { Vec::new() };
+                let says_what = !statement.words.starts(&["here's", "here is"]);
+                let below = if statement.leads_on() && says_what {
+                    statement::lines_below(all, index, 700)
+                } else {
+                    Vec::new()
+                };
                 [vec![quote], below].concat()
             };
             let quoted = labelled(all, index).or_else(|| stated(all, index, is_settled).map(with_list));

@@ -133,10 +133,13 @@ pub fn search(app: &App, semantic: &mut Semantic, request: &Request) -> Result<F
                 Err(error) => found.notices.push(format!("searching by words alone: {error:#}")),
             }
         }
-        // Sorted by time, an entry that is only vaguely alike would come before the real matches.
-        let least = request
-            .min_similarity
-            .map_or(if request.by_time { 2.0 * LEAST_SIMILARITY } else { LEAST_SIMILARITY }, |least| least as f32);
+        let least = match request.min_similarity {
+            Some(least) => least as f32,
+            // Sorted by time, an entry that is only vaguely alike would come before the real matches.
+            None if request.by_time => 2.0 * LEAST_SIMILARITY,
+            None if request.mode == Mode::Semantic => LEAST_SIMILARITY / 2.0,
+            None => LEAST_SIMILARITY,
+        };
         let near = (0..cosines.len() as Id).filter(|id| cosines[*id as usize] >= least).collect();
         let mut near = best(near, size.max(MEANING_POOL), |id| cosines[id as usize].into());
         near.retain(|id| pool.binary_search(id).is_err());

@@ -103,13 +103,18 @@ impl Store {
         self.column(&format!("SELECT id FROM entries e WHERE {sql}"), params_from_iter(values))
     }
 
-    /// The newest entries that pass, leaving out those merged into others. A `limit` of 0 is none.
+    /// The newest entries that pass, with its keeper in place of one that was merged. A `limit` of 0 is none.
     pub fn newest_filtered(&self, filter: &Filter, limit: usize) -> Result<Vec<Id>> {
         let Condition { sql, values } = filter.condition();
         let limit = i64::try_from(limit).ok().filter(|limit| *limit > 0).unwrap_or(-1);
         let newest = format!(
-            "SELECT id FROM entries e WHERE {sql} AND id NOT IN (SELECT id FROM entries WHERE merged_into IS NOT NULL)
-             ORDER BY created_at DESC, id DESC LIMIT {limit}"
+            "SELECT id FROM (
+                SELECT * FROM (SELECT id, created_at FROM entries e
+                    WHERE {sql} AND id NOT IN (SELECT id FROM entries WHERE merged_into IS NOT NULL)
+                    ORDER BY created_at DESC, id DESC LIMIT {limit})
+                UNION SELECT id, created_at FROM entries WHERE id IN (
+                    SELECT merged_into FROM entries e INDEXED BY entries_by_keeper WHERE merged_into IS NOT NULL AND {sql})
+             ) ORDER BY created_at DESC, id DESC LIMIT {limit}"
         );
         self.column(&newest, params_from_iter(values))
     }

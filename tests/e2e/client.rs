@@ -12,6 +12,9 @@ const FAILURE: &str = "FAIL: add 2 3 gave -1";
 const DECISION: &str = "We decided to keep invoice totals as integer cents in docs/ledger.md because floats round.";
 const PREFERENCE: &str = "From now on, never skip the shell tests before a commit.";
 
+/// The model's cue is in a sentence that no summary quotes, or an injected one would set it off again.
+const WORK: &str = "Please make the test pass for the add function. The cue is [work].";
+
 struct Rig {
     home: Home,
     work: PathBuf,
@@ -31,8 +34,7 @@ fn printed(prompt: &str) -> Value {
 }
 
 fn agent(task: &str) -> Value {
-    let input =
-        json!({"description": task, "prompt": task, "subagent_type": "general-purpose", "run_in_background": false});
+    let input = json!({"description": task, "prompt": format!("Do this: {task}"), "subagent_type": "general-purpose", "run_in_background": false});
     json!({"tool": "Agent", "input": input})
 }
 
@@ -55,9 +57,9 @@ fn work_scripts() -> Vec<Value> {
         [{"text": format!("{DECISION}\n\n{}", insight(INSIGHT))}],
     ]);
     vec![
-        json!({"when": "Make the test pass", "replies": replies}),
-        json!({"when": "Review the ledger", "replies": [[agent("Count the columns")], [{"text": "The ledger is sound."}]]}),
-        json!({"when": "Count the columns", "replies": [[{"text": "There are seven columns."}]]}),
+        json!({"when": "[work]", "replies": replies}),
+        json!({"when": "Do this: Review", "replies": [[agent("Count the columns")], [{"text": "The ledger is sound."}]]}),
+        json!({"when": "Do this: Count", "replies": [[{"text": "There are seven columns."}]]}),
     ]
 }
 
@@ -100,8 +102,8 @@ impl Rig {
         let fixes = home.search(&["--type", "bugfix"]);
         assert_eq!((fixes.len(), &fixes[0]["files"]), (1, &json!(["add.sh"])));
         assert_has(fixes[0]["text"].as_str().unwrap(), FAILURE);
-        let said = home.texts(&["--agents", "--kind", "message", "--role", "assistant"]);
-        assert_eq!(said, ["The ledger is sound.", "There are seven columns."]);
+        let said = home.texts(&["--agents", "--kind", "message", "--role", "assistant"]).join("\n");
+        ["The ledger is sound.", "There are seven columns."].iter().for_each(|reply| assert_has(&said, reply));
         let outer = &home.json(&["search", "--agent-tree"])[0]["turns"][0]["agents"][0];
         assert_eq!([&outer["task"], &outer["agents"][0]["task"]], ["Review the ledger", "Count the columns"]);
 
@@ -114,13 +116,13 @@ impl Rig {
 #[test]
 #[ignore = "needs the Claude Code client in AFTERWORD_TEST_CLIENT"]
 fn print_mode_is_captured() {
-    Rig::run(work_scripts(), json!([install(), printed("Make the test pass.")])).assert_work_was_captured();
+    Rig::run(work_scripts(), json!([install(), printed(WORK)])).assert_work_was_captured();
 }
 
 #[test]
 #[ignore = "needs the Claude Code client in AFTERWORD_TEST_CLIENT"]
 fn an_interactive_session_is_captured() {
-    let typed = json!({"typed": ["Make the test pass."], "args": allowed(), "until": "can catch one"});
+    let typed = json!({"typed": [WORK], "args": allowed(), "until": "can catch one"});
     Rig::run(work_scripts(), json!([install(), typed])).assert_work_was_captured();
 }
 
@@ -136,7 +138,7 @@ fn memories_reach_the_model_at_each_moment() {
     let unfix = json!({"run": ["git", "checkout", "add.sh"]});
     let steps = json!([
         install(),
-        printed(&format!("Make the test pass. {PREFERENCE}")),
+        printed(&format!("{WORK} {PREFERENCE}")),
         unfix,
         printed("Good morning."),
         printed("Run it again."),

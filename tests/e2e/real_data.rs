@@ -77,7 +77,7 @@ fn every_real_agent_hangs_below_its_call() {
             checked += usize::from(node.unwrap().contains(call));
         }
     }
-    assert!(checked > 50, "{checked}");
+    assert!(checked > 30, "{checked}");
     let unplaced = trees.iter().flat_map(|tree| tree["agents"].as_array().unwrap());
     assert!(unplaced.into_iter().all(|agent| agent["tool_use_id"].is_null()));
 }

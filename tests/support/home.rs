@@ -12,7 +12,7 @@ use super::{Transcript, assert_has, files_under, given, write};
 pub const BINARY: &str = env!("CARGO_BIN_EXE_afterword");
 
 pub struct Home {
-    _folder: tempfile::TempDir,
+    folder: tempfile::TempDir,
     pub path: PathBuf,
     /// The working directory of every command.
     pub project: PathBuf,
@@ -50,7 +50,7 @@ impl Home {
     pub fn new() -> Self {
         let folder = tempfile::tempdir().unwrap();
         let path = folder.path().canonicalize().unwrap();
-        let mut home = Self { project: path.join("shop"), path, _folder: folder, environment: Vec::new() };
+        let mut home = Self { project: path.join("shop"), path, folder, environment: Vec::new() };
         home.repository("shop", "git@example.com:acme/shop.git");
         home.set("AFTERWORD_HOME", home.path.join("afterword"));
         home.set("AFTERWORD_WORKER_AUTO", "false");
@@ -210,5 +210,14 @@ impl Home {
             memchr::memmem::find(&bytes, text.to_ascii_lowercase().as_bytes()).is_some()
         };
         files_under(&self.path.join("afterword")).iter().filter(|path| !path.ends_with("config.toml")).any(holds)
+    }
+}
+
+impl Drop for Home {
+    fn drop(&mut self) {
+        if std::thread::panicking() {
+            self.folder.disable_cleanup(true);
+            println!("kept for inspection: {}", self.path.display());
+        }
     }
 }
