@@ -1,5 +1,6 @@
 //! Finds transcripts on disk.
 
+use std::collections::HashSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 
@@ -17,6 +18,9 @@ use crate::store::{Cursor, Store};
 
 /// The key in `meta` of the time before which history was declined, by `install --no-import`.
 pub const HISTORY_START: &str = "history_start";
+
+/// Of a folder's transcripts that were read before, this many of the latest are checked for more.
+const LOOKED_AT: usize = 60;
 
 pub fn history_dir() -> Result<PathBuf> {
     Ok(paths::claude_dir()?.join("projects"))
@@ -61,7 +65,15 @@ pub fn has_news(store: &Store, path: &Path) -> Result<bool> {
 pub fn neighbours(store: &Store, transcript: &Path) -> Result<Vec<PathBuf>> {
     let in_history = |folder: &&Path| folder.parent().is_some_and(|parent| parent.ends_with("projects"));
     let since = store.meta(HISTORY_START)?.unwrap_or(0);
-    let mut files = transcript.parent().filter(in_history).map(|folder| transcripts(folder, 1)).unwrap_or_default();
+    let Some(folder) = transcript.parent().filter(in_history) else { return Ok(Vec::new()) };
+    // Looking at every file would slow each start as history grows. An old session that is resumed has hooks of its own.
+    let start = stored_path(&folder.join(""));
+    let read = store.read_files(&start)?;
+    let settled: HashSet<&str> = read.iter().skip(LOOKED_AT).filter_map(|path| path.strip_prefix(&start)).collect();
+    let names = fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.file_name());
+    let unsettled = names.filter(|name| !name.to_str().is_some_and(|name| settled.contains(name)));
+    let mut files: Vec<PathBuf> =
+        unsettled.map(|name| folder.join(name)).filter(|path| is_transcript_name(path)).collect();
     files.sort_by_key(|path| is_agent_name(path));
     let mut found = Vec::new();
     for path in files {

@@ -63,7 +63,7 @@ pub fn commit(
     cursor.passed_over |= ingest.passed_over;
     cursor.text_withheld |= ingest.text_withheld;
     cursor.revision += 1;
-    let stream = tx.save_cursor(&stream, &batch.path, &cursor, batch.length)?;
+    let stream = tx.save_cursor(&stream, &batch.path, &cursor, batch.whole)?;
     if awaits_record && config.worker.auto {
         tx.queue(JobKind::CatchUp, stream, time::now())?;
     }

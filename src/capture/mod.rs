@@ -22,7 +22,7 @@ use serde::Serialize;
 
 use crate::app::App;
 use crate::config::{Config, Mode};
-use crate::domain::{Entry, Kind, Level};
+use crate::domain::{Entry, Kind, Level, time};
 use crate::project::Project;
 use crate::store::{self, Store};
 use crate::transcript::Skipped;
@@ -184,7 +184,14 @@ impl<'a> Run<'a> {
     }
 
     pub fn file(&mut self, path: &Path) -> Result<()> {
-        Source::open(path, None, self.app)?.map_or(Ok(()), |source| self.source(&source, None, None))
+        let stamp = std::fs::metadata(path).ok().map(|metadata| store::Stamp::of(&metadata));
+        if let Some(source) = Source::open(path, None, self.app)? {
+            return self.source(&source, None, None);
+        }
+        // Old clients left many files without dialogue. Noting them spares opening them at every start.
+        let Some(stamp) = stamp.filter(|stamp| stamp.modified_at < time::now() - time::DAY) else { return Ok(()) };
+        let name = source::stored_path(path);
+        self.app.store.write(|tx| tx.save_cursor(&name, &name, &Default::default(), Some(stamp))).map(drop)
     }
 
     /// Reads with no lock held, then commits unless another process has moved the cursor meanwhile.

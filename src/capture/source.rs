@@ -11,7 +11,7 @@ use super::Policy;
 use crate::app::App;
 use crate::config::Config;
 use crate::project::Project;
-use crate::store::{Cursor, Evidence};
+use crate::store::{Cursor, Evidence, Stamp};
 use crate::text::hash;
 use crate::transcript::{Event, Header, Reader, Skipped};
 
@@ -45,8 +45,8 @@ pub struct Batch {
     /// Where the cursor goes, if its revision is still the same.
     pub cursor: Cursor,
     pub skipped: Skipped,
-    /// The file's length, if it was read to its end.
-    pub length: Option<u64>,
+    /// Given if the file was read to its end.
+    pub whole: Option<Stamp>,
     pub is_last: bool,
     /// Nothing new was read.
     pub is_idle: bool,
@@ -122,7 +122,7 @@ impl Source {
     }
 
     fn try_read(&self, mut cursor: Cursor, policy: Policy, config: &Config, limit: Limit) -> Result<Batch> {
-        let length = self.file.metadata()?.len();
+        let stamp = Stamp::of(&self.file.metadata()?);
         let has_leftovers = cursor.passed_over || (cursor.text_withheld && config.capture.messages);
         if (policy == Policy::Explicit && has_leftovers)
             || cursor.fingerprint != self.fingerprint(cursor.end.position.offset)?
@@ -178,7 +178,7 @@ impl Source {
             events,
             cursor,
             skipped,
-            length: (is_last && limit.until.is_none_or(|until| until >= length)).then_some(length),
+            whole: (is_last && limit.until.is_none_or(|until| until >= stamp.length)).then_some(stamp),
             is_last,
             is_idle: end == read_before,
         })

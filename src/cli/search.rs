@@ -55,7 +55,9 @@ pub fn run(app: &App, args: Args, out: &mut Out) -> Result<()> {
         return super::tree::run(app, request, args.json, out);
     }
 
-    let found = search::search(app, &mut Semantic::default(), &request)?;
+    // Freeing the tokenizer piece by piece would take longer than the search.
+    let mut semantic = std::mem::ManuallyDrop::new(Semantic::default());
+    let found = search::search(app, &mut semantic, &request)?;
     found.notices.iter().for_each(notice);
     if found.lacks_model && app.store.meta(TOLD_OF_MODEL)?.is_none() {
         notice("Searching by words alone. `afterword work` downloads the model (90 MB) for searching by meaning too.");

@@ -1,6 +1,7 @@
 //! Getting things back: search, the agent tree, and what is put into Claude's context.
 
 pub mod context;
+mod matches;
 mod period;
 pub mod query;
 mod rank;

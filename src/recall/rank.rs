@@ -5,6 +5,7 @@
 
 use std::collections::HashMap;
 
+use super::matches::{Words, bits, rarity};
 use super::period::Period;
 use super::search::Hit;
 use crate::domain::{Id, Kind};
@@ -27,36 +28,21 @@ const FULL_LENGTH: f64 = 150.0;
 
 pub struct Evidence<'a> {
     pub candidates: &'a [Candidate],
-    /// By id: a bit for each of the query's terms that the entry has.
-    pub terms: &'a [u64],
-    pub bm25: &'a HashMap<Id, f64>,
+    pub words: &'a HashMap<Id, Words>,
     /// By id, with NaN where there is no vector. Empty in a search by words alone.
     pub cosines: &'a [f32],
     pub period: Period,
 }
 
-pub fn bits(mut set: u64) -> impl Iterator<Item = usize> {
-    std::iter::from_fn(move || {
-        let bit = (set != 0).then(|| set.trailing_zeros() as usize);
-        set &= set.wrapping_sub(1);
-        bit
-    })
-}
-
-/// Inverse document frequency.
-pub fn rarity(count: usize, total: usize) -> f64 {
-    (1.0 + (total.saturating_sub(count) as f64 + 0.5) / (count as f64 + 0.5)).ln()
-}
-
 /// The candidates, best first.
 pub fn rank<'a>(evidence: &Evidence<'a>) -> Vec<(&'a Candidate, Hit)> {
-    let Evidence { candidates, bm25, cosines, period, .. } = evidence;
+    let Evidence { candidates, words, cosines, period } = evidence;
     let cosine = |id: Id| cosines.get(id as usize).map(|cosine| f64::from(*cosine)).filter(|cosine| !cosine.is_nan());
-    let best_words =
-        candidates.iter().filter_map(|entry| bm25.get(&entry.id).copied()).fold(f64::MIN_POSITIVE, f64::max);
+    let bm25 = |id: Id| words.get(&id).map_or(0.0, |words| words.score);
+    let best_words = candidates.iter().map(|entry| bm25(entry.id)).fold(f64::MIN_POSITIVE, f64::max);
     let best_cosine = candidates.iter().filter_map(|entry| cosine(entry.id)).fold(GOOD_COSINE, f64::max);
     let weight = if cosines.is_empty() { 0.0 } else { MEANING };
-    let words = |id: Id| bm25.get(&id).map_or(0.0, |score| (score / best_words).min(1.5));
+    let words = |id: Id| (bm25(id) / best_words).min(1.5);
     let own = |id: Id| {
         // Cubing keeps a vague likeness from counting. With no vector yet, the words stand in.
         let meaning = cosine(id).map_or(words(id), |cosine| (cosine.max(0.0) / best_cosine).powi(3));
@@ -106,7 +92,7 @@ fn session_scores(evidence: &Evidence) -> HashMap<Id, f64> {
     for entry in evidence.candidates.iter().filter(|entry| entry.kind == Kind::Message) {
         let Some(session) = entry.session else { continue };
         let counts = counts.entry(session).or_insert([0; 64]);
-        bits(evidence.terms[entry.id as usize]).for_each(|term| counts[term] += 1);
+        bits(evidence.words.get(&entry.id).map_or(0, |words| words.terms)).for_each(|term| counts[term] += 1);
     }
     let rarities: [f64; 64] =
         std::array::from_fn(|term| rarity(counts.values().filter(|counts| counts[term] > 0).count(), counts.len()));

@@ -5,8 +5,8 @@ use std::collections::HashMap;
 
 use anyhow::Result;
 
+use super::matches::bits;
 use super::query::{Query, Term};
-use super::rank::bits;
 use crate::domain::{Entry, Id};
 use crate::store::Store;
 use crate::text::{self, words::is_stop_word};

@@ -4,6 +4,7 @@ use std::collections::HashMap;
 
 use anyhow::{Result, bail};
 
+use super::matches::Matches;
 use super::period::Period;
 use super::query::{MAX_TERMS, Query};
 use super::rank::{self, Evidence};
@@ -68,16 +69,6 @@ impl Hit {
     }
 }
 
-/// Which of the query's terms each entry has.
-struct Matches {
-    /// One bit for each term, by id.
-    terms: Vec<u64>,
-    weights: Vec<f64>,
-    phrases: Vec<String>,
-    /// The entries in scope that have any.
-    ids: Vec<Id>,
-}
-
 pub fn search(app: &App, semantic: &mut Semantic, request: &Request) -> Result<Found> {
     let text = request.query.trim();
     if text.is_empty() || text == "*" {
@@ -112,17 +103,12 @@ pub fn search(app: &App, semantic: &mut Semantic, request: &Request) -> Result<F
         let in_scope = scope(store, &request.filter, id_limit)?;
         let wanted = |id: Id| in_scope.as_ref().is_none_or(|in_scope| in_scope[id as usize]);
         let size = if request.limit == 0 { usize::MAX } else { request.limit.saturating_mul(2) };
-        let matches = match request.mode {
-            Mode::Semantic => Matches::of(store, &Query::default(), "", id_limit, wanted)?,
-            _ => Matches::of(store, &found.query, text, id_limit, wanted)?,
-        };
-        let mut pool = matches.best(size.max(if request.by_time { 20 * TEXT_POOL } else { TEXT_POOL }));
-        pool.sort_unstable();
-        let mut candidates = store.candidates(&pool)?;
-        // A question lends its words to the answer even if a filter leaves the question out.
-        let scored: Vec<Id> =
-            candidates.iter().flat_map(|entry| entry.previous.into_iter().chain([entry.id])).collect();
-        let mut bm25 = matches.bm25(store, &scored)?;
+        let pool_size = size.max(if request.by_time { 5 * TEXT_POOL } else { TEXT_POOL });
+        let mut matches = Matches::none(id_limit, &wanted);
+        if request.mode != Mode::Semantic {
+            matches.find(store, &found.query, text, pool_size)?;
+        }
+        let mut pool = best(std::mem::take(&mut matches.ids), pool_size, |id| matches.weight(id));
 
         let mut cosines = Vec::new();
         if let Some(pending) = pending {
@@ -141,19 +127,15 @@ pub fn search(app: &App, semantic: &mut Semantic, request: &Request) -> Result<F
             None => LEAST_SIMILARITY,
         };
         let near = (0..cosines.len() as Id).filter(|id| cosines[*id as usize] >= least).collect();
-        let mut near = best(near, size.max(MEANING_POOL), |id| cosines[id as usize].into());
-        near.retain(|id| pool.binary_search(id).is_err());
-        // These missed the pool, so they have only common words, whose weight is close to their BM25.
-        bm25.extend(near.iter().map(|id| (*id, matches.weight(*id))));
-        candidates.extend(store.candidates(&near)?);
+        pool.extend(best(near, size.max(MEANING_POOL), |id| cosines[id as usize].into()));
+        pool.sort_unstable();
+        pool.dedup();
 
-        let evidence = Evidence {
-            candidates: &candidates,
-            terms: &matches.terms,
-            bm25: &bm25,
-            cosines: &cosines,
-            period: Period::of(text),
-        };
+        let candidates = store.candidates(&pool)?;
+        // A question lends its words to the answer even if a filter leaves the question out.
+        pool.extend(candidates.iter().filter_map(|entry| entry.previous));
+        let words = matches.scores(store, &pool)?;
+        let evidence = Evidence { candidates: &candidates, words: &words, cosines: &cosines, period: Period::of(text) };
         let mut ranked = rank::rank(&evidence);
         ranked.retain(|(_, hit)| {
             request.min_similarity.zip(hit.similarity).is_none_or(|(least, similarity)| similarity >= least)
@@ -190,54 +172,6 @@ fn best(ids: Vec<Id>, count: usize, score: impl Fn(Id) -> f64) -> Vec<Id> {
     let mut scored: Vec<(f64, Id)> = ids.into_iter().map(|id| (score(id), id)).collect();
     scored.select_nth_unstable_by(count, |a, b| b.0.total_cmp(&a.0).then(b.1.cmp(&a.1)));
     scored[..count].iter().map(|(_, id)| *id).collect()
-}
-
-impl Matches {
-    fn of(store: &Store, query: &Query, text: &str, id_limit: usize, wanted: impl Fn(Id) -> bool) -> Result<Self> {
-        let mut matches = Self { terms: vec![0; id_limit], weights: Vec::new(), phrases: Vec::new(), ids: Vec::new() };
-        let mut add = |bit: usize, id: Id| {
-            if id < id_limit as Id && wanted(id) {
-                let terms = &mut matches.terms[id as usize];
-                matches.ids.extend((*terms == 0).then_some(id));
-                *terms |= 1 << bit;
-            }
-        };
-        if query.terms.is_empty() && !text.is_empty() {
-            // Symbols such as `->` are not in the index.
-            store.containing(text)?.into_iter().for_each(|id| add(0, id));
-            matches.weights.push(1.0);
-        }
-        for (bit, term) in query.terms.iter().enumerate() {
-            let mut count = 0;
-            for phrase in [Some(&term.phrase), term.loose.as_ref()].into_iter().flatten() {
-                store.each_match(phrase, |id| {
-                    count += 1;
-                    add(bit, id);
-                })?;
-                if count > 0 {
-                    matches.phrases.push(phrase.clone());
-                    break;
-                }
-            }
-            matches.weights.push(rank::rarity(count, id_limit));
-        }
-        Ok(matches)
-    }
-
-    fn weight(&self, id: Id) -> f64 {
-        rank::bits(self.terms[id as usize]).map(|bit| self.weights[bit]).sum()
-    }
-
-    fn best(&self, count: usize) -> Vec<Id> {
-        best(self.ids.clone(), count, |id| self.weight(id))
-    }
-
-    fn bm25(&self, store: &Store, pool: &[Id]) -> Result<HashMap<Id, f64>> {
-        if self.phrases.is_empty() || pool.is_empty() {
-            return Ok(pool.iter().map(|id| (*id, 1.0)).collect());
-        }
-        Ok(store.bm25(&self.phrases.join(" OR "), pool)?.into_iter().collect())
-    }
 }
 
 /// Puts a memory before any message that repeats it, and a newer memory before the one that it

@@ -7,7 +7,7 @@ use anyhow::{Result, anyhow};
 
 use crate::domain::Id;
 use crate::embed::Embedder;
-use crate::embed::vector::{self, MODEL, Probe};
+use crate::embed::vector::{MODEL, Probe};
 use crate::store::Store;
 
 /// Vectors beyond this are read from the store for each query, so that memory stays bounded.
@@ -60,8 +60,7 @@ impl Semantic {
     ) -> Result<Vec<f32>> {
         let (embedder, query) = pending.0.join().map_err(|_| anyhow!("the model failed on this query"))??;
         self.embedder = Some(embedder);
-        let packed = vector::pack(&query);
-        let probe = Probe::all(&packed).next().ok_or_else(|| anyhow!("the model gave no vector"))?;
+        let probe = Probe::new(|index| query[index]);
         let mut cosines = vec![f32::NAN; id_limit];
         // An entry that was embedded again comes twice, and the later vector wins.
         let mut compare = |id: Id, pieces: &[u8]| {

@@ -5,7 +5,8 @@ use rusqlite::{Row, named_params};
 
 use super::sql::{Json, json};
 use super::{JobKind, Store, Tx};
-use crate::domain::{Content, Id, Kind, Place, time::Millis};
+use crate::domain::time::{self, Millis};
+use crate::domain::{Content, Id, Kind, Place};
 use crate::text::words;
 
 /// An entry as it was written, without what curation has added.
@@ -152,15 +153,21 @@ impl Tx<'_> {
     }
 
     pub(super) fn update_index(&self) -> Result<()> {
-        if self.number("SELECT 1 FROM index_changes", [])? == 0 {
+        let changes = self.number("SELECT count(*) FROM index_changes", [])?;
+        if changes == 0 {
             return Ok(());
         }
-        Ok(self.connection.execute_batch(
+        self.connection.execute_batch(
             "INSERT INTO search (search, rowid, title, text, terms)
                  SELECT 'delete', id, title, text, terms FROM index_changes WHERE text IS NOT NULL;
              INSERT INTO search (rowid, title, text, terms)
                  SELECT id, e.title, e.text, e.terms FROM index_changes CROSS JOIN entries e USING (id);
              DELETE FROM index_changes;",
-        )?)
+        )?;
+        // Merging keeps pace with writing. Small commits take turns, by the clock, so that most do none.
+        if changes > 20 || time::now() % 4 == 0 {
+            self.run("INSERT INTO search (search, rank) VALUES ('merge', ?)", [20 + changes / 2])?;
+        }
+        Ok(())
     }
 }

@@ -46,7 +46,7 @@ pub use projects::{GLOBAL, ProjectRow};
 pub use search::Candidate;
 pub use sessions::Evidence;
 pub use stats::Used;
-pub use streams::Cursor;
+pub use streams::{Cursor, Stamp};
 pub use tombstones::{Grave, Tombstone};
 pub use turns::TurnRow;
 

@@ -34,20 +34,17 @@ impl Store {
         Ok(self.number("SELECT max(id) FROM entries", [])? as usize + 1)
     }
 
-    /// Visits every entry with the phrase. This reads the index alone, so it is cheap even for common words.
-    pub fn each_match(&self, phrase: &str, mut visit: impl FnMut(Id)) -> Result<()> {
-        self.each("SELECT rowid FROM search WHERE search MATCH ?", [phrase], |row| {
-            visit(row.get(0)?);
-            Ok(())
-        })
+    /// The newest entries with the phrase that are older than `before`.
+    pub fn newest_matches(&self, phrase: &str, before: Id, limit: usize) -> Result<Vec<Id>> {
+        let newest = "SELECT rowid FROM search WHERE search MATCH ? AND rowid < ? ORDER BY rowid DESC LIMIT ?";
+        self.column(newest, (phrase, before, i64::try_from(limit).unwrap_or(-1)))
     }
 
-    /// The BM25 score of each of `ids` that has the phrase. Higher is better.
-    pub fn bm25(&self, phrase: &str, ids: &[Id]) -> Result<Vec<(Id, f64)>> {
-        // The `+` keeps SQLite from starting the match anew for each id.
-        let scores = "SELECT rowid, -bm25(search, 0.5, 1.0, 0.6) FROM search
-                      WHERE search MATCH ? AND +rowid IN (SELECT value FROM json_each(?))";
-        self.rows(scores, (phrase, Json(ids)), |row| row.try_into())
+    pub fn each_text(&self, ids: &[Id], mut visit: impl FnMut(Id, &[u8])) -> Result<()> {
+        self.each("SELECT id, text FROM entries WHERE id IN (SELECT value FROM json_each(?))", [Json(ids)], |row| {
+            visit(row.get(0)?, row.get_ref(1)?.as_bytes()?);
+            Ok(())
+        })
     }
 
     /// The entries that contain a text, for queries that have no words.
@@ -87,10 +84,7 @@ impl Store {
     /// cost does not grow with the store.
     pub fn frequency(&self, phrase: &str, id_limit: usize) -> Result<f64> {
         const SAMPLE: usize = 100;
-        let newest: Vec<Id> = self.column(
-            "SELECT rowid FROM search WHERE search MATCH ? ORDER BY rowid DESC LIMIT ?",
-            (phrase, SAMPLE as i64),
-        )?;
+        let newest = self.newest_matches(phrase, id_limit as Id, SAMPLE)?;
         let oldest = if newest.len() == SAMPLE { newest[SAMPLE - 1] as usize } else { 0 };
         Ok(newest.len() as f64 / id_limit.saturating_sub(oldest).max(1) as f64)
     }

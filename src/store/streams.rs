@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 use super::sql::{Json, json};
 use super::{Store, Tx};
 use crate::domain::Id;
+use crate::domain::time::{self, Millis};
 use crate::transcript::{Checkpoint, Skipped};
 
 /// How far a transcript has been read. It only saves work: unique keys keep a rescan from adding anything.
@@ -27,7 +28,27 @@ pub struct Cursor {
     pub skipped: Skipped,
 }
 
+/// A file as it was when it was read to its end.
+#[derive(Clone, Copy)]
+pub struct Stamp {
+    pub length: u64,
+    pub modified_at: Millis,
+}
+
+impl Stamp {
+    pub fn of(metadata: &std::fs::Metadata) -> Self {
+        Self { length: metadata.len(), modified_at: metadata.modified().map_or(0, time::of) }
+    }
+}
+
 impl Store {
+    /// The files that have been read to their end and whose paths start so, the one last written first.
+    pub fn read_files(&self, start: &str) -> Result<Vec<String>> {
+        let read = "SELECT path FROM streams WHERE path > ?1 AND path < ?1 || char(1114111) AND length IS NOT NULL
+                ORDER BY modified_at DESC";
+        self.column(read, [start])
+    }
+
     pub fn cursor(&self, stream: &str) -> Result<Cursor> {
         Ok(self.row("SELECT cursor FROM streams WHERE key = ?", [stream], |row| json(row, 0))?.unwrap_or_default())
     }
@@ -56,11 +77,13 @@ impl Store {
 }
 
 impl Tx<'_> {
-    /// `length` is given once the file has been read to its end. Returns the stream's id.
-    pub fn save_cursor(&self, stream: &str, path: &str, cursor: &Cursor, length: Option<u64>) -> Result<Id> {
-        let save = "INSERT INTO streams (key, path, cursor, length) VALUES (?1, ?2, ?3, ?4)
-                    ON CONFLICT DO UPDATE SET path = ?2, cursor = ?3, length = ?4 RETURNING id";
-        self.number(save, (stream, path, Json(cursor), length.map(|length| length as i64)))
+    /// `whole` is given once the file has been read to its end. Returns the stream's id.
+    pub fn save_cursor(&self, stream: &str, path: &str, cursor: &Cursor, whole: Option<Stamp>) -> Result<Id> {
+        let save = "INSERT INTO streams (key, path, cursor, length, modified_at) VALUES (?1, ?2, ?3, ?4, ?5)
+                ON CONFLICT DO UPDATE SET path = ?2, cursor = ?3, length = ?4, modified_at = ?5 RETURNING id";
+        let (length, modified_at) =
+            (whole.map(|stamp| stamp.length as i64), whole.map_or(0, |stamp| stamp.modified_at));
+        self.number(save, (stream, path, Json(cursor), length, modified_at))
     }
 
     /// Names the file that entries came from, unless this machine has read it itself.

@@ -28,9 +28,11 @@ CREATE TABLE streams (
     path TEXT NOT NULL,
     cursor TEXT,
     -- The file's length when it was last read to its end.
-    length INTEGER
+    length INTEGER,
+    -- When the file was last written, as of then.
+    modified_at INTEGER NOT NULL DEFAULT 0
 );
-CREATE INDEX streams_by_path ON streams (path, length);
+CREATE INDEX streams_by_path ON streams (path, length, modified_at);
 
 CREATE TABLE agents (
     session_id INTEGER NOT NULL REFERENCES sessions,
@@ -151,6 +153,9 @@ CREATE VIRTUAL TABLE search USING fts5 (
     title, text, terms,
     content = 'entries', content_rowid = 'id', tokenize = 'porter unicode61 remove_diacritics 2'
 );
+
+-- FTS5 merges its segments in bursts of 60 ms and more. `update_index` does it in small steps instead.
+INSERT INTO search (search, rank) VALUES ('automerge', 0);
 
 -- Triggers note what the index holds for each changed row, and every transaction empties this
 -- table before it commits. Writing to the index row by row makes an import several times slower.
