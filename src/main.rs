@@ -10,6 +10,8 @@ mod domain;
 mod embed;
 mod export;
 mod extract;
+#[cfg(test)]
+mod fuzz;
 mod hook;
 mod http;
 mod install;

@@ -12,7 +12,7 @@ use crate::domain::{Entry, Id, Kind, command};
 use crate::extract::mentions::{self, ends_with_path};
 use crate::project::{self, Project};
 use crate::store::{GLOBAL, Moment, Store};
-use crate::text;
+use crate::text::{self, cut::Cutter, prose};
 
 /// The client saves longer context to a file, and shows the model only its start.
 const MAX_UTF16: usize = 9500;
@@ -182,7 +182,12 @@ fn brief(store: &Store, project: Id, in_full: bool, packer: &mut Packer) -> Resu
             packer.add(entry, why.into());
         }
         let sessions = store.entries(&store.newest(project, Kind::Summary, Some("session"), 2)?)?;
-        if let Some(last) = sessions.into_iter().find(|session| !packer.is_own(session)) {
+        if let Some(mut last) = sessions.into_iter().find(|session| !packer.is_own(session)) {
+            // It must not bring back, as a quotation, what was replaced or voted down.
+            let retired = store.retired_texts(last.session_id.as_deref().unwrap_or_default())?;
+            let sentences = retired.iter().flat_map(|text| text.lines()).flat_map(prose::sentences);
+            let cutter = Cutter::new(sentences.filter(|sentence| sentence.len() > 12))?;
+            last.text = cutter.cut(&last.text, "(withdrawn)").unwrap_or(last.text);
             packer.add(last, "where the last session left off".into());
         }
         let usable = |entries: Vec<Entry>| {

@@ -7,14 +7,13 @@ use std::collections::HashMap;
 
 use anyhow::Result;
 use memchr::memmem::Finder;
-use rust_stemmers::{Algorithm, Stemmer};
 
 use super::query::Query;
 use crate::domain::Id;
 use crate::store::Store;
 
 /// How many index entries to read: first shared evenly between the terms, then again for the rarest.
-const BUDGET: usize = 40_000;
+const BUDGET: usize = 20_000;
 /// A term's occurrences are counted only this far into a text.
 const MAX_COUNTED: usize = 20_000;
 const SATURATION: f64 = 1.2;
@@ -81,15 +80,9 @@ impl<'a> Matches<'a> {
                 weight: 1.0,
             });
         }
-        let stemmer = Stemmer::create(Algorithm::English);
+
         for (bit, term) in query.terms.iter().enumerate() {
-            let root = term
-                .text
-                .chars()
-                .zip(stemmer.stem(&term.text).chars())
-                .take_while(|(a, b)| a == b)
-                .map(|(a, _)| a)
-                .collect();
+            let root = term.root();
             self.lists.push(List { phrase: String::new(), root, count: 0, known_from: 0, frequency: 0.0, weight: 0.0 });
             for phrase in [Some(&term.phrase), term.loose.as_ref()].into_iter().flatten() {
                 if self.lists[bit].count == 0 {

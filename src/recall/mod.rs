@@ -2,7 +2,7 @@
 
 pub mod context;
 mod matches;
-mod period;
+pub mod period;
 pub mod query;
 mod rank;
 pub mod reference;

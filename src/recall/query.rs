@@ -1,5 +1,7 @@
 //! Turns whatever was typed into terms that FTS5 cannot misread.
 
+use rust_stemmers::{Algorithm, Stemmer};
+
 use crate::text::words::{self, SYMBOLIC_NAMES, is_cjk, is_stop_word};
 
 /// One bit of a `u64` stands for each.
@@ -15,6 +17,14 @@ pub struct Term {
     pub phrase: String,
     /// For a path or an identifier: its words in any order, to try if the phrase finds nothing.
     pub loose: Option<String>,
+}
+
+impl Term {
+    /// What its inflections start with.
+    pub fn root(&self) -> String {
+        let stem = Stemmer::create(Algorithm::English).stem(&self.text);
+        self.text.chars().zip(stem.chars()).take_while(|(a, b)| a == b).map(|(a, _)| a).collect()
+    }
 }
 
 #[derive(Default)]

@@ -12,11 +12,13 @@ use crate::store::Store;
 use crate::text::{self, words::is_stop_word};
 
 /// The share of the prompt's weight that a memory must have.
-pub const THRESHOLD: f64 = 0.5;
+pub const THRESHOLD: f64 = 0.4;
 /// The weight of a word that is in one entry in a thousand, or fewer.
 const MAX_WEIGHT: f64 = 6.9;
 /// A prompt counts as at most this heavy, so that a long one can be matched by a part of it.
 const MAX_PROMPT_WEIGHT: f64 = 8.0 * MAX_WEIGHT;
+/// Words that are further apart than this many telling words are hardly about one thing.
+const WINDOW: usize = 18;
 const MAX_TERMS: usize = 32;
 const MATCHES_PER_TERM: i64 = 100;
 
@@ -80,15 +82,36 @@ pub fn find(store: &Store, prompt: &str, projects: &[Option<Id>], loosely: bool)
     best.sort_by(|a, b| b.0.total_cmp(&a.0).then(b.1.cmp(&a.1)));
 
     let mut found = Vec::new();
-    for (share, id, set) in best.into_iter().take(12) {
+    for (_, id, set) in best.into_iter().take(12) {
         let Some(entry) = store.entry(store.keeper_of(id)?.unwrap_or(id))? else { continue };
-        // A long text has any few words by chance.
-        let dilution = (text::tokens(&entry.text) as f64 / 150.0).max(1.0).powf(0.3);
-        let score = share.min(1.0) / dilution + 0.02 * entry.votes.clamp(0, 3) as f64;
+        let (apart, paired) = arrangement(&entry.text, &terms, set);
+        let named = bits(set).filter(|bit| is_identifier(&terms[*bit]) && weights[*bit] >= MAX_WEIGHT * 0.7);
+        let pairs = bits(paired).map(|bit| weights[bit].min(weights[bit + 1]));
+        let evidence =
+            weight(set) - 0.75 * weight(apart) + pairs.sum::<f64>() + named.map(|bit| 2.0 * weights[bit]).sum::<f64>();
+        // A long text has any few words by chance, so it needs more of them.
+        let needed = MAX_WEIGHT * 1.2 * (text::tokens(&entry.text) as f64 / 60.0).max(1.0).powf(0.4);
+        let doubt = if evidence < needed { THRESHOLD * evidence / needed } else { 1.0 };
+        let score = (evidence / whole + 0.02 * entry.votes.clamp(0, 3) as f64).min(doubt);
         found.push(Relevant { score, shared: bits(set).map(|bit| terms[bit].text.clone()).collect(), entry });
     }
     found.sort_by(|a, b| b.score.total_cmp(&a.score));
     Ok(found)
+}
+
+/// Of the terms in `set`: those that lie apart from the most, and those that the next term follows, as in the prompt.
+fn arrangement(memory: &str, terms: &[Term], set: u64) -> (u64, u64) {
+    let roots: Vec<(usize, String)> = bits(set).map(|bit| (bit, terms[bit].root())).collect();
+    let lower = text::head(memory, 4000).to_lowercase();
+    let telling = lower.split_whitespace().filter(|word| !is_stop_word(word));
+    let terms_in = |word: &str| {
+        roots.iter().filter(|(_, root)| word.contains(root.as_str())).fold(0, |found, (bit, _)| found | 1 << bit)
+    };
+    let found: Vec<u64> = telling.map(terms_in).collect();
+    let union = |words: &[u64]| words.iter().fold(0, |all, word| all | word);
+    let closest = found.windows(WINDOW.min(found.len()).max(1)).map(union).max_by_key(|window| window.count_ones());
+    let paired = found.windows(2).fold(0, |paired, pair| paired | pair[0] & pair[1] >> 1);
+    (union(&found) & !closest.unwrap_or(0), paired)
 }
 
 fn is_pair(term: &Term) -> bool {

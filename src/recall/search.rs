@@ -16,7 +16,7 @@ use crate::store::{Filter, Store};
 use crate::text::cut::skeleton;
 
 /// How many entries are scored in full, of those with the query's rarest words and of those nearest in meaning.
-const TEXT_POOL: usize = 600;
+const TEXT_POOL: usize = 500;
 const MEANING_POOL: usize = 200;
 /// Below this cosine an entry without any of the words is no match. Unrelated texts reach about 0.2.
 const LEAST_SIMILARITY: f32 = 0.25;

@@ -3,9 +3,8 @@
 mod rules;
 
 use std::borrow::Cow;
-use std::sync::{LazyLock, OnceLock};
+use std::sync::OnceLock;
 
-use aho_corasick::{AhoCorasick, AhoCorasickKind};
 use regex::bytes::{Regex, RegexBuilder};
 
 use crate::text;
@@ -13,15 +12,44 @@ use rules::RULES;
 
 pub const MASK: &str = "[REDACTED]";
 
-/// The rules' trigger words, and the rule of each. Compiling every pattern would cost a hook more
-/// than all its other work, so a pattern is compiled only once its trigger is seen.
-static TRIGGERS: LazyLock<(AhoCorasick, Vec<usize>)> = LazyLock::new(|| {
-    let pairs = RULES.iter().enumerate().flat_map(|(index, rule)| rule.triggers.iter().map(move |word| (*word, index)));
-    let (words, owners): (Vec<_>, Vec<_>) = pairs.unzip();
-    let mut builder = AhoCorasick::builder();
-    builder.ascii_case_insensitive(true).kind(Some(AhoCorasickKind::ContiguousNFA));
-    (builder.build(words).expect("the triggers are few and short"), owners)
-});
+/// For each hash of three bytes, a bit for each rule that has a trigger starting so. It is made at
+/// compile time: building an automaton, let alone every pattern, would cost a hook too much.
+static TRIGGERS: [u32; 1 << 12] = {
+    let (mut table, mut rule) = ([0; 1 << 12], 0);
+    while rule < RULES.len() {
+        let mut triggers = RULES[rule].triggers;
+        while let [first, rest @ ..] = triggers {
+            table[slot(first.as_bytes())] |= 1 << rule;
+            triggers = rest;
+        }
+        rule += 1;
+    }
+    table
+};
+
+const fn slot(start: &[u8]) -> usize {
+    let caseless = u32::from_le_bytes([start[0], start[1], start[2], 0]) | 0x20_2020;
+    (caseless.wrapping_mul(0x9E37_79B1) >> 20) as usize
+}
+
+/// A bit for each rule whose pattern is worth trying.
+fn triggered(text: &[u8]) -> u32 {
+    let mut found = 0;
+    for (at, start) in text.windows(3).enumerate() {
+        let mut rules = TRIGGERS[slot(start)] & !found;
+        while rules != 0 {
+            let index = rules.trailing_zeros();
+            let rule = &RULES[index as usize];
+            let is_here = |trigger: &&str| {
+                let parts = text[at..].split_at_checked(trigger.len());
+                parts.is_some_and(|(word, rest)| word.eq_ignore_ascii_case(trigger.as_bytes()) && (rule.follows)(rest))
+            };
+            found |= u32::from(rule.triggers.iter().any(is_here)) << index;
+            rules &= rules - 1;
+        }
+    }
+    found
+}
 
 fn pattern(index: usize) -> &'static Regex {
     static COMPILED: [OnceLock<Regex>; RULES.len()] = [const { OnceLock::new() }; RULES.len()];
@@ -41,14 +69,9 @@ pub fn redact_clipped(text: &str, limit: usize) -> String {
 }
 
 fn mask(text: &str) -> Cow<'_, str> {
-    let (triggers, owners) = &*TRIGGERS;
-    let mut triggered = [false; RULES.len()];
-    for found in triggers.find_overlapping_iter(text) {
-        let index = owners[found.pattern().as_usize()];
-        triggered[index] = triggered[index] || (RULES[index].follows)(&text.as_bytes()[found.end()..]);
-    }
+    let triggered = triggered(text.as_bytes());
     let mut spans = Vec::new();
-    for index in (0..RULES.len()).filter(|index| triggered[*index]) {
+    for index in (0..RULES.len()).filter(|index| triggered >> index & 1 == 1) {
         for captures in pattern(index).captures_iter(text.as_bytes()) {
             // The secret is the last group that took part, or else the whole match.
             let Some(secret) = captures.iter().flatten().last() else { continue };

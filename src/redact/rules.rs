@@ -1,7 +1,7 @@
 //! What secrets look like.
 
 pub struct Rule {
-    /// The pattern is tried only on text that holds one of these, in any case.
+    /// The pattern is tried only on text that holds one of these, in any case. Each has three bytes or more.
     pub triggers: &'static [&'static str],
     /// A cheap look at the bytes after a trigger, for triggers that are common in plain talk.
     pub follows: fn(&[u8]) -> bool,

@@ -31,6 +31,14 @@ impl Store {
         )
     }
 
+    /// The texts of the session's memories that have been replaced or voted down.
+    pub fn retired_texts(&self, session: &str) -> Result<Vec<String>> {
+        let retired =
+            "SELECT text FROM sessions s JOIN sightings g ON g.session_id = s.id JOIN entries e ON e.id = g.entry_id
+                   WHERE s.key = ? AND (votes < 0 OR replaced_by IS NOT NULL)";
+        self.column(retired, [session])
+    }
+
     pub fn pinned(&self, project: Id) -> Result<Vec<Id>> {
         self.column(
             "SELECT id FROM entries WHERE pinned AND project_id IN (0, ?) ORDER BY pinned_at DESC LIMIT 50",

@@ -92,6 +92,8 @@ impl Store {
 
     fn prepare(connection: Connection, path: &Path, patience: Duration) -> Result<Self> {
         connection.set_prepared_statement_cache_capacity(128);
+        // Otherwise SQLite plans some statements anew for each value that is bound to them.
+        connection.set_db_config(rusqlite::config::DbConfig::SQLITE_DBCONFIG_ENABLE_QPSG, true)?;
         let store = Self { connection, path: path.into() };
         store.set_patience(patience)?;
         // NORMAL can lose the last commits to a power cut, but the cursor goes with them and they are captured again.

@@ -12,7 +12,7 @@ use anyhow::{Result, bail};
 
 /// The first `limit` characters.
 pub fn head(text: &str, limit: usize) -> &str {
-    text.char_indices().nth(limit).map_or(text, |(end, _)| &text[..end])
+    if text.len() <= limit { text } else { text.char_indices().nth(limit).map_or(text, |(end, _)| &text[..end]) }
 }
 
 /// At most `limit` characters, cut at a word where one is near and marked with `…`.

@@ -103,9 +103,12 @@ pub fn is_recognised(input: impl Read + Seek) -> std::io::Result<bool> {
     let mut read = 0;
     while read < 100 && reader.advance()? {
         read += 1;
+        let Skipped { malformed, too_long, unknown, .. } = reader.skipped;
+        if read > malformed + too_long + unknown {
+            return Ok(true);
+        }
     }
-    let Skipped { malformed, too_long, unknown, .. } = reader.skipped;
-    Ok(read > malformed + too_long + unknown || (read == 0 && reader.records.is_blank_or_json()))
+    Ok(read == 0 && reader.records.is_blank_or_json())
 }
 
 pub struct Reader<'a, R> {

@@ -140,3 +140,25 @@ fn other_projects_insights_come_only_when_asked_for_and_without_paths() {
     let injected = on_prompt(&home, "b", "Does exponential backoff need jitter?");
     assert!(injected.contains("from project blog") && !injected.contains("retry.rs"), "{injected}");
 }
+
+#[test]
+fn the_last_sessions_summary_does_not_quote_a_withdrawn_decision() {
+    let home = Home::new();
+    let decision = "We decided to use MySQL for the orders table.";
+    home.fire("Stop", home.session("old").user("Pick a database for us.").edit("db.rs").assistant(decision));
+    home.run(&["feedback", &home.id(&["--type", "decision"]), "down"]);
+    let brief = home.injected("SessionStart", &home.session("new"), json!({}));
+    assert_has(&brief, "Pick a database");
+    assert_lacks(&brief, "MySQL");
+}
+
+#[test]
+fn a_shared_phrase_counts_and_scattered_words_do_not() {
+    let home = Home::new();
+    home.note(&["Amounts in the orders table are integer cents."]);
+    let filler = History::new(0).prose(8);
+    home.note(&[&format!("Vercel hosts the site. {filler} Ad blockers block it. {filler} It is configured by hand.")]);
+    let prompt = "I'm writing the endpoint for partial credits; which columns does the orders table have?";
+    assert_has(&on_prompt(&home, "s", prompt), "integer cents");
+    assert_eq!(on_prompt(&home, "s", "Why is the Vercel plugin blocking? Why is it configured?"), "");
+}

@@ -44,7 +44,7 @@ fn is_bookkeeping(kind: &str) -> bool {
     kind.starts_with("api-request") || matches!(kind,
         "progress" | "system" | "summary" | "attachment" | "file-history-snapshot" | "queue-operation" | "last-prompt"
         | "permission-mode" | "mode" | "worktree-state" | "pr-link" | "ai-title" | "custom-title" | "agent-name"
-        | "relocated" | "frame-link" | "atis-latch" | "tools-used" | "cost-state")
+        | "relocated" | "frame-link" | "atis-latch" | "call-started" | "tools-used" | "cost-state")
 }
 
 fn asks_to_warm_up(record: &Record) -> bool {

@@ -85,6 +85,15 @@ impl Scene {
         )
     }
 
+    /// Like [`Self::stop`], in sessions as long as those of the history.
+    fn stop_in_usual_session(&mut self) -> Case {
+        if self.session.text().matches("Can you look").count() == TURNS {
+            self.flush();
+            (self.session, self.written) = (self.home.session(&format!("live{}", self.history.0.u64(..))), 0);
+        }
+        self.stop()
+    }
+
     /// An event in a new session, to which nothing has been shown yet.
     fn event(&mut self, name: &str, fields: serde_json::Value) -> Case {
         let session = self.home.session(&format!("new{}", self.history.0.u64(..)));
@@ -97,9 +106,9 @@ fn hooks(scene: &mut Scene, runs: usize) {
     measure::heading();
     let before = scene.home.count("messages");
     let [large, small] = measure::in_turn(["Stop", "Stop at 10,000 messages"], runs, |case| {
-        if case == 0 { scene.stop() } else { small.stop() }
+        if case == 0 { scene.stop_in_usual_session() } else { small.stop_in_usual_session() }
     });
-    assert!(scene.home.count("messages") >= before + 4 * runs as i64, "the hooks captured nothing");
+    assert!(scene.home.count("messages") >= before + 3 * runs as i64, "the hooks captured nothing");
 
     measure::in_turn(["SessionStart", "UserPromptSubmit", "PostToolUse (Read)"], runs, |case| {
         let (prompt, file) = (scene.history.prompt(), scene.home.project.join(scene.history.file()));
@@ -115,7 +124,7 @@ fn hooks(scene: &mut Scene, runs: usize) {
         let lock = scene.home.path.join("afterword/afterword.db-worker.lock");
         std::thread::sleep(std::time::Duration::from_millis(100));
         eventually("the worker ended", || std::fs::File::open(&lock).map_or(true, |lock| lock.try_lock().is_ok()));
-        let mut case = scene.stop();
+        let mut case = scene.stop_in_usual_session();
         case.0.env("AFTERWORD_WORKER_AUTO", "true");
         case
     });
