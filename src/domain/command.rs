@@ -59,7 +59,7 @@ fn failure_rank(line: &str) -> Option<u8> {
     {
         Some(3)
     } else if starts(&["error[", "error: ", "Type error: ", "panic: ", "undefined: "])
-        || has(&[": error TS", " - error TS", ": error: ", ": error ", ": undefined: "])
+        || has(&[": error TS", " - error TS", " - error: ", ": error: ", ": error ", ": undefined: "])
         || (line.starts_with("FAILED ") && line.contains(" - ") && !line.ends_with("..."))
         || is_go_diagnostic(line)
     {
@@ -108,7 +108,10 @@ pub fn error_line(output: &str, certain: bool) -> Option<String> {
     };
     let line = match proof {
         Some((_, line)) => line,
-        None if certain => lines().find(hints).or_else(|| lines().next_back())?,
+        None if certain => {
+            let is_usage = |line: &&str| line.get(..6).is_some_and(|start| start.eq_ignore_ascii_case("usage:"));
+            lines().find(is_usage).or_else(|| lines().find(hints)).or_else(|| lines().next_back())?
+        }
         None => return None,
     };
     Some(text::clip(&text::one_line(line.trim_matches(['=', ' ']).trim_start_matches("E  ")), 240))
@@ -119,9 +122,12 @@ pub fn error_signature(line: &str) -> Option<String> {
     let names = line.split_whitespace().map(|word| word.rsplit(['/', '\\']).next().unwrap_or(word));
     let is_number = |word: &&str| word.starts_with(|c: char| c.is_ascii_digit());
     let words: Vec<&str> = names.flat_map(text::words::words).filter(|word| !is_number(word)).collect();
-    // A tally such as "2 failed, 5 passed" fits every failure there is.
-    let is_tally = failure_rank(line) == Some(3);
-    (words.len() >= 3 && !is_tally).then(|| hash::key(&[&words.join(" ").to_lowercase()]))
+    (words.len() >= 3 && !is_tally(line)).then(|| hash::key(&[&words.join(" ").to_lowercase()]))
+}
+
+/// A line such as "2 failed, 5 passed" fits every failure there is.
+pub fn is_tally(line: &str) -> bool {
+    failure_rank(line) == Some(3)
 }
 
 /// `1a2b3c4 Subject`, from the line that `git commit` prints.

@@ -9,7 +9,9 @@ use crate::project::base_name;
 use crate::text::{self, prose};
 
 /// Errors that come from calling a command wrongly, whatever was edited afterwards.
-const MISUSE: [&str; 9] = [
+const MISUSE: [&str; 11] = [
+    "usage:",
+    "--help",
     "command not found",
     "file or directory not found",
     "no tests ran",
@@ -19,6 +21,13 @@ const MISUSE: [&str; 9] = [
     "unexpected argument",
     "could not find `cargo.toml`",
     "cd: ",
+];
+
+/// Words of a sentence that is about a fault or its repair.
+#[rustfmt::skip]
+const CUES: [&str; 14] = [
+    "fix", "fixed", "bug", "error", "issue", "problem", "cause", "because", "was", "were", "missing", "wrong", "instead",
+    "failed",
 ];
 
 pub fn find(turn: &Turn) -> Vec<Finding> {
@@ -81,6 +90,10 @@ fn fix(turn: &Turn, actions: &[&Action], failures: &[usize]) -> Option<Finding> 
         place = Place { record: place.record, at: place.at, ..source.clone() };
     }
 
+    if quotes.is_empty() && command::is_tally(errors[0]) {
+        // It would say neither what went wrong nor why.
+        return None;
+    }
     let mut content = super::scored(Kind::Observation, "bugfix", text, 0.9);
     content.title = Some(text::clip(&format!("Fixed: {}", errors[0]), 100));
     content.files = files;
@@ -130,7 +143,9 @@ fn explanation<'a>(
     let explains = |statement: &&Statement| {
         let is_report = statement.words.has(&["pass", "passes", "passing", "passed", "green"])
             && !statement.words.starts(&["fixed"]);
+        let is_about_itself = statement.words.has(&["i can", "i've successfully", "i have successfully"]);
         statement.has_substance()
+            && !is_about_itself
             && !statement.is_narration()
             && !statement.is_hedged()
             && !statement.leads_on()
@@ -143,8 +158,14 @@ fn explanation<'a>(
             && next_call.is_none_or(|next| message.place.position < next)
     });
     let candidates = said.filter_map(|(message, statements)| {
+        // After the first edit the talk may have moved on.
+        let is_tied = |statement: &&Statement| {
+            message.place.position <= edited
+                || statement.words.has(&CUES)
+                || super::mentions::names_code(statement.text)
+        };
         let mut sentences: Vec<&str> =
-            statements.iter().filter(explains).take(2).map(|statement| statement.text).collect();
+            statements.iter().filter(explains).filter(is_tied).take(2).map(|statement| statement.text).collect();
         if sentences.is_empty() && message.place.position < passed {
             sentences.extend(insight_sentence(&message.text));
         }
@@ -217,6 +238,7 @@ mod tests {
             (("make", Outcome::Failed, ERROR), Outcome::Passed, "make docs"),
             (("make", Outcome::Void, None), Outcome::Passed, "make"),
             (("make", Outcome::Failed, Some("make: command not found")), Outcome::Passed, "make"),
+            (("./tool", Outcome::Failed, Some("Usage: tool FILE")), Outcome::Passed, "./tool"),
             (("ls a.rs", Outcome::Failed, Some("ls: a.rs: No such file")), Outcome::Passed, "ls a.rs"),
         ] {
             let steps = [

@@ -281,6 +281,12 @@ fn stated(message: &Message, all: &[Statement], index: usize) -> Option<Finding>
     };
     let is_about_tools = object.has(&[
         "tool",
+        "workflow",
+        "because this",
+        "because you",
+        "since this",
+        "since you",
+        "then i'll",
         "agent",
         "agents",
         "subagent",
@@ -353,6 +359,7 @@ mod tests {
             "**Scope decision:**",
             "**Scope decision:**\n- Security review: Yes (it touches the login form)\n- Design review: No",
             "I'll go with the short table in the report.",
+            "I'm using a fresh checkout because this is a large change.",
             "I'll go with option B because it is simpler.",
             "I need to pass a Path object instead of a string.",
             "Should we go with Vite instead of webpack?",

@@ -69,8 +69,8 @@ fn is_self_contained(spans: &[&str]) -> bool {
     let text = spans.join(" ");
     let words = Phrases::of(&text);
     // A slip of the assistant's own, a moment ago, teaches nothing about the project.
-    let is_own_deed =
-        words.starts(&["i", "i've", "we're", "we are", "my"]) && !words.has(&["found", "discovered", "see", "traced"]);
+    let is_own_deed = spans.iter().any(|span| Phrases::of(span).starts(&["i", "i've", "we're", "we are", "my"]))
+        && !words.has(&["found", "discovered", "see", "traced"]);
     let is_own_slip = is_own_deed
         || words.has(&[
             "i'm",
@@ -127,15 +127,20 @@ fn stated<'a>(all: &[Statement<'a>], index: usize, is_settled: bool) -> Option<&
     let statement = &all[index];
     let words = &statement.words;
     let has_cause = |rest: Phrases| {
+        let rest = rest.skipping(&["immediately", "precisely", "now", "very", "quite", "fully"]);
         rest.word_count() >= 4
             && !rest.starts(&[
+                "identified",
+                "obvious",
+                "confirmed",
+                "understood",
+                "real",
                 "not",
                 "the same",
                 "in",
                 "elsewhere",
                 "clear",
                 "fixed",
-                "now",
                 "still",
                 "gone",
                 "resolved",
@@ -166,11 +171,17 @@ fn stated<'a>(all: &[Statement<'a>], index: usize, is_settled: bool) -> Option<&
             && (effect.has(&FAULTS)
                 || (statement.points_back() && before.is_some_and(|before| before.words.has(&FAULTS))))
     });
-    let is_named_cause = words.after(&CAUSES).is_some_and(has_cause) && !words.has(&["not caused"]);
+    // "It turned out to be easy" judges the work.
+    let is_verdict = words.has(&["turned out to be", "turns out to be", "turned out well"])
+        && !words.has(&["cause", "a bug", "culprit", "problem", "issue"])
+        && !mentions::names_code(statement.text);
+    let is_named_cause = words.after(&CAUSES).is_some_and(has_cause) && !words.has(&["not caused"]) && !is_verdict;
     // One sign is enough once the search is over. Before that it takes two.
     let is_finding = is_named_cause
         || ((is_announced || announces) && explains)
-        || (is_settled && (is_announced || announces || explains || diagnoses().is_some_and(has_cause)));
+        || (is_settled
+            && !words.has(&["still"])
+            && (is_announced || announces || explains || diagnoses().is_some_and(has_cause)));
     if !is_finding || statement.is_hedged() || statement.is_narration() || statement.shape == Shape::Heading {
         return None;
     }
@@ -227,6 +238,10 @@ mod tests {
             "The issue is that `render` returns no link for this session. Let me debug this.",
             "Let me find the root cause of the failing `sync_users` job in the logs.",
             "Found the root cause. Here's what is happening:",
+            "The problem is now obvious from the `access.log` that you pasted above.",
+            "The rewrite turned out to be much shorter than any of us had expected at first.",
+            "The problem is that the links are still pointing at the old `docs` folder.",
+            "## Root cause\nI've pinned down the exact place in `export.py` where this goes wrong.",
             "It fails because of that, as I said before, so there is nothing more to do.",
             "The issue is that I'm calling `load()` twice in my test of the cache.",
             "I see the issue! I removed the navigation that listed the sessions on the front page.",

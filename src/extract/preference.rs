@@ -22,6 +22,18 @@ const OPENINGS: [&str; 36] = [
     "in this project we", "in this codebase we", "remember that we",
 ];
 
+/// These correct a habit.
+#[rustfmt::skip]
+const CORRECTIONS: [&str; 10] = [
+    "i told you to", "i told you not to", "i keep telling you", "stop using", "stop adding",
+    "stop putting", "stop writing", "stop creating", "stop asking", "i don't ever want",
+];
+/// An order lasts if it reaches this far.
+#[rustfmt::skip]
+const REACHES: [&str; 8] = [
+    "in this repo", "in this repository", "in this project", "in this codebase", "in commit messages", "in any file",
+    "in all my projects", "ever again",
+];
 const LASTING_CJK: [&str; 9] =
     ["从现在开始", "从现在起", "以后都", "以后请", "以后不要", "今後は", "これからは", "앞으로는", "永远不要"];
 
@@ -98,6 +110,8 @@ fn is_rule(statement: &Statement) -> bool {
             "going forward with",
         ]))
         || opens(statement.text, &OPENINGS)
+        || opens(statement.text, &CORRECTIONS)
+        || (words.has(&REACHES) && opens(statement.text, &["don't", "do not", "avoid", "prefer", "we use", "only use"]))
         || clauses.into_iter().any(|clause| opens(clause, &OPENINGS[..15]))
         || (statement.text.chars().count() >= 8 && LASTING_CJK.iter().any(|phrase| statement.text.contains(phrase)))
 }
@@ -135,6 +149,8 @@ mod tests {
             "never skip the tests",
             "No, that's wrong - always use pnpm in this repo",
             "I prefer small pull requests.",
+            "Stop adding comments to every line.",
+            "Please don't use emojis in commit messages.",
             "Whenever you touch the schema, add a migration.",
             "You pushed straight to main without asking me. Never do that again.",
             "以后都用中文写提交信息",
@@ -149,6 +165,8 @@ mod tests {
             "Never mind!",
             "Never mind the tests, just build it.",
             "Don't touch the README.",
+            "Stop running the server.",
+            "Find the dead code in this repo.",
             "Always skip the slow tests for now.",
             "It always seems to be the same hash.",
             "Never worked on my machine.",

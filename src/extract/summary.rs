@@ -153,7 +153,14 @@ fn request(turn: &Turn) -> Option<String> {
 /// The first real statement of the last reply that has one.
 fn outcome(turn: &Turn) -> Option<String> {
     let replies = || turn.spoken().rev().filter(|(message, _)| message.is_assistant());
-    let lead = |(_, all): (_, &[Statement])| (0..all.len()).take(40).find_map(|index| report(all, index));
+    let lead = |(_, all): (_, &[Statement])| {
+        let mut reports = (0..all.len()).take(40).filter_map(|index| report(all, index));
+        let first = reports.next()?;
+        // "All three agents are done." does not say what came of it.
+        let says_little = first.len() < 40 && first.ends_with(['.', '!']) && !mentions::names_code(&first);
+        let more = reports.find(|next| says_little && !first.contains(next.as_str()));
+        Some(more.map_or(first.clone(), |more| format!("{first} {more}")))
+    };
     let any = || {
         let last = replies().next()?.0;
         let all: Vec<&str> =

@@ -12,7 +12,7 @@ use crate::store::Store;
 use crate::text::{self, words::is_stop_word};
 
 /// The share of the prompt's weight that a memory must have.
-pub const THRESHOLD: f64 = 0.4;
+pub const THRESHOLD: f64 = 0.55;
 /// The weight of a word that is in one entry in a thousand, or fewer.
 const MAX_WEIGHT: f64 = 6.9;
 /// A prompt counts as at most this heavy, so that a long one can be matched by a part of it.
@@ -39,7 +39,8 @@ fn is_generic(word: &str) -> bool {
         | "commit" | "push" | "merge" | "pr" | "code" | "file" | "project" | "thing" | "something" | "anything" | "everything"
         | "issue" | "problem" | "way" | "new" | "next" | "first" | "last" | "one" | "two" | "good" | "great" | "better" | "right"
         | "up" | "out" | "over" | "back" | "only" | "well" | "really" | "actually" | "maybe" | "instead" | "same" | "much"
-        | "claude" | "hey" | "hi" | "hello" | "time" | "bit" | "lot" | "able" | "etc" | "earlier" | "happen" | "going" | "made");
+        | "claude" | "hey" | "hi" | "hello" | "time" | "bit" | "lot" | "able" | "etc" | "earlier" | "happen" | "going" | "made"
+        | "build" | "ensure" | "verify" | "off" | "point" | "command" | "true" | "false");
     let stems = ["", "s", "d", "ed", "es", "ing"].into_iter().filter_map(|ending| word.strip_suffix(ending));
     word.len() < 2 || word.bytes().all(|byte| byte.is_ascii_digit()) && word.len() < 3
         || stems.into_iter().any(is_listed) || word.strip_suffix("ing").is_some_and(|stem| is_listed(&format!("{stem}e")))
@@ -58,7 +59,7 @@ pub fn find(store: &Store, prompt: &str, projects: &[Option<Id>], loosely: bool)
         let frequency = store.frequency(&term.phrase, id_limit)? * id_limit as f64 / (id_limit + 500) as f64;
         let weight = (-frequency.ln()).min(MAX_WEIGHT);
         // Character pairs overlap, and many straddle two words.
-        weights.push(if frequency == 0.0 { weight * if is_pair(term) { 0.2 } else { 0.7 } } else { weight });
+        weights.push(if frequency == 0.0 { weight * if is_pair(term) { 0.15 } else { 0.5 } } else { weight });
         for id in if frequency > 0.0 {
             store.memories_matching(&term.phrase, projects, MATCHES_PER_TERM)?
         } else {
