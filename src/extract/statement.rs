@@ -7,6 +7,8 @@ use crate::text::prose::{self, Phrases, Shape};
 /// Beyond this, a prompt is mostly pasted material rather than the person's own words.
 const MAX_TYPED: usize = 4000;
 const MAX_READ: usize = 100_000;
+/// Rules look along the line from each sentence, which on an endless one would take quadratic time.
+const MAX_PER_LINE: usize = 40;
 
 pub struct Statement<'a> {
     pub text: &'a str,
@@ -34,7 +36,7 @@ pub fn split(message: &Message) -> Vec<Statement<'_>> {
             Shape::Heading => vec![line],
             _ => prose::sentences(line),
         };
-        statements.extend(sentences.into_iter().map(|text| Statement {
+        statements.extend(sentences.into_iter().take(MAX_PER_LINE).map(|text| Statement {
             text,
             words: Phrases::of(text),
             shape,
@@ -134,4 +136,17 @@ pub fn span<'a>(first: &Statement<'a>, last: &Statement<'a>) -> &'a str {
 /// The sentence before or after `all[index]`, if it is on the same line.
 pub fn neighbour<'s, 'a>(all: &'s [Statement<'a>], index: usize, step: isize) -> Option<&'s Statement<'a>> {
     all.get(index.checked_add_signed(step)?).filter(|other| other.line_number == all[index].line_number)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::super::testing::message;
+    use super::*;
+
+    #[test]
+    fn an_endless_line_is_cut_short_and_the_next_is_read() {
+        let message = message(crate::domain::Role::Assistant, 1, &("Root cause: x. ".repeat(5000) + "\nThe end."));
+        let statements = split(&message);
+        assert_eq!(statements[MAX_PER_LINE].text, "The end.");
+    }
 }

@@ -1,7 +1,5 @@
 //! Turns whatever was typed into terms that FTS5 cannot misread.
 
-use rust_stemmers::{Algorithm, Stemmer};
-
 use crate::text::words::{self, SYMBOLIC_NAMES, is_cjk, is_stop_word};
 
 /// One bit of a `u64` stands for each.
@@ -22,7 +20,7 @@ pub struct Term {
 impl Term {
     /// What its inflections start with.
     pub fn root(&self) -> String {
-        let stem = Stemmer::create(Algorithm::English).stem(&self.text);
+        let stem = words::stem(&self.text);
         self.text.chars().zip(stem.chars()).take_while(|(a, b)| a == b).map(|(a, _)| a).collect()
     }
 }

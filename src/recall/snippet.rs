@@ -2,8 +2,6 @@
 
 use std::ops::Range;
 
-use rust_stemmers::{Algorithm, Stemmer};
-
 use super::query::Query;
 use crate::text::{self, words};
 
@@ -12,9 +10,8 @@ const MAX_SCANNED: usize = 200_000;
 
 /// Where the query's words are in the text, each with the word's number.
 fn occurrences(text: &str, query: &Query) -> Vec<(Range<usize>, usize)> {
-    let stemmer = Stemmer::create(Algorithm::English);
     let parts = query.terms.iter().flat_map(|term| words::words(&term.phrase)).filter(|word| *word != "OR");
-    let mut wanted: Vec<String> = parts.map(|word| stemmer.stem(word).into()).collect();
+    let mut wanted: Vec<String> = parts.map(|word| words::stem(word).into()).collect();
     if wanted.iter().any(|word| !words::is_stop_word(word)) {
         wanted.retain(|word| !words::is_stop_word(word));
     }
@@ -26,7 +23,7 @@ fn occurrences(text: &str, query: &Query) -> Vec<(Range<usize>, usize)> {
     let number_of = |word: &str| {
         let lower = word.to_lowercase();
         let could_be = wanted.iter().any(|stem| lower.starts_with(text::head(stem, 2)));
-        could_be.then(|| stemmer.stem(&lower)).and_then(|stem| wanted.iter().position(|known| *known == stem))
+        could_be.then(|| words::stem(&lower)).and_then(|stem| wanted.iter().position(|known| *known == stem))
     };
     for run in words::words(text).flat_map(words::script_runs) {
         if run.starts_with(words::is_cjk) {

@@ -1,6 +1,9 @@
 //! Words as search sees them. The index and queries split text with the same functions.
 
+use std::borrow::Cow;
 use std::collections::HashSet;
+
+use rust_stemmers::{Algorithm, Stemmer};
 
 /// Scripts that are searched by character pairs, since spaces do not delimit their words.
 pub fn is_cjk(c: char) -> bool {
@@ -87,6 +90,11 @@ pub fn index_terms(text: &str) -> String {
     terms.join(" ")
 }
 
+/// The stem of a lower-case word. The stemmer takes quadratic time, so a blob stays as it is.
+pub fn stem(word: &str) -> Cow<'_, str> {
+    if word.len() > 64 { word.into() } else { Stemmer::create(Algorithm::English).stem(word) }
+}
+
 /// Whether a lower-case word says nothing about what a text is about.
 #[rustfmt::skip]
 pub fn is_stop_word(word: &str) -> bool {
@@ -107,6 +115,12 @@ pub fn is_stop_word(word: &str) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn words_are_stemmed_and_blobs_are_not() {
+        let blob = "eyj".repeat(30) + "ing";
+        assert_eq!([stem("running"), stem(&blob)], ["run", &blob]);
+    }
 
     #[test]
     fn terms_hold_what_the_tokenizer_misses() {
