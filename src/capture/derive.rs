@@ -11,13 +11,15 @@ use super::Tally;
 use crate::config::Config;
 use crate::domain::{Content, FORGOTTEN, Id, Kind, Level, Message, Place, Role, time::Millis};
 use crate::extract::{self, Finding, Turn, summary};
-use crate::store::{Grave, JobKind, Store, TurnRow, Tx};
+use crate::store::{GLOBAL, Grave, JobKind, Store, Tombstone, TurnRow, Tx};
 use crate::text::{cut::Cutter, hash};
 
 pub struct Derivation<'a> {
     pub tx: &'a Tx<'a>,
     config: &'a Config,
     pub tally: Tally,
+    /// When it derives because something was forgotten, the time of that.
+    pub erased_at: Option<Millis>,
     /// The touched turns, each with its place in line.
     turns: HashMap<String, usize>,
     sessions: BTreeSet<String>,
@@ -33,7 +35,7 @@ pub fn quotes(content: &Content) -> impl Iterator<Item = &str> {
 impl<'a> Derivation<'a> {
     pub fn new(tx: &'a Tx<'a>, config: &'a Config) -> Self {
         let (tally, turns, sessions, offered) = Default::default();
-        Self { tx, config, tally, turns, sessions, offered }
+        Self { tx, config, tally, erased_at: None, turns, sessions, offered }
     }
 
     pub fn touch(&mut self, turn: &str) {
@@ -230,6 +232,13 @@ impl<'a> Derivation<'a> {
     ) -> Result<bool> {
         let tx = self.tx;
         let known = tx.keyed(&place.record)?;
+        // Otherwise an old export could bring the earlier version back.
+        let outdated = Grave::Outdated(place.record.clone());
+        let is_changed = known.as_ref().is_some_and(|known| Some(known.content.extractive()) != summary.as_ref());
+        if let Some(at) = self.erased_at.filter(|_| is_changed) {
+            tx.bury(&outdated, GLOBAL, Tombstone { at, local: false })?;
+        }
+        let changed_at = tx.tombstone(&outdated, GLOBAL)?.map_or(changed_at, |tombstone| tombstone.at.max(changed_at));
         let Some(summary) = summary else {
             let Some(known) = known else { return Ok(false) };
             self.tally.removed += 1;

@@ -38,14 +38,15 @@ impl<'a> Erasure<'a> {
     pub fn bury(&mut self, grave: &Grave, project: Id, tombstone: Tombstone) -> Result<()> {
         let (tx, at) = (self.tx, tombstone.at);
         tx.bury(grave, project, tombstone)?;
+        self.derivation.erased_at = self.derivation.erased_at.max(Some(at));
         match grave {
             Grave::Memory(kind, hash) => {
-                let sightings = tx.memory_with(project, *kind, hash)?.map(|id| tx.sightings_of(id, -1)).transpose()?;
+                let Some(id) = tx.memory_with(project, *kind, hash)? else { return Ok(()) };
+                tx.clear_feedback(id, at)?;
                 let is_older =
                     |sighting: &&Sighting| sighting.content.detail.origin != Origin::Manual || sighting.place.at <= at;
-                sightings
+                tx.sightings_of(id, -1)?
                     .iter()
-                    .flatten()
                     .filter(is_older)
                     .try_for_each(|sighting| self.sighting(project, sighting, at))
             }
@@ -71,6 +72,10 @@ impl<'a> Erasure<'a> {
                 }
                 Ok(())
             }
+            Grave::Outdated(key) => tx
+                .keyed(key)?
+                .filter(|summary| summary.changed_at < at)
+                .map_or(Ok(()), |summary| self.delete(summary.id)),
             Grave::Prompt(_) => Ok(()),
         }
     }

@@ -6,7 +6,7 @@ use serde::Serialize;
 use super::existing;
 use super::sameness::{conflict, restates};
 use crate::config::Config;
-use crate::domain::{Id, time};
+use crate::domain::{Id, Kind, time};
 use crate::embed::vector;
 use crate::store::{self, Store, Stored, Tx};
 use crate::text::words;
@@ -115,7 +115,9 @@ fn may_merge(tx: &Tx, config: &Config, keeper: &Stored, other: &Stored) -> Resul
     let vectors = tx.vector(keeper.id, vector::MODEL)?.zip(tx.vector(other.id, vector::MODEL)?);
     Ok(vectors.is_some_and(|(a, b)| vector::between(&a, &b) > config.dedup.merge_above)
         && restates(&keeper.content.text, &other.content.text)
-        && !tx.must_stand_alone(other.id)?
+        // A type decides when a memory is injected. An insight's is only a guess.
+&& (other.content.class.is_none() || other.content.class == keeper.content.class || other.content.kind == Kind::Insight)
+&& !tx.must_stand_alone(other.id)?
         && !tx.is_retired(keeper.id)?
         // Going back to an earlier decision is news, and must not be dated by the first time it was made.
         && tx.entry(keeper.id)?.is_some_and(|entry| entry.may_be_replaced_by.is_empty()))

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use crate::text::prose;
+use crate::text::{hash, prose};
 
 /// Words that can open a phrase which may stand at either end of its sentence.
 #[rustfmt::skip]
@@ -28,7 +28,7 @@ fn tokens(sentence: &str) -> Vec<Token> {
         let bare =
             piece.trim_end_matches(['.', ',', ';', ':', '!']).replace("**", "").replace('`', "").replace('’', "'");
         let bare = if bare.is_empty() { piece.to_string() } else { bare };
-        let word = bare.to_lowercase();
+        let word = if hash::is_short_flag(&bare) { bare.clone() } else { bare.to_lowercase() };
         let is_plain =
             word.chars().all(|c| c.is_ascii_lowercase() || c == '\'') && !bare.chars().skip(1).any(char::is_uppercase);
         // The A of "plan A" is a name, and "a few" is not "few".
@@ -39,7 +39,8 @@ fn tokens(sentence: &str) -> Vec<Token> {
         if is_article && !is_code {
             continue;
         }
-        let exact = is_code || !is_plain || (index > 0 && bare.starts_with(char::is_uppercase));
+        let is_name = tokens.last().is_some_and(|last| matches!(last.word.as_str(), "named" | "called"));
+        let exact = is_code || is_name || !is_plain || (index > 0 && bare.starts_with(char::is_uppercase));
         let words = if is_code { vec![word] } else { expanded(&word) };
         tokens.extend(words.into_iter().map(|word| Token { word, exact, comma: false }));
         if let Some(last) = tokens.last_mut() {
@@ -65,9 +66,17 @@ fn expanded(word: &str) -> Vec<String> {
     [verb].into_iter().chain(negated.then_some("not")).map(String::from).collect()
 }
 
-/// The word without a regular ending, in every way that it might be read.
+#[rustfmt::skip]
+const IRREGULAR: [(&str, &str); 14] = [
+    ("kept", "keep"), ("chose", "choose"), ("ran", "run"), ("wrote", "write"), ("built", "build"), ("sent", "send"),
+    ("made", "make"), ("took", "take"), ("held", "hold"), ("threw", "throw"), ("got", "get"), ("broke", "break"),
+    ("indices", "index"), ("children", "child"),
+];
+
+/// The word without its ending, in every way that it might be read.
 fn bases(word: &str) -> Vec<String> {
     let mut bases = vec![word.to_string()];
+    bases.extend(IRREGULAR.iter().filter(|(form, _)| *form == word).map(|(_, base)| base.to_string()));
     for (ending, replacement) in
         [("s", ""), ("es", ""), ("ies", "y"), ("ed", ""), ("ed", "e"), ("ied", "y"), ("ing", ""), ("ing", "e")]
     {
@@ -115,14 +124,18 @@ fn is_same_sequence<'a>(a: impl Iterator<Item = &'a Token>, b: &[Token]) -> bool
 
 /// Whether `b` is `a` with its introductory phrase moved to the end.
 fn has_moved_phrase(a: &[Token], b: &[Token]) -> bool {
-    let Some(comma) = a.iter().position(|token| token.comma).filter(|_| INTRODUCERS.contains(&a[0].word.as_str()))
-    else {
-        return false;
+    let opens_phrase = INTRODUCERS.contains(&a[0].word.as_str());
+    let lengths = match a.iter().position(|token| token.comma) {
+        Some(0) if a[0].word.ends_with("ly") => 1..2,
+        Some(comma) if opens_phrase => comma + 1..comma + 2,
+        None if opens_phrase => 2..a.len().min(5),
+        _ => return false,
     };
-    let (phrase, main) = a.split_at(comma + 1);
-    // At the end of a sentence with two clauses, the phrase would apply to only the second.
-    !main.iter().any(|token| token.comma || matches!(token.word.as_str(), "but" | "otherwise"))
-        && is_same_sequence(main.iter().chain(phrase), b)
+    lengths.map(|length| a.split_at(length)).any(|(phrase, main)| {
+        // At the end of a sentence with two clauses, the phrase would apply to only the second.
+        !main.iter().any(|token| token.comma || matches!(token.word.as_str(), "but" | "otherwise"))
+            && is_same_sequence(main.iter().chain(phrase), b)
+    })
 }
 
 fn sentences(text: &str) -> Vec<Vec<Token>> {
@@ -149,7 +162,7 @@ const OPPOSITES: [(&str, &str); 22] = [
     ("above", "below"), ("more", "less"), (">", "<"), ("ascending", "descending"), ("tab", "space"),
 ];
 
-/// Whether the texts are about the same thing, and differ in a negation, a number, an opposite, a name or an order.
+/// Whether the texts are about the same thing, and differ in a negation, an opposite, an order, or a word or two.
 pub fn conflict(a: &str, b: &str) -> bool {
     let (a, b) = (sentences(crate::text::head(a, 2000)).concat(), sentences(crate::text::head(b, 2000)).concat());
     let only = |own: &[Token], other: &[Token]| -> Vec<Token> {
@@ -172,7 +185,10 @@ pub fn conflict(a: &str, b: &str) -> bool {
             })
     };
     let is_small = only_a.len().max(only_b.len()) <= 2;
-    let swaps_a_name = is_small && only_a.iter().any(|token| token.exact) && only_b.iter().any(|token| token.exact);
+    // "In cents" and "in dollars". A synonym looks the same, but then the newer text is as good as the older.
+    let substitutes = is_small && !only_a.is_empty() && !only_b.is_empty();
+    let moved: Vec<_> = a.iter().zip(&b).filter(|(a, b)| !is_inflection(a, b)).collect();
+    let swaps_roles = a.len() == b.len() && moved.len() == 2 && only_a.is_empty() && !has(&a, "and");
     let chosen = |tokens: &[Token]| {
         let at = tokens.iter().position(|token| {
             matches!(token.word.as_str(), "instead" | "over" | "rather" | "before" | "after" | "not" | "than")
@@ -188,7 +204,8 @@ pub fn conflict(a: &str, b: &str) -> bool {
     is_negated(&a) != is_negated(&b)
         || opposes(&only_a, &only_b)
         || opposes(&only_b, &only_a)
-        || swaps_a_name
+        || substitutes
+        || swaps_roles
         || is_reversed
 }
 
@@ -203,6 +220,8 @@ mod tests {
             ("In production, the cache is disabled.", "The cache is disabled in production."),
             ("To avoid deadlocks, take the locks in order", "Take locks in order to avoid a deadlock"),
             ("The worker retries failed jobs", "A worker is retrying the failed job"),
+            ("During startup the app validates its config.", "The app validates its config during startup."),
+            ("Locally, we kept the emails on disk", "We keep emails on disk locally"),
             ("Workers don't share state", "The worker does not share state"),
         ] {
             assert!(restates(a, b) && restates(b, a), "{a}");
@@ -218,6 +237,8 @@ mod tests {
             ("Use PostgreSQL instead of MySQL", "Use MySQL instead of PostgreSQL"),
             ("The handler is thread-safe", "The handler is not thread-safe"),
             ("Enable the cache", "Disable the cache"),
+            ("Prices are stored in cents", "Prices are stored in dollars"),
+            ("The API calls the worker", "The worker calls the API"),
             ("The call is safe in a signal handler", "The call is unsafe in a signal handler"),
             ("Store sessions in Redis", "Store sessions in Postgres"),
         ] {
@@ -235,6 +256,7 @@ mod tests {
             ("A few tests fail", "Few tests fail"),
             ("The flag is on", "The flag was on"),
             ("Before deploying, run the tests", "Before running the tests, deploy"),
+            ("The table is named user", "The table is named users"),
             ("Go with plan A", "Go with plan"),
         ] {
             assert!(!restates(a, b), "{a}");

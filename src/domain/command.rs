@@ -9,8 +9,11 @@ pub fn core(command: &str) -> String {
     while let Some((_, after)) = rest.strip_prefix("cd ").and_then(|rest| rest.split_once("&&")) {
         rest = after.trim_start();
     }
-    let filters = ["tail", "head", "grep", "egrep", "rg", "tee", "cat", "sed", "less", "wc", "sort"];
-    let is_filter = |at: &usize| rest[at + 1..].split_whitespace().next().is_some_and(|word| filters.contains(&word));
+    let filters = ["tail", "head", "grep", "egrep", "rg", "tee", "cat", "sed", "less", "sort"];
+    // A count hides the errors themselves, so its success proves nothing.
+    let counts = rest.contains("grep -c") || rest.contains("| wc");
+    let is_filter =
+        |at: &usize| !counts && rest[at + 1..].split_whitespace().next().is_some_and(|word| filters.contains(&word));
     let end = rest.match_indices('|').map(|(at, _)| at).find(is_filter).unwrap_or(rest.len());
     let is_noise = |word: &&str| {
         word.starts_with("2>")

@@ -11,9 +11,20 @@ use crate::domain::{Id, time};
 use crate::recall::tree;
 use crate::store::Store;
 
-const PAGE: &str = include_str!("page.html");
-const STYLE: &str = include_str!("page.css");
-const SCRIPT: &str = include_str!("page.js");
+const PAGE: &str = include_str!("page/index.html");
+const STYLE: &str = include_str!("page/style.css");
+/// One script, since a page without a server cannot load modules.
+const SCRIPT: &str = concat!(
+    include_str!("page/common.js"),
+    include_str!("page/search.js"),
+    include_str!("page/state.js"),
+    include_str!("page/markdown.js"),
+    include_str!("page/entries.js"),
+    include_str!("page/sessions.js"),
+    include_str!("page/chart.js"),
+    include_str!("page/controls.js"),
+    include_str!("page/start.js"),
+);
 
 /// The fields of an entry that the page shows.
 #[rustfmt::skip]

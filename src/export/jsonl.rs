@@ -113,7 +113,7 @@ fn lineage(store: &Store, session: &str, references: &References, whole: bool) -
     let mut turns = store.turns_of(session)?;
     turns.retain(|turn| references.turns.contains(&turn.key) || acting.contains(&turn.key));
     let keys: BTreeSet<String> = turns.iter().map(|turn| turn.key.clone()).collect();
-    let turns = turns.into_iter().map(|turn| {
+    let turns = after_their_previous(turns).into_iter().map(|turn| {
         let previous = turn.previous.clone().filter(|previous| whole && keys.contains(previous));
         Record::Turn(TurnRow { textless: turn.textless || !whole, previous, ..turn })
     });
@@ -123,6 +123,18 @@ fn lineage(store: &Store, session: &str, references: &References, whole: bool) -
         Record::Action(action.into())
     });
     Ok(turns.chain(agents).chain(actions).collect())
+}
+
+/// A record's time may be earlier than that of the one before it, but a line may only refer back.
+fn after_their_previous(turns: Vec<TurnRow>) -> Vec<TurnRow> {
+    let mut waiting: HashMap<&str, &TurnRow> = turns.iter().map(|turn| (turn.key.as_str(), turn)).collect();
+    let mut ordered = Vec::new();
+    for turn in &turns {
+        let (start, own) = (ordered.len(), waiting.remove(turn.key.as_str()));
+        ordered.extend(std::iter::successors(own, |turn| waiting.remove(turn.previous.as_deref()?)).cloned());
+        ordered[start..].reverse();
+    }
+    ordered
 }
 
 fn entry_record(

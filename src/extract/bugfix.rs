@@ -67,7 +67,10 @@ fn fix(turn: &Turn, actions: &[&Action], failures: &[usize]) -> Option<Finding> 
     let first_edit = first + actions[first..].iter().position(is_own_edit)?;
     let failures = &failures[failures.iter().rposition(|failure| *failure < first_edit)?..];
     let errors: Vec<&str> = failures.iter().filter_map(|index| actions[*index].result.detail.as_deref()).collect();
-    if files.is_empty() {
+    // A retry that passes after a change to the docs was a fluke.
+    let is_about_docs =
+        [errors[0], &pass.target].iter().any(|text| ["md", "doc", "spell"].iter().any(|sign| text.contains(sign)));
+    if files.iter().all(|file| file.ends_with(".md") && !is_about_docs) {
         return None;
     }
 
@@ -231,6 +234,16 @@ mod tests {
     }
 
     #[test]
+    fn a_change_to_the_docs_fixes_no_network() {
+        let steps = [
+            (Tool::Command, "npm install", Outcome::Failed, Some("Error: connect ETIMEDOUT")),
+            (Tool::Edit, "README.md", Outcome::Passed, None),
+            (Tool::Command, "npm install", Outcome::Passed, None),
+        ];
+        assert_eq!(run(&steps), [""; 0]);
+    }
+
+    #[test]
     fn anything_less_is_none() {
         for (failure, edit, pass) in [
             (("make", Outcome::Failed, ERROR), Outcome::Void, "make"),
@@ -238,6 +251,7 @@ mod tests {
             (("make", Outcome::Failed, ERROR), Outcome::Passed, "make docs"),
             (("make", Outcome::Void, None), Outcome::Passed, "make"),
             (("make", Outcome::Failed, Some("make: command not found")), Outcome::Passed, "make"),
+            (("make", Outcome::Failed, ERROR), Outcome::Passed, "make 2>&1 | grep -c error"),
             (("./tool", Outcome::Failed, Some("Usage: tool FILE")), Outcome::Passed, "./tool"),
             (("ls a.rs", Outcome::Failed, Some("ls: a.rs: No such file")), Outcome::Passed, "ls a.rs"),
         ] {

@@ -1,13 +1,14 @@
-//! Choices that were made: answers to questions, approved plans, and statements that name what was chosen.
+//! Statements that name what was chosen.
 
 use super::statement::{self, FILLERS, POINTERS, Statement};
 use super::{Finding, Turn, mentions, observation};
-use crate::domain::{Action, Message, Place, Role, Tool};
+use crate::domain::Message;
 use crate::text::{self, prose, prose::Phrases, prose::Shape};
 
 /// These state a choice whatever follows them.
 #[rustfmt::skip]
-const CHOSE: [&str; 30] = [
+const CHOSE: [&str; 33] = [
+    "we're sticking with", "we'll stick with", "i'm sticking with",
     "we decided to", "we decided on", "we decided against", "we decided that", "we've decided to", "we've decided on",
     "we have decided to", "i decided to", "i decided on", "i decided against", "i've decided to", "i've decided on",
     "i have decided to", "we chose", "i chose", "i've chosen", "we've chosen", "i opted for", "i opted to", "we opted for",
@@ -32,9 +33,7 @@ const ALTERNATIVES: [&str; 4] = ["instead of", "rather than", "over", "not"];
 const REASONS: [&str; 4] = ["because", "since", "so that", "to avoid"];
 
 pub fn find(turn: &Turn) -> Vec<Finding> {
-    let mut found: Vec<Finding> =
-        turn.actions.iter().filter(|action| action.passed(Tool::Question)).flat_map(answers).collect();
-    found.extend(turn.actions.iter().filter(|action| action.passed(Tool::Plan)).filter_map(plan));
+    let mut found = Vec::new();
     for (message, all) in
         turn.spoken().filter(|(message, _)| message.is_assistant() || statement::is_own_words(message))
     {
@@ -54,74 +53,6 @@ pub fn find(turn: &Turn) -> Vec<Finding> {
         }
     }
     found
-}
-
-fn by_person(action: &Action) -> Place {
-    Place { role: Some(Role::User), ..action.place.clone() }
-}
-
-fn answers(action: &Action) -> Vec<Finding> {
-    let decision = |line: &str| {
-        let mut parts = line.split('\t');
-        let (question, answer) = (parts.next()?, parts.next()?.trim_end_matches("(Recommended)").trim());
-        let only_asks_leave = Phrases::of(question).starts(&[
-            "ready",
-            "proceed",
-            "continue",
-            "shall i proceed",
-            "should i proceed",
-            "should i continue",
-        ]);
-        if answer.is_empty() || answer.ends_with('?') || only_asks_leave {
-            return None;
-        }
-        let meaning = parts
-            .next()
-            .filter(|meaning| !meaning.is_empty())
-            .map_or_else(String::new, |meaning| format!(" ({meaning})"));
-        let mut finding =
-            observation("decision", &[&format!("{question} → {answer}{meaning}")], "", 0.95, &by_person(action));
-        finding.content.title = Some(format!("{} → {}", text::clip(question, 70), text::clip(answer, 50)));
-        Some(finding)
-    };
-    action.result.detail.iter().flat_map(|detail| detail.lines()).filter_map(decision).collect()
-}
-
-/// A plan's title and as much of its prose as gives the gist.
-fn plan(action: &Action) -> Option<Finding> {
-    let plan = action.result.detail.as_ref().or(action.input.as_ref())?;
-    let all = prose::blocks(plan);
-    // A line that only introduces code says nothing without it.
-    let is_prose = |(index, block): &(usize, &prose::Block)| {
-        let leads_to_code =
-            block.text.ends_with(':') && all.get(index + 1).is_some_and(|next| next.shape == Shape::Other);
-        block.shape != Shape::Other && !leads_to_code
-    };
-    let blocks: Vec<_> = all.iter().enumerate().filter(is_prose).map(|(_, block)| block).collect();
-    let (first, rest) = blocks.split_first()?;
-    let title = prose::plain(first.text);
-    let mut text = format!("Approved plan: {}", title.trim_start_matches("Plan:").trim());
-    for (index, block) in rest.iter().enumerate() {
-        let line = match block.shape {
-            Shape::Heading if rest.get(index + 1).is_none_or(|next| next.shape == Shape::Heading) => {
-                if !block.text.trim_start_matches("Step ").starts_with(|c: char| c.is_ascii_digit()) {
-                    continue;
-                }
-                prose::plain(block.text)
-            }
-            Shape::Heading => format!("{}:", prose::plain(block.text).trim_end_matches(':')),
-            Shape::Item(_) => format!("- {}", block.text),
-            _ => block.text.to_string(),
-        };
-        if text.len() > 700 && !text.ends_with(':') {
-            break;
-        }
-        text = format!("{text}\n{}", text::clip(&line, 600));
-    }
-    let mut finding = observation("decision", &[&text], "", 0.9, &by_person(action));
-    finding.content.title = text.lines().next().map(|line| text::clip(line, 100));
-    finding.content.files = mentions::files(plan, &[]);
-    Some(finding)
 }
 
 /// Each item under a heading such as "Key design decisions", with the last line that it took.
@@ -236,6 +167,17 @@ fn names_a_choice(object: &Phrases) -> bool {
         "the recommended",
         "whatever",
         "what",
+        "the wrong",
+        "pending",
+        "deferred",
+        "postponed",
+        "tbd",
+        "none",
+        "not yet",
+        "look",
+        "check",
+        "investigate",
+        "start by",
     ];
     let object = object.skipping(&["use", "do", "go with", "keep", "try"]);
     let is_letter =
@@ -305,8 +247,12 @@ fn stated(message: &Message, all: &[Statement], index: usize) -> Option<Finding>
         && !statement.text.split(['"', '“']).next().is_some_and(|before| {
             Phrases::of(before).word_count() + object.word_count() >= statement.words.word_count() && before.len() > 12
         });
-    let is_open =
-        statement.is_hedged() || statement.words.has(&["if we", "if you", "if i", "would", "could", "why", "for now"]);
+    let is_a_step = message.is_assistant()
+        && object.has(&["to understand", "first"])
+        && object.starts(&["read", "run", "open", "search"]);
+    let is_open = is_a_step
+        || statement.is_hedged()
+        || statement.words.has(&["if we", "if you", "if i", "would", "could", "why", "for now"]);
     if !names_a_choice(&object)
         || !is_complete
         || is_open
@@ -333,6 +279,7 @@ fn stated(message: &Message, all: &[Statement], index: usize) -> Option<Finding>
 mod tests {
     use super::super::testing::found;
     use super::*;
+    use crate::domain::Role;
 
     #[test]
     fn takes_named_choices() {
@@ -356,6 +303,9 @@ mod tests {
     fn leaves_the_vague_and_the_open() {
         for text in [
             "Going with that approach.",
+            "I chose the wrong file because the names are similar.",
+            "I decided to read the config file first to understand the setup.",
+            "Decision: pending until the security review is finished.",
             "**Scope decision:**",
             "**Scope decision:**\n- Security review: Yes (it touches the login form)\n- Design review: No",
             "I'll go with the short table in the report.",

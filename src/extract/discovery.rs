@@ -22,7 +22,8 @@ const DIAGNOSES: [&str; 8] =
     ["issue is", "issue was", "problem is", "problem was", "bug is", "bug was", "cause is", "cause was"];
 
 #[rustfmt::skip]
-const FAULTS: [&str; 24] = [
+const FAULTS: [&str; 31] = [
+    "timeout", "leak", "crash", "error", "bug", "slowdown", "deadlock",
     "fails", "failed", "failing", "fail", "failure", "failures", "crashes", "crashed", "breaks", "broke", "broken", "hangs",
     "hung", "deadlocks", "panics", "throws", "leaks", "times out", "timed out", "happens", "happened", "occurs", "occurred", "flaky",
 ];
@@ -84,7 +85,7 @@ fn is_self_contained(spans: &[&str]) -> bool {
             "my mistake",
             "i accidentally",
         ]);
-    let enough = words.word_count() >= if mentions::names_code(&text) { 8 } else { 11 };
+    let enough = words.word_count() >= if mentions::names_code(&text) || words.has(&["root cause"]) { 8 } else { 9 };
     enough && text.len() <= 900 && !is_own_slip && !text.trim_end_matches('*').ends_with(':')
 }
 
@@ -128,7 +129,10 @@ fn stated<'a>(all: &[Statement<'a>], index: usize, is_settled: bool) -> Option<&
     let words = &statement.words;
     let has_cause = |rest: Phrases| {
         let rest = rest.skipping(&["immediately", "precisely", "now", "very", "quite", "fully"]);
+        // "The bug is in retry.py" only says where, unless it goes on.
+        let only_locates = rest.starts(&["in"]) && !statement.text.trim_end_matches([':', '*']).contains([':', '—']);
         rest.word_count() >= 4
+            && !only_locates
             && !rest.starts(&[
                 "identified",
                 "obvious",
@@ -137,7 +141,6 @@ fn stated<'a>(all: &[Statement<'a>], index: usize, is_settled: bool) -> Option<&
                 "real",
                 "not",
                 "the same",
-                "in",
                 "elsewhere",
                 "clear",
                 "fixed",
@@ -164,8 +167,13 @@ fn stated<'a>(all: &[Statement<'a>], index: usize, is_settled: bool) -> Option<&
             words.skipping(&FILLERS).following(&["the"])?.skipping(&["real", "actual", "underlying", "core", "main"]);
         subject.following(&DIAGNOSES)
     };
-    let explains = words.after(&["because"]).is_some_and(|reason| {
-        let effect = Phrases::of(statement.text.split("because").next().unwrap_or_default());
+    let links = ["because", "is due to", "was due to", "comes from", "came from", "stems from"];
+    let link = links
+        .into_iter()
+        .chain(words.skipping(&FILLERS).starts(&["the reason"]).then_some("is that"))
+        .find(|link| words.has(&[link]));
+    let explains = link.and_then(|link| Some((link, words.after(&[link])?))).is_some_and(|(link, reason)| {
+        let effect = Phrases::of(statement.text.split(link).next().unwrap_or_default());
         reason.word_count() >= 4
             && !effect.has(&["would", "will", "can", "should", "expected"])
             && (effect.has(&FAULTS)
@@ -186,7 +194,7 @@ fn stated<'a>(all: &[Statement<'a>], index: usize, is_settled: bool) -> Option<&
         return None;
     }
     let first = match before {
-        _ if !statement.points_back() => statement,
+        _ if !statement.points_back() || words.has(&["it turns out", "it turned out"]) => statement,
         Some(before) if before.has_substance() && !before.points_back() && !before.is_narration() => before,
         _ => return None,
     };
@@ -212,6 +220,11 @@ mod tests {
             "The root cause is that the pool hands out connections that the server has already closed.",
             "**Root cause:** `parse_date` assumes UTC, but the export is in local time.",
             "The upload fails because nginx limits request bodies to 1 MB by default.",
+            "Root cause: nginx caps request bodies at 1 MB.",
+            "It turns out the SDK retries POST requests, which created duplicate orders.",
+            "The bug is in retry.py: the counter is reset inside the loop.",
+            "The timeout comes from a missing index on orders.customer_id.",
+            "The reason the upload hangs is that the stream is never closed.",
             "The nightly `sync_users` job crashed at midnight. This happens because the token expires after a day.",
         ] {
             assert_eq!(found(find, Role::Assistant, text), [text]);
@@ -238,6 +251,7 @@ mod tests {
             "The issue is that `render` returns no link for this session. Let me debug this.",
             "Let me find the root cause of the failing `sync_users` job in the logs.",
             "Found the root cause. Here's what is happening:",
+            "The bug is in the second half of `retry.py`, somewhere below the loop.",
             "The problem is now obvious from the `access.log` that you pasted above.",
             "The rewrite turned out to be much shorter than any of us had expected at first.",
             "The problem is that the links are still pointing at the old `docs` folder.",

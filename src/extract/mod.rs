@@ -2,6 +2,7 @@
 //!
 //! To add an observation rule, write a file with a `find` function and list it in [`RULES`].
 
+mod approval;
 mod bugfix;
 mod decision;
 mod discovery;
@@ -17,7 +18,8 @@ use crate::domain::{Action, Content, FORGOTTEN, Kind, Message, Place, Tool, exte
 use crate::text::{self, prose};
 use statement::Statement;
 
-const RULES: [fn(&Turn) -> Vec<Finding>; 4] = [bugfix::find, decision::find, discovery::find, preference::find];
+const RULES: [fn(&Turn) -> Vec<Finding>; 5] =
+    [bugfix::find, approval::find, decision::find, discovery::find, preference::find];
 
 /// A prompt with all that answered it, or one sub-agent's run, in file order.
 pub struct Turn<'a> {

@@ -6,7 +6,8 @@ use crate::text::prose::Shape;
 
 /// These make a rule last, wherever they stand in the sentence.
 #[rustfmt::skip]
-const LASTING: [&str; 13] = [
+const LASTING: [&str; 14] = [
+    "remember that we",
     "from now on", "from here on", "going forward", "moving forward", "for future reference", "in future sessions",
     "as a rule", "as a general rule", "my preference is", "our convention is", "i always want", "i never want", "henceforth",
 ];
@@ -15,16 +16,16 @@ const LASTING: [&str; 13] = [
 #[rustfmt::skip]
 const OPENINGS: [&str; 36] = [
     "always", "never", "don't ever", "do not ever", "you should always", "you should never", "you must always",
-    "you must never", "we should always", "we should never", "we must always", "we must never", "we always use",
-    "we never use", "we don't use", "we do not use", "make sure to always", "make sure you always", "remember to always",
+    "you must never", "we should always", "we should never", "we must always", "we must never", "we always", "we never", "we don't use", "we do not use", "make sure to always", "make sure you always", "remember to always",
     "i want you to always", "i prefer", "we prefer", "i generally prefer", "i usually prefer", "i always prefer", "i always use",
     "whenever you", "every time you", "any time you", "next time", "in future", "in the future", "in this repo we",
-    "in this project we", "in this codebase we", "remember that we",
+    "in this project we", "in this codebase we", "i don't want you to ever",
 ];
 
 /// These correct a habit.
 #[rustfmt::skip]
-const CORRECTIONS: [&str; 10] = [
+const CORRECTIONS: [&str; 12] = [
+    "i told you already", "i already told you",
     "i told you to", "i told you not to", "i keep telling you", "stop using", "stop adding",
     "stop putting", "stop writing", "stop creating", "stop asking", "i don't ever want",
 ];
@@ -37,7 +38,11 @@ const REACHES: [&str; 8] = [
 const LASTING_CJK: [&str; 9] =
     ["从现在开始", "从现在起", "以后都", "以后请", "以后不要", "今後は", "これからは", "앞으로는", "永远不要"];
 
-const ONE_TASK: [&str; 9] = [
+const ONE_TASK: [&str; 13] = [
+    "in this component",
+    "in this function",
+    "on this page",
+    "in this test",
     "for now",
     "this time",
     "today",
@@ -51,8 +56,8 @@ const ONE_TASK: [&str; 9] = [
 
 /// After "never" or "always", these report on the past or on the program; they order nothing.
 #[rustfmt::skip]
-const NOT_AN_ORDER: [&str; 24] = [
-    "mind", "seen", "heard", "had", "got", "been", "knew", "thought", "saw", "said", "did", "was", "is", "the", "a", "an",
+const NOT_AN_ORDER: [&str; 26] = [
+    "get", "see", "mind", "seen", "heard", "had", "got", "been", "knew", "thought", "saw", "said", "did", "was", "is", "the", "a", "an",
     "happens", "fails", "works", "returns", "gets", "seems", "shows", "we",
 ];
 
@@ -84,7 +89,7 @@ fn is_rule(statement: &Statement) -> bool {
             "just",
         ]);
         clause.following(openings).is_some_and(|rest| {
-            let is_bare = clause.starts(&["always", "never"]);
+            let is_bare = clause.starts(&["always", "never", "we always", "we never"]);
             let reports = rest.starts(&NOT_AN_ORDER)
                 || rest.words().next().is_some_and(|verb| {
                     verb.ends_with("ed") && !verb.ends_with("eed") || verb.ends_with("ing") && verb.len() > 5
@@ -98,8 +103,22 @@ fn is_rule(statement: &Statement) -> bool {
                 && !picks_one
         })
     };
+    // "From now on the server returns 500" describes, and "Translate: never share…" quotes.
+    let describes = words.after(&LASTING).is_some_and(|rest| {
+        rest.starts(&["the", "it", "this"]) && !rest.has(&["should", "must", "is", "are", "goes", "go", "needs"])
+    });
+    let quotes = words.skipping(&FILLERS).starts(&[
+        "translate",
+        "say",
+        "print",
+        "display",
+        "the message",
+        "the error",
+        "it says",
+    ]);
     (words.has(&LASTING)
-        && (words.word_count() >= 6 || statement.leads_on())
+        && !describes
+        && (words.word_count() >= 5 || statement.leads_on())
         && !words.has(&[
             "might",
             "maybe",
@@ -111,8 +130,9 @@ fn is_rule(statement: &Statement) -> bool {
         ]))
         || opens(statement.text, &OPENINGS)
         || opens(statement.text, &CORRECTIONS)
-        || (words.has(&REACHES) && opens(statement.text, &["don't", "do not", "avoid", "prefer", "we use", "only use"]))
-        || clauses.into_iter().any(|clause| opens(clause, &OPENINGS[..15]))
+        || ((words.has(&REACHES) || words.words().last() == Some("ever"))
+            && opens(statement.text, &["don't", "do not", "avoid", "prefer", "we use", "only use"]))
+        || (!quotes && clauses.into_iter().any(|clause| opens(clause, &OPENINGS[..15])))
         || (statement.text.chars().count() >= 8 && LASTING_CJK.iter().any(|phrase| statement.text.contains(phrase)))
 }
 
@@ -147,6 +167,10 @@ mod tests {
         for text in [
             "From now on, write commit messages in the imperative.",
             "never skip the tests",
+            "From now on use pnpm.",
+            "No, we never mock the database in integration tests.",
+            "Do not use any in TypeScript, ever.",
+            "Remember that we deploy only on Tuesdays.",
             "No, that's wrong - always use pnpm in this repo",
             "I prefer small pull requests.",
             "Stop adding comments to every line.",
@@ -163,6 +187,10 @@ mod tests {
     fn leaves_orders_for_one_task_and_reports() {
         for text in [
             "Never mind!",
+            "We never tested that path.",
+            "From now on the server returns 500 for every request, no idea why.",
+            "Translate to French: Never share your password with anyone.",
+            "Always show the spinner while loading in this component.",
             "Never mind the tests, just build it.",
             "Don't touch the README.",
             "Stop running the server.",

@@ -9,6 +9,7 @@ use crate::text::{self, words};
 
 const ASKED: &str = "Asked: ";
 const RESULT: &str = "Result: ";
+const CHANGED: &str = "Changed ";
 const MAX_LISTED: usize = 50;
 
 /// Replies that mean something only next to what they answer.
@@ -29,13 +30,17 @@ pub fn of_turn(turn: &Turn, task: Option<&str>, findings: &[Finding], config: &C
         let words = Phrases::of(text::head(&prompt.text, 100));
         words.has(&GREETINGS) && words.skipping(&[&GREETINGS[..], &FILLERS, &ASSENT].concat()).word_count() == 0
     });
-    let outcome = outcome(turn);
-    if files.is_empty() && (outcome.is_none() || (task.is_none() && (greets || length < config.capture.min_length))) {
+    // Forgetting a part must not make the rest trivial.
+    let is_short =
+        length < config.capture.min_length && !turn.messages.iter().any(|message| message.text.contains(FORGOTTEN));
+    let outcome = outcome(turn).or_else(|| last_words(turn).filter(|_| files.is_empty()));
+    let outcome = outcome.map(|said| text::clip(&prose::plain(&said), 280));
+    if files.is_empty() && (outcome.is_none() || (task.is_none() && (greets || is_short))) {
         return None;
     }
 
     let asked = request(turn).or_else(|| task.filter(|task| !task.is_empty()).map(String::from));
-    let outcome = outcome.unwrap_or_else(|| format!("Changed {}.", text::clip(&files.join(", "), 200)));
+    let outcome = outcome.unwrap_or_else(|| format!("{CHANGED}{}.", text::clip(&files.join(", "), 200)));
     let mut files_read = turn.files(Tool::Read);
     let known = [files.as_slice(), &files_read].concat();
     extend_unique(
@@ -62,7 +67,17 @@ pub fn of_turn(turn: &Turn, task: Option<&str>, findings: &[Finding], config: &C
 pub fn of_session(parts: &[Content]) -> Option<Content> {
     let parts: Vec<&Content> = parts.iter().map(Content::extractive).collect();
     let turns = || parts.iter().filter(|part| part.class.as_deref() == Some("turn")).map(|part| split(&part.text));
-    let (_, outcome) = turns().next_back()?;
+    let (last, (_, outcome)) =
+        turns().enumerate().filter(|(_, (_, outcome))| !is_file_list(outcome)).last().or(turns().enumerate().last())?;
+    // The last result seldom answers the first question, so its own goes with it.
+    let mut asks = turns().take(last + 1).filter_map(|(asked, _)| asked);
+    let (first, later) = (asks.next(), asks.last());
+    let asked = first.map(|first| {
+        later.map_or_else(
+            || first.into(),
+            |later| format!("{} Later: {}", text::clip(first, 160), text::clip(later, 120)),
+        )
+    });
     let (mut files, mut topics, mut detail) = (Vec::new(), Vec::new(), Detail::default());
     let add = |list: &mut Vec<String>, items: &[String]| {
         if list.len() < 2 * MAX_LISTED {
@@ -78,7 +93,16 @@ pub fn of_session(parts: &[Content]) -> Option<Content> {
         detail.web |= part.detail.web;
     }
     topics.sort();
-    Some(Content { topics, ..compose("session", turns().find_map(|(asked, _)| asked), outcome, files, detail) })
+    let title = Some(title(first.unwrap_or(outcome)));
+    Some(Content { topics, title, ..compose("session", asked.as_deref(), outcome, files, detail) })
+}
+
+fn is_file_list(outcome: &str) -> bool {
+    outcome.strip_prefix(CHANGED).is_some_and(|files| !files.replace(", ", "").contains(' '))
+}
+
+fn title(text: &str) -> String {
+    text::clip(text.trim_end_matches('.'), 100)
 }
 
 fn compose(class: &str, asked: Option<&str>, outcome: &str, mut files: Vec<String>, mut detail: Detail) -> Content {
@@ -92,7 +116,7 @@ fn compose(class: &str, asked: Option<&str>, outcome: &str, mut files: Vec<Strin
     Content {
         kind: Kind::Summary,
         class: Some(class.into()),
-        title: Some(text::clip(asked.unwrap_or(outcome).trim_end_matches('.'), 100)),
+        title: Some(title(asked.unwrap_or(outcome))),
         text,
         files,
         quality: Some(f64::from(points) / 10.0),
@@ -154,25 +178,23 @@ fn request(turn: &Turn) -> Option<String> {
 fn outcome(turn: &Turn) -> Option<String> {
     let replies = || turn.spoken().rev().filter(|(message, _)| message.is_assistant());
     let lead = |(_, all): (_, &[Statement])| {
-        let mut reports = (0..all.len()).take(40).filter_map(|index| report(all, index));
+        let mut reports =
+            (0..all.len()).take(40).filter_map(|index| report(all, index)).filter(|said| !said.ends_with(':'));
         let first = reports.next()?;
         // "All three agents are done." does not say what came of it.
         let says_little = first.len() < 40 && first.ends_with(['.', '!']) && !mentions::names_code(&first);
         let more = reports.find(|next| says_little && !first.contains(next.as_str()));
         Some(more.map_or(first.clone(), |more| format!("{first} {more}")))
     };
-    let any = || {
-        let last = replies().next()?.0;
-        let all: Vec<&str> =
-            replies().next()?.1.iter().filter(is_usable).take(2).map(|statement| statement.text).collect();
-        let inside_block = || super::insight::find(&last.text, &Default::default()).into_iter().next()?.title;
-        Some(all.join(" "))
-            .filter(|said| !said.is_empty())
-            .or_else(inside_block)
-            .filter(|said| !said.contains(FORGOTTEN))
-    };
-    let said = replies().take(4).find_map(lead).or_else(any)?;
-    Some(text::clip(&prose::plain(&said), 280))
+    replies().take(4).find_map(lead)
+}
+
+/// For a turn with no real statement, whatever its last reply begins with.
+fn last_words(turn: &Turn) -> Option<String> {
+    let (last, all) = turn.spoken().rfind(|(message, _)| message.is_assistant())?;
+    let first: Vec<&str> = all.iter().filter(is_usable).take(2).map(|statement| statement.text).collect();
+    let inside_block = || super::insight::find(&last.text, &Default::default()).into_iter().next()?.title;
+    Some(first.join(" ")).filter(|said| !said.is_empty()).or_else(inside_block).filter(|said| !said.contains(FORGOTTEN))
 }
 
 fn report(all: &[Statement], index: usize) -> Option<String> {
@@ -180,7 +202,7 @@ fn report(all: &[Statement], index: usize) -> Option<String> {
     #[rustfmt::skip]
     let is_preamble = statement.words.skipping(&FILLERS).starts(&[
         "you're right", "you're absolutely right", "i have", "i now have", "question", "catch", "point", "i understand",
-        "i can see", "based on my", "let me know", "all idle", "still waiting",
+        "i can see", "based on my", "let me know", "all idle", "still waiting", "wait", "hmm",
     ]) && !statement.words.has(&["added", "fixed", "updated", "created", "implemented", "removed"]);
     if statement.is_narration() || statement.is_question() || is_preamble {
         return None;
@@ -192,7 +214,8 @@ fn report(all: &[Statement], index: usize) -> Option<String> {
             .filter(|line| !line.contains(FORGOTTEN))
             .map(|line| line.trim_end_matches(['.', ':']))
             .collect();
-        let is_empty_lead = statement.words.skipping(&FILLERS).starts(&["here's", "here is", "here are", "summary"]);
+        let is_empty_lead = statement.words.skipping(&FILLERS).starts(&["here's", "here is", "here are", "summary"])
+            && statement.words.word_count() < 7;
         let lead = if is_empty_lead { "" } else { statement.text };
         return (!items.is_empty()).then(|| format!("{lead} {}", items.join("; ")));
     }

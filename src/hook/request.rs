@@ -23,10 +23,18 @@ pub fn of(event: Event, payload: &Payload, config: &Config) -> Result<Option<Req
     };
     match event {
         // The mode may be back on by the time that this prompt's turn ends.
-        Event::UserPromptSubmit => {
-            return Ok((request.mode == Mode::Off && request.prompt_id.is_some()).then_some(request));
+        Event::UserPromptSubmit if request.mode == Mode::Off => {
+            // Older clients give prompts no id, so it is marked by a digest of its text too.
+            let typed = payload.prompt.as_deref().and_then(typed_text);
+            let said = typed
+                .and_then(|typed| Said::new(None, Role::User, &typed, config))
+                .filter(|_| request.session.is_some());
+            request.talk = said.map(|said| Talk { said: vec![said], ..Talk::default() });
+            return Ok(Some(request));
         }
-        Event::SubagentStart | Event::PostToolUse | Event::PostToolUseFailure => return Ok(None),
+        Event::UserPromptSubmit | Event::SubagentStart | Event::PostToolUse | Event::PostToolUseFailure => {
+            return Ok(None);
+        }
         // These bear the id of whichever prompt came last, which may be from before the mode was set.
         Event::SessionStart | Event::SessionEnd | Event::PreCompact => request.prompt_id = None,
         Event::Stop | Event::StopFailure | Event::SubagentStop => {}

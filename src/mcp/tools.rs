@@ -11,7 +11,7 @@ use crate::app::{self, App};
 use crate::capture::{self, discover, note, note::Note};
 use crate::config::Config;
 use crate::curate::{self, feedback};
-use crate::domain::{Entry, Id};
+use crate::domain::{Entry, Id, Kind};
 use crate::paths::{self, Paths};
 use crate::recall::context::{self, Audience, Occasion};
 use crate::recall::scope::{self, Scope, one_or_many};
@@ -76,7 +76,7 @@ impl Tools {
         let stored = match name {
             "memory_search" => return self.search(&app, arguments),
             "memory_get" => return get(&app, arguments),
-            "memory_context" => return brief(&app, arguments),
+            "memory_context" => return brief(&app, &mut self.semantic, arguments),
             "memory_feedback" => return vote(&app, arguments),
             "memory_stats" => return stats(&app, arguments),
             "memory_capture" => capture(&app, arguments)?,
@@ -217,12 +217,18 @@ fn get(app: &App, mut arguments: Arguments) -> Result<String> {
     Ok(within_budget(parts, budget, "\n\n"))
 }
 
-fn brief(app: &App, mut arguments: Arguments) -> Result<String> {
+fn brief(app: &App, semantic: &mut Semantic, mut arguments: Arguments) -> Result<String> {
     let query: String = arguments.take("query")?.unwrap_or_default();
     let budget = arguments.budget(app.config.recall.budget)?;
     arguments.finish()?;
     let audience = Audience::in_folder(&app.store, folder().as_deref())?;
-    let occasion = if query.trim().is_empty() { Occasion::SessionStart } else { Occasion::Asked(&query) };
+    let projects = audience.project.into_iter().chain([store::GLOBAL]).collect();
+    let filter =
+        store::Filter { projects, kinds: vec![Kind::Insight, Kind::Observation, Kind::Note], ..Default::default() };
+    let found =
+        search::search(app, semantic, &search::Request { query: &query, filter, limit: 4, ..Default::default() })?;
+    let near: Vec<Id> = found.hits.iter().filter(|hit| hit.similarity >= Some(0.3)).map(|hit| hit.id).collect();
+    let occasion = if query.trim().is_empty() { Occasion::SessionStart } else { Occasion::Asked(&query, &near) };
     let picks = context::choose(app, &audience, &occasion, budget)?;
     note_shown(app, picks.iter().filter(|pick| pick.line.is_ok()).map(|pick| &pick.entry));
     Ok(context::text_of(&picks).unwrap_or_else(|| "No memory fits. memory_search looks more widely.".into()))
@@ -264,6 +270,10 @@ fn capture(app: &App, mut arguments: Arguments) -> Result<String> {
     let id = session().filter(|id| discover::is_current(app, id, folder.as_deref()));
     let (session, mut lines) = match capture::session(app, id.as_deref(), folder.as_deref()) {
         Ok((session, summary, tally)) => {
+            // Topics need a note to hang on.
+            if notes.is_empty() && !tags.is_empty() {
+                notes.extend(summary.as_ref().map(|summary| (summary.text.clone(), "session")));
+            }
             let summary = summary.map(|summary| {
                 reference::wrap(&format!("{} {}", citation(&summary, Some(summary.project_id)), summary.text))
             });

@@ -24,8 +24,8 @@ pub enum Occasion<'a> {
     SessionStart,
     AgentStart,
     Prompt(&'a str),
-    /// Claude asks for a brief on something, so a looser match will do.
-    Asked(&'a str),
+    /// Claude asks for a brief on something, so a looser match will do. The memories near it in meaning come along.
+    Asked(&'a str, &'a [Id]),
     /// The line that says why a command failed.
     Failure(&'a str),
     Read(&'a str),
@@ -37,7 +37,7 @@ impl Occasion<'_> {
             Self::SessionStart => Moment::SessionStart,
             Self::AgentStart => Moment::AgentStart,
             Self::Prompt(_) => Moment::Prompt,
-            Self::Asked(_) => Moment::Asked,
+            Self::Asked(..) => Moment::Asked,
             Self::Failure(_) => Moment::Failure,
             Self::Read(_) => Moment::Read,
         }
@@ -110,16 +110,18 @@ pub fn choose(app: &App, audience: &Audience, occasion: &Occasion, budget: usize
             Occasion::SessionStart | Occasion::AgentStart => {
                 brief(store, project, matches!(occasion, Occasion::SessionStart), &mut packer)?
             }
-            Occasion::Prompt(prompt) | Occasion::Asked(prompt) => {
-                let is_asked = matches!(occasion, Occasion::Asked(_));
+            Occasion::Prompt(prompt) | Occasion::Asked(prompt, _) => {
+                let is_asked = matches!(occasion, Occasion::Asked(..));
                 packer.most = if is_asked { 8 } else { MAX_PER_MOMENT };
                 let scopes =
                     [Some(project), Some(GLOBAL)].into_iter().chain(app.config.recall.cross_project.then_some(None));
                 let found = relevance::find(store, prompt, &scopes.collect::<Vec<_>>(), is_asked)?;
-                packer.best(found.into_iter().map(|found| {
+                let near = if let Occasion::Asked(_, near) = occasion { store.entries(near)? } else { Vec::new() };
+                let near = near.into_iter().map(|entry| (entry, "it is near in meaning".into(), true));
+                packer.best(near.chain(found.into_iter().map(|found| {
                     let why = format!("relevance {:.2}, from: {}", found.score, found.shared.join(", "));
                     (found.entry, why, is_asked || found.score >= relevance::THRESHOLD)
-                }));
+                })));
                 if is_asked {
                     brief(store, project, false, &mut packer)?;
                 }

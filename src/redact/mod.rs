@@ -155,9 +155,28 @@ mod tests {
     }
 
     #[test]
+    fn masks_secrets_in_code_settings_and_commands() {
+        #[rustfmt::skip]
+    let forms = [
+        "const password: string = \"§\"", "let api_key: &str = \"§\";", "os.environ[\"API_KEY\"] = \"§\"", "OPENAI_KEY=§",
+        "define(\"DB_PASSWORD\", \"§\");", "- name: DB_PASSWORD\n  value: §", "<password>§</password>",
+        "aws configure set aws_secret_access_key §", "docker login -u me -p § host", "sshpass -p § ssh host",
+        "redis-cli -h cache -a § ping", "CREATE USER a WITH PASSWORD '§'", "IDENTIFIED BY '§'", "login me password §",
+    ];
+        for form in forms {
+            assert_eq!(redact(&form.replace('§', &filler(16))), form.replace('§', MASK));
+        }
+        assert_eq!(redact("DB_PASSWORD=Summer.time"), "DB_PASSWORD=[REDACTED]");
+        assert_eq!(redact(&format!("Cookie: session={}; a=b", filler(16))), "Cookie: [REDACTED]");
+        assert_eq!(redact("`<private>` hides <private>this</private>"), "`[REDACTED]");
+    }
+
+    #[test]
     fn leaves_talk_about_secrets_alone() {
         for text in [
             "max_tokens: 4096 and token_count = 12345678",
+            "Wrap secrets in `<private>` tags, with PWD=/home/me and the token base64-encoded.",
+            "PRIMARY_KEY = \"user_id2\" and the password argon2id hash",
             "password: string; token = getToken(); secret: process.env.SECRET",
             "API_KEY=$API_KEY or TOKEN=<your token> or password=${PASSWORD}",
             "The password is hashed, and the token: expired tokens are refused.",

@@ -17,7 +17,7 @@ const fn token(triggers: &'static [&'static str], pattern: &'static str) -> Rule
 
 const SECRET_NAMES: &[&str] = &["passw", "passphrase", "pwd", "_pass", "secret", "token", "key", "credential", "_auth"];
 
-pub const RULES: [Rule; 21] = [
+pub const RULES: [Rule; 27] = [
     Rule {
         confirm: |_, key| {
             key.starts_with("sk-ant-")
@@ -54,6 +54,7 @@ pub const RULES: [Rule; 21] = [
         ],
         r"\b(?:pypi-Ag|do[op]_v1_|shp(?:at|ss)_|lin_api_|sbp_|sb_secret_|hvs\.|ntn_|dckr_pat_|glsa_|sntrys_|ATATT|AGE-SECRET-KEY-|tskey-)[\w=-]{24,}",
     ),
+    token(&["dapi"], r"\bdapi[0-9a-f]{32}"),
     token(&["sg."], r"\bSG\.[\w-]{16,}\.[\w-]{16,}"),
     token(&[":aa"], r"\d{8,10}:AA[\w-]{30,}"),
     token(&["eyj"], r"\beyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*"),
@@ -88,15 +89,61 @@ pub const RULES: [Rule; 21] = [
         triggers: SECRET_NAMES,
         follows: |rest| {
             let mut rest = rest.iter().take(48).skip_while(|byte| byte.is_ascii_alphanumeric() || b"_-".contains(byte));
-            rest.find(|byte| !b" \t\"'`*\\".contains(byte)).is_some_and(|byte| b":=".contains(byte))
+            rest.find(|byte| !b" \t\"'`*\\]".contains(byte)).is_some_and(|byte| b":=".contains(byte))
         },
         pattern: concat!(
             r"(?i)(?:passw(?:or)?d|passphrase|pwd|_pass|secret|token|credentials?|_auth",
             r"|(?:api|access|account|app|auth|client|encryption|license|master|private|role|secret|signing)[_ -]?key)",
-            r#"(?:_?(?:key|base|prod|dev|test|value|\d+))*[\\"'`*]*[ \t]*(?::=|=>|[:=])\**[ \t]*"#,
+            r#"(?:_?(?:key|base|prod|dev|test|value|\d+))*[\\"'`*\]]*[ \t]*(?:: *(?:&'static |&)?(?:str|string) *=|:=|=>|[:=])\**[ \t]*"#,
             r#"(?:\\?"([^"\n\\]+)\\?"|'([^'\n]+)'|`([^`\n]+)`|["']?([^\s"'`,;=:][^\s"'`]*[^\s"'`,;.)]))"#,
         ),
         confirm: is_assigned_secret,
+    },
+    // A name and a value that only looks like a secret: `X_KEY=…`, `("password", "…")`, `password …`.
+    Rule {
+        triggers: &["_key", "passw", "secret", "token"],
+        follows: |rest| {
+            let value = rest.iter().take(80).skip_while(|byte| byte.is_ascii_alphabetic() || **byte == b'_');
+            let mut value = value.skip_while(|byte| byte.is_ascii_whitespace() || b"\"',:=".contains(byte));
+            value.clone().take(6).eq(b"value:")
+                || value.by_ref().take_while(|byte| !byte.is_ascii_whitespace()).any(u8::is_ascii_digit)
+        },
+        pattern: concat!(
+            r#"(?:[A-Z]_KEY *[:=] *["']?|(?i:passw(?:or)?d|secret|token|(?:api|access|secret)_key)"#,
+            r#"(?:["'], *["']|["']?\s+value: *["']?| +["']?))([\w+/!@#$%^&*-]{8,}=*)"#,
+        ),
+        confirm: |lead, secret| {
+            let has = |test: fn(&u8) -> bool| secret.as_bytes().iter().any(test);
+            let is_mixed = has(u8::is_ascii_digit) && has(u8::is_ascii_alphabetic) && !is_placeholder(secret);
+            is_mixed
+                && (secret.len() >= 24
+                    || lead.contains("value:")
+                    || (has(u8::is_ascii_uppercase) && has(u8::is_ascii_lowercase)))
+        },
+    },
+    Rule {
+        triggers: &["password>", "secret>", "token>", "key>"],
+        follows: |_| true,
+        pattern: r"(?i)<\w*(?:password|secret|token|api_?key)>([^<\s]{4,})</",
+        confirm: |_, secret| !is_placeholder(secret),
+    },
+    Rule {
+        triggers: &["password '", "identified by"],
+        follows: |_| true,
+        pattern: r"(?i)\b(?:(?:with|encrypted|login) password|identified by) +'([^'\n]+)'",
+        confirm: |_, secret| !is_placeholder(secret),
+    },
+    Rule {
+        triggers: &["docker login", "sshpass", "redis-cli"],
+        follows: |_| true,
+        pattern: r#"(?:(?:docker login|sshpass)(?: \S+){0,5}? -p|redis-cli(?: \S+){0,5}? -a) ?["']?([^\s"'`]{3,})"#,
+        confirm: |_, secret| !is_placeholder(secret),
+    },
+    Rule {
+        triggers: &["cookie: "],
+        follows: |_| true,
+        pattern: r#"(?i)cookie: ([\w.-]+=[^\s;"'`]{8,}(?:; ?[\w.-]+=[^\s;"'`]*)*)"#,
+        confirm: |_, secret| looks_random(secret),
     },
     Rule {
         triggers: &["--pass", "--token", "--secret", "--api-key"],
@@ -165,7 +212,13 @@ fn is_assigned_secret(lead: &str, value: &str) -> bool {
         .is_some_and(|(callee, _)| callee.split(['.', ':']).all(|part| part.is_empty() || is_name(part)))
         || (value.contains('.') && value.split('.').all(is_name));
     let in_shell = lead.ends_with('=') && !lead.ends_with(" =");
-    !is_code
+    let is_variable = in_shell
+        && !lead.contains(|c: char| c.is_ascii_lowercase())
+        && !value.contains(['(', '['])
+        && !lower.contains("env.");
+    let is_folder = lead == "PWD=" && value.starts_with('/');
+    (is_variable || !is_code)
+        && !is_folder
         && if is_password {
             value.len() >= 4
         } else {

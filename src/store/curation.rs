@@ -143,6 +143,15 @@ impl Tx<'_> {
         Ok(self.run(link, (older, newer, conflict))? > 0)
     }
 
+    /// A note that was forgotten and then made again starts afresh.
+    pub fn clear_feedback(&self, id: Id, until: Millis) -> Result<()> {
+        self.run("DELETE FROM events WHERE entry_id = ? AND at <= ?", (id, until))?;
+        self.run("UPDATE entries SET pinned = 0, pinned_at = 0 WHERE id = ? AND pinned_at <= ?", (id, until))?;
+        let recount = "UPDATE entries SET votes = (SELECT total(kind = 'up') - total(kind = 'down') FROM events WHERE entry_id = ?1)
+                   WHERE id = ?1";
+        self.run(recount, [id]).map(drop)
+    }
+
     pub fn delete_actions(&self, turn: &str) -> Result<()> {
         self.run("DELETE FROM actions WHERE turn_id = (SELECT id FROM turns WHERE key = ?)", [turn]).map(drop)
     }

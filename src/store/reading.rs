@@ -25,7 +25,10 @@ impl Store {
         let agent = place.session.as_ref().zip(place.agent.as_ref());
         let known = agent.map(|(session, agent)| self.agent(session, agent)).transpose()?.flatten().unwrap_or_default();
         let links: Vec<(Id, bool, bool)> = self.rows(
-            "SELECT coalesce(merged_into, id), is_newer, conflict FROM entries JOIN (
+            // Saying the older thing again makes it the newer.
+"SELECT coalesce(merged_into, id), iif(conflict, ((SELECT max(at) FROM sightings WHERE entry_id = e.id), is_newer)
+                    > ((SELECT max(at) FROM sightings WHERE entry_id = ?1), 0), is_newer), conflict
+             FROM entries e JOIN (
                  SELECT newer AS id, 1 AS is_newer, conflict FROM links WHERE older = ?1
                  UNION ALL SELECT older, 0, conflict FROM links WHERE newer = ?1
              ) USING (id) WHERE coalesce(merged_into, id) != ?1 GROUP BY 1",

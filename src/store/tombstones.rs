@@ -16,6 +16,8 @@ pub enum Grave {
     Keyed(String),
     /// The tool call that a forgotten bugfix or plan came from; rederived, it might be worded differently.
     Call(String),
+    /// The versions of a summary from before the tombstone's time, which drew on something forgotten.
+    Outdated(String),
     /// The host's id for a prompt that was typed in mode `off`.
     Prompt(String),
     /// All of a session up to the tombstone's time.

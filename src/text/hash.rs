@@ -39,12 +39,14 @@ pub fn short(parts: &[&[u8]]) -> i64 {
 
 /// Drops case, spacing, emphasis, code ticks and sentence punctuation. Keeps digits and operators.
 pub fn normalise(text: &str) -> String {
-    let lower: String = if text.is_ascii() {
-        text.to_ascii_lowercase()
-    } else {
-        text.nfc().flat_map(char::to_lowercase).map(plain_punctuation).collect()
-    };
-    let lower = lower.replace('`', "");
+    let mut lower = String::with_capacity(text.len());
+    for word in text.replace('`', "").split_inclusive(char::is_whitespace) {
+        match word {
+            _ if is_short_flag(without_closing_punctuation(word.trim_end())) => lower.push_str(word),
+            _ if word.is_ascii() => lower.extend(word.chars().map(|c| c.to_ascii_lowercase())),
+            _ => lower.extend(word.nfc().flat_map(char::to_lowercase).map(plain_punctuation)),
+        }
+    }
     let mut tokens: Vec<&str> = lower
         .lines()
         .map(|line| line.trim_start())
@@ -68,6 +70,11 @@ pub fn normalise(text: &str) -> String {
         }
     }
     normal
+}
+
+/// Here case matters: `git branch -d` is not `git branch -D`.
+pub fn is_short_flag(word: &str) -> bool {
+    matches!(word.as_bytes(), [b'-', letter] if letter.is_ascii_alphabetic())
 }
 
 fn plain_punctuation(c: char) -> char {

@@ -98,9 +98,15 @@ pub fn replace_elements<'a>(text: &'a str, tag: &str, with: &str, unclosed: bool
         }
         Some((name + tag.len() + rest.iter().take(300).position(|byte| *byte == b'>')? + 1, closing))
     };
+    // A tag in code ticks, with nothing to close it, is only being talked about.
+    let is_ever_closed = std::cell::LazyCell::new(|| {
+        memchr::memchr_iter(b'<', bytes).any(|start| tag_at(start).is_some_and(|tag| tag.1))
+    });
+    let is_mention =
+        |start: usize, end: usize| text[..start].ends_with('`') && text[end..].starts_with('`') && !*is_ever_closed;
     let (mut kept, mut copied, mut opened, mut depth) = (String::new(), 0, 0, 0usize);
     for start in memchr::memchr_iter(b'<', bytes) {
-        match tag_at(start).filter(|_| start >= copied) {
+        match tag_at(start).filter(|(end, _)| start >= copied && !is_mention(start, *end)) {
             Some((_, false)) => {
                 opened = if depth == 0 { start } else { opened };
                 depth += 1;

@@ -54,7 +54,8 @@ impl<R: Read + Seek> Records<R> {
             if available.is_empty() {
                 return Ok(false);
             }
-            let end = memchr::memchr(b'\n', available);
+            let end = memchr::memchr2(b'\n', b'\r', available);
+            let is_line_feed = end.is_some_and(|end| available[end] == b'\n');
             let length = end.map_or(available.len(), |end| end + 1);
             self.overflowed |= self.buffer.len() + end.unwrap_or(length) > MAX_RECORD;
             if !self.overflowed {
@@ -62,7 +63,8 @@ impl<R: Read + Seek> Records<R> {
             }
             self.input.consume(length);
             self.ahead.offset += length as u64;
-            if end.is_some() {
+            // A carriage return alone ends a line only if a record follows.
+            if is_line_feed || (end.is_some() && self.input.fill_buf()?.starts_with(b"{")) {
                 self.ahead.lines += 1;
                 return Ok(true);
             }

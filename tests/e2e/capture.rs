@@ -157,7 +157,8 @@ fn bad_lines_are_counted_and_the_rest_is_read() {
 #[test]
 fn the_way_a_file_was_saved_changes_nothing() {
     let pretty = |line: &str| format!("{:#}\n", serde_json::from_str::<serde_json::Value>(line).unwrap());
-    let savings: [&dyn Fn(&str) -> String; 4] = [
+    let savings: [&dyn Fn(&str) -> String; 5] = [
+        &|text| text.replace('\n', "\r"),
         &|text| format!("\u{FEFF}{}", text.replace('\n', "\r\n")),
         &|text| text.replace('\n', "\n\n \n"),
         &|text| text.trim_end().into(),

@@ -117,3 +117,13 @@ fn the_worker_applies_retention_and_memories_outlive_their_dialogue() {
     }
     assert_eq!((home.texts(&["--kind", "message"]), home.count("insights")), (vec!["Said today.".into()], 1));
 }
+
+#[test]
+fn forgetting_most_of_a_turn_leaves_its_summary() {
+    let home = Home::new();
+    let reply = insight(&History::new(0).prose(4)) + "\n\nThe importer now skips rows that have no price.";
+    home.fire("Stop", home.session("s").user("Mend the importer.").assistant(&reply));
+    let summaries = home.texts(&["--kind", "summary"]);
+    home.run(&["forget", &home.id(&["--kind", "insight"])]);
+    assert_eq!((summaries.len(), home.texts(&["--kind", "summary"])), (2, summaries));
+}

@@ -86,3 +86,13 @@ fn answers_keep_to_the_budget() {
         assert!(answer.contains("[#") && answer.len() <= 800, "{answer}");
     }
 }
+
+#[test]
+fn topics_alone_are_kept_with_the_sessions_summary() {
+    let home = Home::new();
+    let mut session = home.session("s");
+    History::new(0).turns(&mut session, 1);
+    session.save();
+    Mcp::connect(&home).call("memory_capture", json!({"topics": ["billing"]})).unwrap();
+    assert_eq!(home.texts(&["--topic", "billing"]), home.texts(&["--type", "session", "--kind", "summary"]));
+}

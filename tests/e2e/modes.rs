@@ -119,3 +119,16 @@ fn an_excluded_project_leaves_nothing() {
     home.refuses(&["capture", "Zebracorp"], 1, "exclude_projects");
     assert!(!home.is_on_disk("zebracorp"));
 }
+
+#[test]
+fn an_interrupted_turn_stays_out_even_if_its_prompt_has_no_id() {
+    let home = Home::new();
+    let mut session = home.session("s");
+    home.configure("capture.mode", "off");
+    home.hook(&session.payload("UserPromptSubmit", json!({"prompt": "A private question"})));
+    session.user("A private question").assistant("A private answer");
+    home.configure("capture.mode", "always");
+    home.fire("Stop", session.user("A public question").assistant("A public answer"));
+    home.run(&["import"]);
+    assert_eq!(home.texts(&[]), ["A public answer", "A public question"]);
+}

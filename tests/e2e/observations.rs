@@ -108,3 +108,15 @@ fn reextract_keeps_a_memory_whose_source_is_not_stored() {
     home.run(&["reextract"]);
     assert_eq!(home.count("insights"), 1);
 }
+
+#[test]
+fn a_sessions_result_goes_with_its_own_question() {
+    let home = Home::new();
+    let mut session = home.session("s");
+    session.user("Why is the cart slow?").edit("cart.rs").assistant("The cart now loads its prices in one query.");
+    session.user("Please rename the module.").edit("lib.rs").assistant("The module is called basket from here on.");
+    home.fire("Stop", session.user("yes").edit("README.md").assistant("Perfect! All done."));
+    assert_eq!(home.texts(&["--type", "turn"])[0], "Changed README.md.");
+    let expected = "Asked: Why is the cart slow? Later: Please rename the module.\nResult: The module is called basket from here on.";
+    assert_eq!(home.texts(&["--type", "session"]), [expected]);
+}

@@ -80,7 +80,8 @@ fn an_absent_server_or_model_only_postpones() {
 
 #[test]
 fn nonsense_or_slowness_parks_the_job() {
-    let faults: [(fn() -> Vec<u8>, &str); 4] = [
+    type Fault = fn() -> Vec<u8>;
+    let faults: [(Fault, &str); 4] = [
         (|| reply("Sure! Here is"), "not a summary"),
         (|| reply(r#"{"summary": "..."}"#), "not a summary"),
         (|| Server::response(500, r#"{"error":"out of memory"}"#), "out of memory"),

@@ -27,7 +27,7 @@ fn real_histories_import_once_and_travel_whole() {
     assert_same(&home.content(), &content, "after importing and extracting again");
     write(&copy.path.join("export.jsonl"), home.run(&["export"]));
     copy.run(&["import", "../export.jsonl"]);
-    assert_same(&copy.content(), &content, "after an export");
+    assert!(copy.run(&["export"]) == home.run(&["export"]), "the copy exports something else");
 }
 
 #[test]

@@ -155,3 +155,38 @@ fn a_broken_download_resumes_and_a_damaged_model_is_replaced() {
     home.run(&["work"]);
     assert_eq!((home.count("vectors"), home.count("parked_jobs")), (2, 0));
 }
+
+#[test]
+#[ignore = "needs the model in AFTERWORD_TEST_MODEL"]
+fn going_back_makes_the_older_decision_current() {
+    let home = Home::with_model();
+    let (enable, disable) = ("Enable the query cache in production.", "Disable the query cache in production.");
+    for text in [enable, disable, enable] {
+        home.note(&[text, "--type", "decision"]);
+        home.run(&["work"]);
+    }
+    assert_eq!(home.texts(&["query cache"]), [enable, disable]);
+    assert_has(&home.run(&["context"]), &format!("may replace #2] {enable}"));
+}
+
+#[test]
+#[ignore = "needs the model in AFTERWORD_TEST_MODEL"]
+fn a_merge_hides_no_type_and_no_flag() {
+    let home = Home::with_model();
+    home.note(&["Use a pool for the database."]);
+    home.note(&["Use pools for the database.", "--type", "preference"]);
+    home.note(&["Run `git branch -d` to clean up."]);
+    home.note(&["Run `git branch -D` to clean up."]);
+    home.run(&["work"]);
+    assert_eq!(home.count("notes"), 4);
+}
+
+#[test]
+#[ignore = "needs the model in AFTERWORD_TEST_MODEL"]
+fn a_brief_that_claude_asks_for_goes_by_meaning_too() {
+    let home = Home::with_model();
+    home.note(&["Money is kept as integer cents."]);
+    home.run(&["work"]);
+    let brief = Mcp::connect(&home).call("memory_context", json!({"query": "how do we represent currency amounts"}));
+    assert_has(&brief.unwrap(), "integer cents");
+}

@@ -153,3 +153,26 @@ fn the_page_works_in_a_browser() {
     node.arg(in_repository("tests/browser/page.mjs")).arg(BINARY);
     Ran::of(node.env("AFTERWORD_TEST_NODE_MODULES", given("AFTERWORD_TEST_NODE_MODULES")), "").ok();
 }
+
+#[test]
+fn an_old_export_brings_back_no_summary_of_a_forgotten_message() {
+    let home = Home::new();
+    let prompt = format!("Why does the zeppelin importer skip rows? {}", History::new(0).prose(3));
+    home.fire("Stop", home.session("s").user(&prompt).assistant("It skips the rows that have no price."));
+    home.run(&["export", "--no-messages", "--output", "old.jsonl"]);
+    home.run(&["forget", &home.id(&["--role", "user"])]);
+    home.run(&["import", "old.jsonl"]);
+    assert!(!home.is_on_disk("zeppelin"));
+}
+
+#[test]
+fn a_note_that_is_made_again_does_not_get_its_old_votes() {
+    let home = Home::new();
+    let id = home.note(&["Deploy on Tuesdays."]);
+    home.run(&["feedback", &id, "down"]);
+    home.run(&["export", "--output", "old.jsonl"]);
+    home.run(&["forget", &id]);
+    home.note(&["Deploy on Tuesdays."]);
+    home.run(&["import", "old.jsonl"]);
+    assert_eq!(home.search(&[])[0]["votes"], 0);
+}

@@ -174,6 +174,9 @@ impl Joiner<'_> {
                     && let Some(id) = tx.unarchived(project, &of)?
                 {
                     tx.join_curation(id, project, &curation)?;
+                    let forgotten =
+                        tx.tombstone(&Grave::Memory(of.0, of.1), project)?.filter(|tombstone| !tombstone.local);
+                    forgotten.map_or(Ok(()), |tombstone| tx.clear_feedback(id, tombstone.at))?;
                 }
             }
             Record::Turn(_) | Record::Agent(_) => {}
@@ -250,7 +253,10 @@ impl Joiner<'_> {
         let is_sealed =
             place.turn.as_deref().map(|turn| tx.turn(turn)).transpose()?.flatten().is_some_and(|turn| turn.sealed);
         let known = tx.keyed(&place.record)?;
-        let is_buried = tx.is_buried(&Grave::Keyed(place.record.clone()))? || self.is_barred(tx, project, &place)?;
+        let outdated = tx.tombstone(&Grave::Outdated(place.record.clone()), GLOBAL)?;
+        let is_buried = outdated.is_some_and(|tombstone| changed_at < tombstone.at)
+            || tx.is_buried(&Grave::Keyed(place.record.clone()))?
+            || self.is_barred(tx, project, &place)?;
         if known.is_none() && (place.record.is_empty() || is_unwanted || is_sealed || is_buried) {
             self.report.tally.withheld += 1;
             return Ok(());

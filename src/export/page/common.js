@@ -1,0 +1,51 @@
+// The exported page. Stored text is untrusted, so it reaches the document only as text nodes and plain attributes.
+'use strict';
+
+const KINDS = new Map([
+  ['insight', 'Insights'],
+  ['observation', 'Observations'],
+  ['summary', 'Summaries'],
+  ['note', 'Notes'],
+  ['message', 'Messages'],
+]);
+/** Stands for "no project" in the filter. No folder can have this name. */
+const GLOBAL = '/';
+const PAGE_SIZE = 30;
+const MAX_OPTIONS = 300;
+const PREVIEW = { characters: 480, lines: 7, lead: 120, facts: 3 };
+const DAY = 86_400_000;
+
+// Small helpers
+
+const byId = (id) => document.getElementById(id);
+
+/** An element. Strings among the children become text nodes, and falsy children are left out. */
+function el(tag, properties, ...children) {
+  const node = Object.assign(document.createElement(tag), properties);
+  for (const child of children.flat(Infinity)) if (child) node.append(child);
+  return node;
+}
+
+function button(className, onclick, ...children) {
+  return el('button', { type: 'button', className, onclick }, children);
+}
+
+function ofKind(kind, node) {
+  node.dataset.kind = kind;
+  return node;
+}
+
+const number = new Intl.NumberFormat('en').format;
+const counted = (count, one, many = `${one}s`) => `${number(count)} ${count === 1 ? one : many}`;
+const increment = (counts, key) => counts.set(key, (counts.get(key) ?? 0) + 1);
+const clip = (text, length) => (text.length > length ? `${text.slice(0, length).trimEnd()}…` : text);
+
+const dateFormat = (options) => new Intl.DateTimeFormat('en', options);
+const DATE = dateFormat({ dateStyle: 'medium' });
+const MOMENT = dateFormat({ month: 'short', day: 'numeric', hour: 'numeric', minute: '2-digit' });
+const FULL_DATE = dateFormat({ dateStyle: 'medium', timeStyle: 'short' });
+const parseTime = (iso) => Date.parse(iso) || 0;
+
+function timeOf(at) {
+  return el('time', { dateTime: new Date(at).toISOString(), title: FULL_DATE.format(at) }, DATE.format(at));
+}
