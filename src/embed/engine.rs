@@ -29,13 +29,13 @@
 use std::ffi::{CStr, CString, c_char, c_int, c_void};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::Path;
-use std::sync::Once;
+use std::sync::{Arc, Once, OnceLock};
 use std::{ptr, slice};
 
 use anyhow::{Context, Result, bail, ensure};
 use ort::sys::stub::Error;
 use ort::sys::{ONNXTensorElementDataType as Element, *};
-use rten::{Dimension, Model, NodeId, Value};
+use rten::{Dimension, Model, NodeId, RunOptions, ThreadPool, Value};
 
 const INTEGER: Element = Element::ONNX_TENSOR_ELEMENT_DATA_TYPE_INT64;
 const FLOAT: Element = Element::ONNX_TENSOR_ELEMENT_DATA_TYPE_FLOAT;
@@ -47,6 +47,13 @@ pub fn install() {
     INSTALLED.call_once(|| {
         ort::set_api(api());
     });
+}
+
+static ONE_THREAD: OnceLock<Arc<ThreadPool>> = OnceLock::new();
+
+/// From now on, inference leaves the other cores alone.
+pub fn keep_to_one_thread() {
+    ONE_THREAD.get_or_init(|| ThreadPool::with_num_threads(1).into());
 }
 
 /// What to give fastembed in place of the model's bytes. That spares two copies of the weights.
@@ -165,7 +172,8 @@ fn run(model: &Model, inputs: Vec<(&str, &Tensor)>, outputs: Vec<&str>) -> Resul
             data: Data::Floats(floats),
         })
     };
-    model.run(values, &wanted, None)?.into_iter().map(tensor).collect()
+    let options = RunOptions::default().with_thread_pool(ONE_THREAD.get().cloned());
+    model.run(values, &wanted, Some(options))?.into_iter().map(tensor).collect()
 }
 
 /// Turns an error or a panic into a status, since neither may cross into the C calling convention.

@@ -5,6 +5,8 @@ pub mod download;
 mod engine;
 pub mod vector;
 
+pub use engine::keep_to_one_thread;
+
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, ensure};

@@ -26,18 +26,23 @@ fn scale(piece: &[u8; PIECE]) -> f32 {
     f32::from_le_bytes([piece[0], piece[1], piece[2], piece[3]])
 }
 
-/// A vector to compare others with, in integers so that the compiler can use the processor's 16-bit multiply-add.
+/// A vector to compare others with, laid out so that the compiler can work on eight dimensions at once.
 pub struct Probe {
-    values: [i16; DIMENSIONS],
+    /// For each of the four levels in a 16-bit word of a piece, the values to multiply it by.
+    values: [[i16; HALF / 2]; 4],
     sum: f32,
+    unit: f32,
 }
 
 impl Probe {
-    const UNIT: f32 = 8192.0;
+    /// Twelve products with a level then add up within 16 bits.
+    const LARGEST: f32 = 180.0;
 
     pub fn new(vector: impl Fn(usize) -> f32) -> Self {
-        let values = std::array::from_fn(|index| (vector(index) * Self::UNIT).round() as i16);
-        Self { values, sum: values.into_iter().map(f32::from).sum() }
+        let unit = (0..DIMENSIONS).map(|index| vector(index).abs()).fold(f32::MIN_POSITIVE, f32::max) / Self::LARGEST;
+        let values = [0, HALF, 1, HALF + 1]
+            .map(|start| std::array::from_fn(|word| (vector(start + 2 * word) / unit).round() as i16));
+        Self { values, sum: values.as_flattened().iter().copied().map(f32::from).sum(), unit }
     }
 
     fn unpack(piece: &[u8; PIECE]) -> Self {
@@ -48,12 +53,18 @@ impl Probe {
     /// The cosine with the most similar of the pieces.
     pub fn best(&self, pieces: &[u8]) -> f32 {
         let cosine = |piece: &[u8; PIECE]| {
-            let mut levels = [0i16; DIMENSIONS];
-            for (index, byte) in piece[4..].iter().enumerate() {
-                (levels[index], levels[HALF + index]) = (i16::from(byte & 15), i16::from(byte >> 4));
+            let mut sums = [[0i16; 8]; 4];
+            for (block, bytes) in piece[4..].as_chunks::<16>().0.iter().enumerate() {
+                let words: [u16; 8] =
+                    std::array::from_fn(|lane| u16::from_le_bytes([bytes[2 * lane], bytes[2 * lane + 1]]));
+                for (part, sums) in sums.iter_mut().enumerate() {
+                    for (lane, sum) in sums.iter_mut().enumerate() {
+                        *sum += (words[lane] >> (4 * part) & 15) as i16 * self.values[part][8 * block + lane];
+                    }
+                }
             }
-            let products = self.values.iter().zip(levels).map(|(a, b)| i32::from(*a) * i32::from(b));
-            (products.fold(0, i32::wrapping_add) as f32 - MIDDLE * self.sum) * scale(piece) / Self::UNIT
+            let total: i32 = sums.as_flattened().iter().copied().map(i32::from).sum();
+            (total as f32 - MIDDLE * self.sum) * self.unit * scale(piece)
         };
         pieces.as_chunks().0.iter().map(cosine).fold(-1.0, f32::max).min(1.0)
     }

@@ -22,12 +22,12 @@ const DIAGNOSES: [&str; 8] =
     ["issue is", "issue was", "problem is", "problem was", "bug is", "bug was", "cause is", "cause was"];
 
 #[rustfmt::skip]
-const FAULTS: [&str; 31] = [
-    "timeout", "leak", "crash", "error", "bug", "slowdown", "deadlock",
+const FAULTS: [&str; 24] = [
     "fails", "failed", "failing", "fail", "failure", "failures", "crashes", "crashed", "breaks", "broke", "broken", "hangs",
     "hung", "deadlocks", "panics", "throws", "leaks", "times out", "timed out", "happens", "happened", "occurs", "occurred", "flaky",
 ];
 
+const SYMPTOMS: [&str; 7] = ["timeout", "leak", "crash", "error", "bug", "slowdown", "deadlock"];
 /// If the message goes on like this, its diagnosis was a guess.
 #[rustfmt::skip]
 const STILL_LOOKING: [&str; 13] = [
@@ -177,6 +177,7 @@ fn stated<'a>(all: &[Statement<'a>], index: usize, is_settled: bool) -> Option<&
         reason.word_count() >= 4
             && !effect.has(&["would", "will", "can", "should", "expected"])
             && (effect.has(&FAULTS)
+                || (link != "because" && effect.has(&SYMPTOMS))
                 || (statement.points_back() && before.is_some_and(|before| before.words.has(&FAULTS))))
     });
     // "It turned out to be easy" judges the work.
@@ -251,6 +252,7 @@ mod tests {
             "The issue is that `render` returns no link for this session. Let me debug this.",
             "Let me find the root cause of the failing `sync_users` job in the logs.",
             "Found the root cause. Here's what is happening:",
+            "Nobody read the error message because the `staging` server was switched off.",
             "The bug is in the second half of `retry.py`, somewhere below the loop.",
             "The problem is now obvious from the `access.log` that you pasted above.",
             "The rewrite turned out to be much shorter than any of us had expected at first.",

@@ -131,8 +131,8 @@ impl Hook {
         if let Some(trigger) = occasion {
             self.context = inject::context(&app, &self.payload, &trigger)?;
         }
-        if request.is_some() {
-            worker::start_if_needed(&app)?;
+        if request.is_some() && worker::start_if_needed(&app)?.is_some() {
+            app.store.leave_checkpoint_to_others()?;
         }
         Ok(())
     }

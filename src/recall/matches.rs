@@ -13,7 +13,7 @@ use crate::domain::Id;
 use crate::store::Store;
 
 /// How many index entries to read: first shared evenly between the terms, then again for the rarest.
-const BUDGET: usize = 20_000;
+const BUDGET: usize = 15_000;
 /// A term's occurrences are counted only this far into a text.
 const MAX_COUNTED: usize = 20_000;
 const SATURATION: f64 = 1.2;

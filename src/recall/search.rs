@@ -96,10 +96,10 @@ pub fn search(app: &App, semantic: &mut Semantic, request: &Request) -> Result<F
     } else if request.min_similarity.is_some() && !by_meaning {
         found.notices.push("--min-similarity has no effect on a search by words alone".into());
     }
-    let pending = by_meaning.then(|| semantic.begin(app.model_dir(), text));
 
     app.store.read(|store| {
         let id_limit = store.id_limit()?;
+        let pending = by_meaning.then(|| semantic.begin(app.model_dir(), text, id_limit));
         let in_scope = scope(store, &request.filter, id_limit)?;
         let wanted = |id: Id| in_scope.as_ref().is_none_or(|in_scope| in_scope[id as usize]);
         let size = if request.limit == 0 { usize::MAX } else { request.limit.saturating_mul(2) };
@@ -112,8 +112,7 @@ pub fn search(app: &App, semantic: &mut Semantic, request: &Request) -> Result<F
 
         let mut cosines = Vec::new();
         if let Some(pending) = pending {
-            semantic.refresh(store)?;
-            match semantic.finish(pending, store, id_limit, wanted) {
+            match semantic.finish(pending, store) {
                 Ok(all) => cosines = all,
                 Err(error) if request.mode == Mode::Semantic => return Err(error),
                 Err(error) => found.notices.push(format!("searching by words alone: {error:#}")),
@@ -126,7 +125,7 @@ pub fn search(app: &App, semantic: &mut Semantic, request: &Request) -> Result<F
             None if request.mode == Mode::Semantic => LEAST_SIMILARITY / 2.0,
             None => LEAST_SIMILARITY,
         };
-        let near = (0..cosines.len() as Id).filter(|id| cosines[*id as usize] >= least).collect();
+        let near = (0..cosines.len() as Id).filter(|id| cosines[*id as usize] >= least && wanted(*id)).collect();
         pool.extend(best(near, size.max(MEANING_POOL), |id| cosines[id as usize].into()));
         pool.sort_unstable();
         pool.dedup();

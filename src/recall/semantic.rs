@@ -11,69 +11,90 @@ use crate::embed::vector::{MODEL, Probe};
 use crate::store::Store;
 
 /// Vectors beyond this are read from the store for each query, so that memory stays bounded.
-const MAX_HELD_BYTES: usize = 64 << 20;
+const MAX_HELD_BYTES: usize = 32 << 20;
 
 /// Keeps the model and the vectors between queries.
 #[derive(Default)]
 pub struct Semantic {
     embedder: Option<Embedder>,
-    /// Each held entry, with the end of its pieces in `pieces`.
-    held: Vec<(Id, usize)>,
-    pieces: Vec<u8>,
-    serial: i64,
+    held: Vec<Vectors>,
 }
 
-/// A query that is being embedded on another thread.
-pub struct Pending(JoinHandle<Result<(Embedder, Vec<f32>)>>);
+/// The vectors that were written between two queries.
+#[derive(Default)]
+struct Vectors {
+    /// Each entry, with the end of its pieces.
+    entries: Vec<(Id, usize)>,
+    pieces: Vec<u8>,
+    last_serial: i64,
+}
+
+/// By id, with NaN where there is no vector.
+struct Cosines {
+    probe: Probe,
+    values: Vec<f32>,
+}
+
+impl Cosines {
+    /// An entry that was embedded again comes twice, and the later vector wins.
+    fn add(&mut self, id: Id, pieces: &[u8]) {
+        if let Some(cosine) = self.values.get_mut(id as usize) {
+            *cosine = self.probe.best(pieces);
+        }
+    }
+
+    fn add_all(&mut self, vectors: &Vectors) {
+        let mut start = 0;
+        for (id, end) in &vectors.entries {
+            self.add(*id, &vectors.pieces[std::mem::replace(&mut start, *end)..*end]);
+        }
+    }
+}
+
+/// A query that another thread is embedding, and comparing with the vectors held.
+pub struct Pending {
+    thread: JoinHandle<Result<(Semantic, Cosines)>>,
+    last_serial: i64,
+    room: usize,
+}
 
 impl Semantic {
     /// Loading the model takes longer than all the rest of a search, so that goes on meanwhile.
-    pub fn begin(&mut self, model_dir: PathBuf, query: &str) -> Pending {
-        let (embedder, query) = (self.embedder.take(), query.to_string());
-        Pending(std::thread::spawn(move || {
+    pub fn begin(&mut self, model_dir: PathBuf, query: &str, id_limit: usize) -> Pending {
+        let (Self { embedder, held }, query) = (std::mem::take(self), query.to_string());
+        let last_serial = held.last().map_or(0, |vectors| vectors.last_serial);
+        let room = MAX_HELD_BYTES - held.iter().map(|vectors| vectors.pieces.len()).sum::<usize>();
+        let thread = std::thread::spawn(move || {
             let mut embedder = embedder.map_or_else(|| Embedder::load(&model_dir), Ok)?;
-            embedder.embed(&query).map(|vector| (embedder, vector))
-        }))
+            let query = embedder.embed(&query)?;
+            let mut cosines = Cosines { probe: Probe::new(|index| query[index]), values: vec![f32::NAN; id_limit] };
+            held.iter().for_each(|vectors| cosines.add_all(vectors));
+            Ok((Self { embedder: Some(embedder), held }, cosines))
+        });
+        Pending { thread, last_serial, room }
     }
 
-    /// Reads the vectors that were written since the last query.
-    pub fn refresh(&mut self, store: &Store) -> Result<()> {
-        self.pieces.reserve_exact(MAX_HELD_BYTES.saturating_sub(self.pieces.len()));
-        store.scan_vectors(MODEL, self.serial, |row| {
-            let has_room = self.pieces.len() + row.pieces.len() <= MAX_HELD_BYTES;
+    /// The cosine for each id, or NaN where there is no vector.
+    pub fn finish(&mut self, pending: Pending, store: &Store) -> Result<Vec<f32>> {
+        let mut fresh = Vectors { last_serial: pending.last_serial, ..Vectors::default() };
+        store.scan_vectors(MODEL, pending.last_serial, |row| {
+            let has_room = fresh.pieces.len() + row.pieces.len() <= pending.room;
             if has_room {
-                self.pieces.extend_from_slice(row.pieces);
-                self.held.push((row.entry, self.pieces.len()));
-                self.serial = row.serial;
+                fresh.pieces.extend_from_slice(row.pieces);
+                fresh.entries.push((row.entry, fresh.pieces.len()));
+                fresh.last_serial = row.serial;
             }
             has_room
-        })
-    }
+        })?;
 
-    /// The cosine for each id below `id_limit`, or NaN where there is no vector or the id is not `wanted`.
-    pub fn finish(
-        &mut self,
-        pending: Pending,
-        store: &Store,
-        id_limit: usize,
-        wanted: impl Fn(Id) -> bool,
-    ) -> Result<Vec<f32>> {
-        let (embedder, query) = pending.0.join().map_err(|_| anyhow!("the model failed on this query"))??;
-        self.embedder = Some(embedder);
-        let probe = Probe::new(|index| query[index]);
-        let mut cosines = vec![f32::NAN; id_limit];
-        // An entry that was embedded again comes twice, and the later vector wins.
-        let mut compare = |id: Id, pieces: &[u8]| {
-            if let Some(cosine) = cosines.get_mut(id as usize).filter(|_| wanted(id)) {
-                *cosine = probe.best(pieces);
-            }
+        let (resumed, mut cosines) = pending.thread.join().map_err(|_| anyhow!("the model failed on this query"))??;
+        *self = resumed;
+        cosines.add_all(&fresh);
+        store.scan_vectors(MODEL, fresh.last_serial, |row| {
+            cosines.add(row.entry, row.pieces);
             true
-        };
-        let mut start = 0;
-        for (id, end) in &self.held {
-            compare(*id, &self.pieces[std::mem::replace(&mut start, *end)..*end]);
-        }
-        store.scan_vectors(MODEL, self.serial, |row| compare(row.entry, row.pieces))?;
-        Ok(cosines)
+        })?;
+        self.held.extend((!fresh.entries.is_empty()).then_some(fresh));
+        Ok(cosines.values)
     }
 }

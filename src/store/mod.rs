@@ -32,6 +32,7 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
+use rusqlite::config::DbConfig;
 use rusqlite::{Connection, ErrorCode, OpenFlags, Transaction, TransactionBehavior};
 
 pub use archive::{Archived, Curation};
@@ -93,7 +94,7 @@ impl Store {
     fn prepare(connection: Connection, path: &Path, patience: Duration) -> Result<Self> {
         connection.set_prepared_statement_cache_capacity(128);
         // Otherwise SQLite plans some statements anew for each value that is bound to them.
-        connection.set_db_config(rusqlite::config::DbConfig::SQLITE_DBCONFIG_ENABLE_QPSG, true)?;
+        connection.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_QPSG, true)?;
         let store = Self { connection, path: path.into() };
         store.set_patience(patience)?;
         // NORMAL can lose the last commits to a power cut, but the cursor goes with them and they are captured again.
@@ -108,6 +109,11 @@ impl Store {
 
     pub fn set_patience(&self, patience: Duration) -> Result<()> {
         Ok(self.connection.busy_timeout(patience)?)
+    }
+
+    /// Spares this process the syncs of closing the store, when another is about to open it.
+    pub fn leave_checkpoint_to_others(&self) -> Result<()> {
+        Ok(self.connection.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true).map(drop)?)
     }
 
     /// Trades memory for speed, for imports and other passes over the whole store.

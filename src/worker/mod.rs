@@ -82,13 +82,13 @@ pub fn start_if_needed(app: &App) -> Result<Option<std::process::Child>> {
         return Ok(None);
     }
     let mut command = Command::new(std::env::current_exe()?);
-    // One thread leaves the other cores to the person.
-    command.args(["work", "--background"]).env("RTEN_NUM_THREADS", "1");
+    command.args(["work", "--background"]);
     platform::spawn_detached(&mut command).map(Some).context("cannot start the worker")
 }
 
 pub fn in_background(app: &App) -> Result<()> {
     platform::lower_priority();
+    embed::keep_to_one_thread();
     // A hook that found the lock taken just before it was released started no worker, so look once more.
     while let Some(lock) = try_lock(app)? {
         let done =

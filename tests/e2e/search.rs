@@ -127,3 +127,20 @@ fn a_closed_pipe_is_no_error() {
         assert!(output.status.success() && output.stderr.is_empty(), "{command:?}");
     }
 }
+
+#[test]
+fn an_old_entry_is_found_behind_thousands_with_its_common_words() {
+    let home = Home::new();
+    let mut old = home.session("old");
+    old.user("The zygote process is slow.").save();
+    home.run(&["import"]);
+    // With this many terms, a common one is at first looked up in only a few hundred entries.
+    let query = (0..60).map(|number| format!("w{number} ")).collect::<String>() + "process slow";
+    let mut new = home.session("new");
+    (0..1500).for_each(|number| _ = new.user(&format!("Process {number} is slow.")));
+    new.save();
+    home.run(&["import"]);
+    for arguments in [["search", &query, "zygote", "--all"], ["search", &query, "--session", "old"]] {
+        assert_eq!(home.json(&arguments)[0]["text"], "The zygote process is slow.");
+    }
+}
