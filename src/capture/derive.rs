@@ -238,7 +238,12 @@ impl<'a> Derivation<'a> {
         if let Some(at) = self.erased_at.filter(|_| is_changed) {
             tx.bury(&outdated, GLOBAL, Tombstone { at, local: false })?;
         }
-        let changed_at = tx.tombstone(&outdated, GLOBAL)?.map_or(changed_at, |tombstone| tombstone.at.max(changed_at));
+        let before = known.as_ref().filter(|_| self.erased_at.is_some()).map(|known| known.changed_at);
+        let changed_at = tx
+            .tombstone(&outdated, GLOBAL)?
+            .map(|tombstone| tombstone.at)
+            .max(before)
+            .map_or(changed_at, |at| at.max(changed_at));
         let Some(summary) = summary else {
             let Some(known) = known else { return Ok(false) };
             self.tally.removed += 1;

@@ -46,7 +46,8 @@ fn an_export_comes_back_whole() {
 
 #[test]
 fn two_machines_end_up_the_same_whatever_they_did() {
-    for seed in 0..3 * scale() as u64 {
+    // Seed 106 forgets a turn's last message, which must not turn its summary's time back.
+    for seed in (0..3 * scale() as u64).chain([106]) {
         let (homes, mut random) = ([busy_home(2 * seed), busy_home(2 * seed + 1)], fastrand::Rng::with_seed(seed));
         let mut stale = Vec::new();
         for step in 0..24 {
