@@ -1,4 +1,4 @@
-//! Searches, by words and by meaning.
+//! Searches, by words and by meaning, and the linking of similar memories.
 
 use serde_json::json;
 
@@ -41,4 +41,7 @@ pub fn run(scene: &mut Scene, runs: usize) {
     call();
     let (baselines, times): (Vec<f64>, Vec<f64>) = (0..runs).map(|_| (measure::baseline(), call())).unzip();
     measure::row("Hybrid search, warm over MCP", &times, &baselines, None);
+
+    let memories = home.count("insights") + home.count("observations");
+    println!("Linking {memories} memories: {}", measure::Timed::of(home.command(&["dedupe"])));
 }
