@@ -165,6 +165,9 @@ impl<'a> Ingest<'a> {
         let (config, policy) = (self.config, self.policy);
         match event {
             Event::Turn { place, previous } => {
+                // Some files hold their records twice, and then the first turn seems to follow the last.
+                let previous = previous.as_deref().map(|previous| self.tx.turn(previous)).transpose()?.flatten();
+                let previous = previous.filter(|previous| previous.started_at <= place.at).map(|previous| previous.key);
                 let turn = self.turn(place, |turn| {
                     admit::reopen(turn, config, policy);
                     if place.claim < turn.claim || turn.previous.is_none() {

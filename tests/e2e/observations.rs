@@ -120,3 +120,14 @@ fn a_sessions_result_goes_with_its_own_question() {
     let expected = "Asked: Why is the cart slow? Later: Please rename the module.\nResult: The module is called basket from here on.";
     assert_eq!(home.texts(&["--type", "session"]), [expected]);
 }
+
+#[test]
+fn records_that_are_written_twice_make_no_fix_of_an_earlier_pass() {
+    let home = Home::new();
+    let mut session = home.session("s");
+    session.user("Add the field.").edit("a.rs").passes("cargo test", "ok");
+    session.user("Test it again.").fails("cargo test", "error[E0308]: mismatched types");
+    write(&session.path, session.text().repeat(2));
+    home.run(&["import"]);
+    assert_eq!(home.count("observations"), 0);
+}
