@@ -54,9 +54,31 @@ fn plan(action: &Action) -> Option<Finding> {
     let (first, rest) = blocks.split_first()?;
     let title = prose::plain(first.text);
     let mut text = format!("Approved plan: {}", title.trim_start_matches("Plan:").trim());
-    for (index, block) in rest.iter().enumerate() {
+    let taken = add_gist(&mut text, rest, 700);
+    // A plan that opens with a long analysis says only later what is to be done.
+    if let Some(start) = rest.iter().position(|block| heads_the_remedy(block)).filter(|start| *start >= taken) {
+        let limit = text.len() + 350;
+        add_gist(&mut text, &rest[start..], limit);
+    }
+    let mut finding = observation("decision", &[&text], "", 0.9, &by_person(action));
+    finding.content.title = text.lines().next().map(|line| text::clip(line, 100));
+    finding.content.files = mentions::files(plan, &[]);
+    Some(finding)
+}
+
+#[rustfmt::skip]
+fn heads_the_remedy(block: &prose::Block) -> bool {
+    block.shape == Shape::Heading && Phrases::of(block.text).has(&[
+        "solution", "approach", "recommended", "recommendation", "recommendations", "proposed", "changes", "steps",
+        "implementation plan", "fix", "fixes",
+    ])
+}
+
+/// Adds lines to `text` until it passes `limit` bytes, and returns how many blocks that took.
+fn add_gist(text: &mut String, blocks: &[&prose::Block], limit: usize) -> usize {
+    for (index, block) in blocks.iter().enumerate() {
         let line = match block.shape {
-            Shape::Heading if rest.get(index + 1).is_none_or(|next| next.shape == Shape::Heading) => {
+            Shape::Heading if blocks.get(index + 1).is_none_or(|next| next.shape == Shape::Heading) => {
                 if !block.text.trim_start_matches("Step ").starts_with(|c: char| c.is_ascii_digit()) {
                     continue;
                 }
@@ -66,15 +88,13 @@ fn plan(action: &Action) -> Option<Finding> {
             Shape::Item(_) => format!("- {}", block.text),
             _ => block.text.to_string(),
         };
-        if text.len() > 700 && !text.ends_with(':') {
-            break;
+        if text.len() > limit && !text.ends_with(':') {
+            return index;
         }
-        text = format!("{text}\n{}", text::clip(&line, 600));
+        text.push('\n');
+        text.push_str(&text::clip(&line, 600));
     }
-    let mut finding = observation("decision", &[&text], "", 0.9, &by_person(action));
-    finding.content.title = text.lines().next().map(|line| text::clip(line, 100));
-    finding.content.files = mentions::files(plan, &[]);
-    Some(finding)
+    blocks.len()
 }
 
 #[cfg(test)]
@@ -92,6 +112,14 @@ mod tests {
     fn an_answer_counts_unless_it_only_gives_leave_or_asks_back() {
         let answers = "Which queue?\tRedis (Recommended)\tNo new server\nReady to start?\tYes\t\nWhich region?\tWhat is cheapest?\t";
         assert_eq!(found(Tool::Question, Outcome::Passed, answers), ["Which queue? → Redis (No new server)"]);
+    }
+
+    #[test]
+    fn a_long_analysis_does_not_crowd_out_what_was_chosen() {
+        let analysis = "- Each page view asks the database for the price again\n".repeat(30);
+        let plan = format!("# Slow pages\n## Findings\n{analysis}## Solution\nKeep prices in Redis for a minute.");
+        let text = found(Tool::Plan, Outcome::Passed, &plan).remove(0);
+        assert!(text.ends_with("\nSolution:\nKeep prices in Redis for a minute.") && text.len() < 900, "{text}");
     }
 
     #[test]

@@ -30,6 +30,13 @@ const CUES: [&str; 14] = [
     "failed",
 ];
 
+/// Words that show a fix being taken out on purpose, to prove that a test notices.
+#[rustfmt::skip]
+const STAGED: [&str; 8] = [
+    "reverted code", "temporarily revert", "temporarily reverting", "temporarily reverted", "restoring the fix",
+    "restore the fix", "reverting the fix", "revert the fix",
+];
+
 pub fn find(turn: &Turn) -> Vec<Finding> {
     let actions: Vec<&Action> = turn.earlier_actions.iter().chain(turn.actions).collect();
     let mut failures: HashMap<String, Vec<usize>> = HashMap::new();
@@ -74,20 +81,22 @@ fn fix(turn: &Turn, actions: &[&Action], failures: &[usize]) -> Option<Finding> 
         return None;
     }
 
+    let (failed, passed) = (actions[failures[0]].place.position, pass.place.position);
+    if said_between(turn, failed, passed).any(|(_, statement)| statement.words.has(&STAGED)) {
+        return None;
+    }
+
     let command = text::clip(&command::core(&pass.target), 120);
     let more = if files.len() > 6 { format!(" and {} more", files.len() - 6) } else { String::new() };
     let edited = files[..files.len().min(6)].join(", ");
     let mut text = format!("`{command}` failed with: {}\nFixed by editing {edited}{more}.", errors[0]);
     let mut place = Place { role: Some(crate::domain::Role::Assistant), ..pass.place.clone() };
     let mut quotes = Vec::new();
-    if let Some((source, sentences)) = explanation(
-        turn,
-        &others,
-        actions[failures[0]].place.position,
-        actions[first_edit].place.position,
-        pass.place.position,
-    ) {
-        text = format!("{text}\n{}", text::clip(&sentences.join(" "), 600));
+    let explained = explanation(turn, &others, failed, actions[first_edit].place.position, passed);
+    if let Some((source, sentences)) = explained.or_else(|| remedy(turn, &others, failed, passed)) {
+        // The items of a list end in no full stop.
+        let separator = if sentences[0].ends_with(['.', '!', '。']) { " " } else { "; " };
+        text = format!("{text}\n{}", text::clip(&sentences.join(separator), 600));
         quotes = sentences.into_iter().map(String::from).collect();
         // It is keyed by the passing call, which stays the same while the turn grows.
         place = Place { record: place.record, at: place.at, ..source.clone() };
@@ -174,9 +183,28 @@ fn explanation<'a>(
         }
         (!sentences.is_empty()).then_some((&message.place, sentences))
     });
-    // The last word before the first edit is the diagnosis that was acted on.
-    candidates
-        .min_by_key(|(place, _)| if place.position <= edited { (0, -place.position) } else { (1, place.position) })
+    // The last word before the first edit is the diagnosis that was acted on, unless it only adds to one.
+    candidates.min_by_key(|(place, sentences)| {
+        let only_adds = prose::Phrases::of(sentences[0]).has(&["also"]);
+        if place.position <= edited { (0, only_adds, -place.position) } else { (1, only_adds, place.position) }
+    })
+}
+
+/// Where nothing says why it failed, a "Let me fix it by…" still says how it was mended.
+fn remedy<'a>(turn: &'a Turn, others: &[String], failed: i64, passed: i64) -> Option<(&'a Place, Vec<&'a str>)> {
+    let (place, statement) = said_between(turn, failed, passed).find(|(_, statement)| {
+        let means = statement.words.after(&["fix"]).and_then(|rest| rest.after(&["by"]));
+        means.is_some_and(|means| means.word_count() >= 3)
+            && !statement.is_hedged()
+            && !others.iter().any(|file| statement.text.contains(base_name(file)))
+    })?;
+    Some((place, vec![statement.text.trim_end_matches(':')]))
+}
+
+fn said_between<'a>(turn: &'a Turn, from: i64, to: i64) -> impl Iterator<Item = (&'a Place, &'a Statement<'a>)> {
+    turn.spoken()
+        .filter(move |(message, _)| message.is_assistant() && (from..to).contains(&message.place.position))
+        .flat_map(|(message, statements)| statements.iter().map(|statement| (&message.place, statement)))
 }
 
 /// In the Explanatory style, the explanation is often all inside a block.
@@ -196,12 +224,17 @@ mod tests {
     const ERROR: Option<&str> = Some("error[E0308]: mismatched types");
 
     fn run(steps: &[(Tool, &str, Outcome, Option<&str>)]) -> Vec<String> {
+        run_saying(steps, &["The `total` field is a float, not an integer. Let me fix that."])
+    }
+
+    /// The assistant says `words` after the first step.
+    fn run_saying(steps: &[(Tool, &str, Outcome, Option<&str>)], words: &[&str]) -> Vec<String> {
         let action = |(step, position): (&(Tool, &str, Outcome, Option<&str>), i64)| Action {
             result: ToolResult { outcome: step.2, detail: step.3.map(String::from) },
             ..Action::new(Place { position: position * 10, ..Place::default() }, step.0, step.1.into())
         };
         let actions: Vec<Action> = steps.iter().zip(1..).map(action).collect();
-        let said = [message(Role::Assistant, 15, "The `total` field is a float, not an integer. Let me fix that.")];
+        let said: Vec<_> = words.iter().zip(11..).map(|(text, at)| message(Role::Assistant, at, text)).collect();
         find(&Turn::new(&said, &actions, &[])).into_iter().map(|finding| finding.content.text).collect()
     }
 
@@ -218,6 +251,26 @@ mod tests {
         let expected = "`cargo build` failed with: error[E0308]: mismatched types\nFixed by editing src/a.rs, src/b.rs.\n\
                         The `total` field is a float, not an integer.";
         assert_eq!(found, [expected]);
+    }
+
+    #[test]
+    fn the_explanation_is_the_cause_or_else_the_remedy() {
+        let steps = [
+            (Tool::Command, "cargo build", Outcome::Failed, ERROR),
+            (Tool::Edit, "src/a.rs", Outcome::Passed, None),
+            (Tool::Command, "cargo build", Outcome::Passed, None),
+        ];
+        let last_line = |words: &[&str]| run_saying(&steps, words)[0].lines().last().unwrap().to_string();
+        let (cause, remedy) = ("The `total` field is a float now.", "Let me fix it by rounding the total");
+        assert_eq!(last_line(&[cause, "The `tax` field also has the old type."]), cause);
+        assert_eq!(last_line(&[remedy, cause]), cause);
+        assert_eq!(last_line(&[&format!("{remedy}:")]), remedy);
+        assert_eq!(last_line(&["Let me fix that:"]), "Fixed by editing src/a.rs.");
+        assert_eq!(
+            last_line(&["- Made `total` a float again\n- Dropped the `round` call"]),
+            "Made `total` a float again; Dropped the `round` call"
+        );
+        assert_eq!(run_saying(&steps, &["It fails without the `round` call. Now restoring the fix."]), [""; 0]);
     }
 
     #[test]

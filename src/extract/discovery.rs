@@ -30,14 +30,21 @@ const FAULTS: [&str; 24] = [
 const SYMPTOMS: [&str; 7] = ["timeout", "leak", "crash", "error", "bug", "slowdown", "deadlock"];
 /// If the message goes on like this, its diagnosis was a guess.
 #[rustfmt::skip]
-const STILL_LOOKING: [&str; 13] = [
+const STILL_LOOKING: [&str; 19] = [
     "let me check", "let me debug", "let me look", "let me investigate", "let me verify", "let me test", "let me see",
     "let me try", "let me examine", "let me search", "let me confirm", "let me trace", "let me add some debug",
+    "i need to look", "i need to investigate", "i need to understand", "i need to debug", "i'll investigate", "i'll debug",
 ];
+/// Second thoughts that come later than this many messages are mostly about another fault.
+const RETRACTION_REACH: usize = 3;
 
 pub fn find(turn: &Turn) -> Vec<Finding> {
     let mut found = Vec::new();
-    for (message, all) in turn.spoken().filter(|(message, _)| message.is_assistant()) {
+    let said: Vec<_> = turn.spoken().filter(|(message, _)| message.is_assistant()).collect();
+    for (number, &(message, all)) in said.iter().enumerate() {
+        if said[number + 1..].iter().take(RETRACTION_REACH).any(|(_, later)| retracts(later)) {
+            continue;
+        }
         let looks_until = all.iter().rposition(|statement| statement.words.has(&STILL_LOOKING));
         let mut taken = None;
         for (index, statement) in all.iter().enumerate() {
@@ -52,7 +59,7 @@ pub fn find(turn: &Turn) -> Vec<Finding> {
                 } else {
                     Vec::new()
                 };
-                [vec![quote], below].concat()
+                [vec![quote], below, details(all, index)].concat()
             };
             let quoted = labelled(all, index).or_else(|| stated(all, index, is_settled).map(with_list));
             if let Some(spans) = quoted.filter(|spans| is_self_contained(spans)) {
@@ -64,6 +71,25 @@ pub fn find(turn: &Turn) -> Vec<Finding> {
         }
     }
     found
+}
+
+/// Whether the message opens with second thoughts, and diagnoses the fault anew.
+fn retracts(all: &[Statement]) -> bool {
+    let opening = &all[..all.len().min(3)];
+    opening.first().is_some_and(|first| first.words.starts(&["actually", "wait", "hmm", "i was wrong", "correction"]))
+        && opening.iter().any(|said| said.words.has(&DIAGNOSES) || said.words.has(&["problem must", "issue must"]))
+}
+
+/// The list under "The problem is X. Here's what's going on:".
+fn details<'a>(all: &[Statement<'a>], index: usize) -> Vec<&'a str> {
+    let introduces =
+        |next: &Statement| next.leads_on() && next.words.starts(&["here's what", "here's what's", "here's why"]);
+    let is_the_repair =
+        |next: &Statement| next.words.has(&["i", "i'll", "i'd", "we", "we'll", "you", "changed", "fix"]);
+    match statement::neighbour(all, index, 1) {
+        Some(next) if introduces(next) && !is_the_repair(next) => statement::lines_below(all, index + 1, 500),
+        _ => Vec::new(),
+    }
 }
 
 fn is_self_contained(spans: &[&str]) -> bool {
@@ -211,7 +237,7 @@ fn continuation<'s, 'a>(all: &'s [Statement<'a>], index: usize) -> &'s Statement
 
 #[cfg(test)]
 mod tests {
-    use super::super::testing::found;
+    use super::super::testing::{found, message};
     use super::*;
     use crate::domain::Role;
 
@@ -246,8 +272,28 @@ mod tests {
     }
 
     #[test]
+    fn a_short_diagnosis_brings_the_list_that_explains_it() {
+        let (cause, detail) = ("The problem is a stale lock file in the `spool` folder.", "The cron job was killed");
+        let said = |lead| found(find, Role::Assistant, &format!("{cause} {lead}\n\n1. {detail}"));
+        assert_eq!(said("Here's what's going on:"), [format!("{cause}\n{detail}")]);
+        assert_eq!(said("Here's what I changed:"), [cause]);
+    }
+
+    #[test]
+    fn a_diagnosis_that_is_taken_back_was_a_guess() {
+        let first = "The problem is that the `proxy` strips the cookie from each request.";
+        let count = |later| {
+            let said = [message(Role::Assistant, 1, first), message(Role::Assistant, 2, later)];
+            find(&Turn::new(&said, &[], &[])).iter().filter(|finding| finding.content.text == first).count()
+        };
+        assert_eq!(count("Wait, the real issue is that the cookie has no `Secure` flag."), 0);
+        assert_eq!(count("Actually, let me run the linter first."), 1);
+    }
+
+    #[test]
     fn leaves_guesses_and_fragments() {
         for text in [
+            "The job fails because the `queue` mock is never filled. I need to look at the real class.",
             "The root cause is probably that the pool hands out connections that are closed.",
             "The issue is that `render` returns no link for this session. Let me debug this.",
             "Let me find the root cause of the failing `sync_users` job in the logs.",
