@@ -43,7 +43,7 @@ fn answers(action: &Action) -> Vec<Finding> {
 /// A plan's title and as much of its prose as gives the gist.
 fn plan(action: &Action) -> Option<Finding> {
     let plan = action.result.detail.as_ref().or(action.input.as_ref())?;
-    let all = prose::blocks(plan);
+    let all = prose::unwrapped_blocks(plan);
     // A line that only introduces code says nothing without it.
     let is_prose = |(index, block): &(usize, &prose::Block)| {
         let leads_to_code =

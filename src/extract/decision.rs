@@ -165,6 +165,9 @@ fn names_a_choice(object: &Phrases) -> bool {
         "the same",
         "the other",
         "the recommended",
+        "the approved",
+        "the suggested",
+        "the proposed",
         "whatever",
         "what",
         "the wrong",
@@ -206,10 +209,17 @@ fn stated(message: &Message, all: &[Statement], index: usize) -> Option<Finding>
     // The assistant "goes with" something at every small fork, so that needs a purpose or a reason.
     let is_passing =
         message.is_assistant() && statement.words.has(&["go with", "going with"]) && !object.has(&["for", "as", "to"]);
-    let has_reason =
-        statement::neighbour(all, index, 1).is_some_and(|next| next.has_substance() && !next.is_narration());
+    // The reason often has a sentence of its own.
+    let reason = statement::neighbour(all, index, 1).filter(|next| {
+        !reasoned
+            && next.has_substance()
+            && !next.is_narration()
+            && !next.is_question()
+            && !next.leads_on()
+            && next.text.len() < 400
+    });
     let is_complete = if is_passing {
-        weighed || reasoned || has_reason
+        weighed || reasoned || reason.is_some()
     } else if is_certain || message.is_typed() {
         weighed
             || reasoned
@@ -262,15 +272,6 @@ fn stated(message: &Message, all: &[Statement], index: usize) -> Option<Finding>
     {
         return None;
     }
-    // The reason often has a sentence of its own.
-    let reason = statement::neighbour(all, index, 1).filter(|next| {
-        !reasoned
-            && next.has_substance()
-            && !next.is_narration()
-            && !next.is_question()
-            && !next.leads_on()
-            && next.text.len() < 400
-    });
     let quote = statement::span(statement, reason.unwrap_or(statement)).trim_end_matches(':');
     Some(observation("decision", &[quote], "", if is_certain { 0.8 } else { 0.7 }, &message.place))
 }
@@ -303,6 +304,8 @@ mod tests {
     fn leaves_the_vague_and_the_open() {
         for text in [
             "Going with that approach.",
+            "Going with the shorter label. Updating the tests and the changelog to match:",
+            "Going with the approved design as it stands, so no changes to the table.",
             "I chose the wrong file because the names are similar.",
             "I decided to read the config file first to understand the setup.",
             "Decision: pending until the security review is finished.",

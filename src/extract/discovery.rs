@@ -157,7 +157,7 @@ fn stated<'a>(all: &[Statement<'a>], index: usize, is_settled: bool) -> Option<&
         let rest = rest.skipping(&["immediately", "precisely", "now", "very", "quite", "fully"]);
         // "The bug is in retry.py" only says where, unless it goes on.
         let only_locates = rest.starts(&["in"]) && !statement.text.trim_end_matches([':', '*']).contains([':', '—']);
-        rest.word_count() >= 4
+        (rest.word_count() >= 4 || (rest.word_count() == 0 && statement.leads_on() && words.word_count() >= 7))
             && !only_locates
             && !rest.starts(&[
                 "identified",
@@ -277,6 +277,14 @@ mod tests {
         let said = |lead| found(find, Role::Assistant, &format!("{cause} {lead}\n\n1. {detail}"));
         assert_eq!(said("Here's what's going on:"), [format!("{cause}\n{detail}")]);
         assert_eq!(said("Here's what I changed:"), [cause]);
+    }
+
+    #[test]
+    fn a_cause_is_read_past_the_end_of_its_line() {
+        let wrapped = "The `Select` component expects its choices under `options`, but\nthe form passes `items`.";
+        assert_eq!(found(find, Role::Assistant, &format!("I see the issue! {wrapped}")), [wrapped]);
+        let (lead, cause) = ("The blank checkout page was caused by:", "Two copies of React in the bundle");
+        assert_eq!(found(find, Role::Assistant, &format!("{lead}\n\n1. {cause}")), [format!("{lead}\n{cause}")]);
     }
 
     #[test]

@@ -2,39 +2,43 @@
 
 use super::statement::{self, FILLERS, POINTERS, Statement};
 use super::{Finding, Turn, observation};
-use crate::text::prose::Shape;
+use crate::text::prose::{Phrases, Shape};
 
 /// These make a rule last, wherever they stand in the sentence.
 #[rustfmt::skip]
-const LASTING: [&str; 14] = [
-    "remember that we",
+const LASTING: [&str; 20] = [
+    "remember that we", "from now onward", "from now onwards", "going forwards", "unless i ask", "unless i tell you",
+    "unless i explicitly",
     "from now on", "from here on", "going forward", "moving forward", "for future reference", "in future sessions",
     "as a rule", "as a general rule", "my preference is", "our convention is", "i always want", "i never want", "henceforth",
 ];
 
 /// These do so at its start.
 #[rustfmt::skip]
-const OPENINGS: [&str; 36] = [
+const OPENINGS: [&str; 38] = [
     "always", "never", "don't ever", "do not ever", "you should always", "you should never", "you must always",
     "you must never", "we should always", "we should never", "we must always", "we must never", "we always", "we never", "we don't use", "we do not use", "make sure to always", "make sure you always", "remember to always",
     "i want you to always", "i prefer", "we prefer", "i generally prefer", "i usually prefer", "i always prefer", "i always use",
     "whenever you", "every time you", "any time you", "next time", "in future", "in the future", "in this repo we",
     "in this project we", "in this codebase we", "i don't want you to ever",
+    "do never", "for the future",
 ];
 
 /// These correct a habit.
 #[rustfmt::skip]
-const CORRECTIONS: [&str; 12] = [
-    "i told you already", "i already told you",
+const CORRECTIONS: [&str; 14] = [
+    "i told you already", "i already told you", "i need you to stop", "i want you to stop",
     "i told you to", "i told you not to", "i keep telling you", "stop using", "stop adding",
     "stop putting", "stop writing", "stop creating", "stop asking", "i don't ever want",
 ];
 /// An order lasts if it reaches this far.
 #[rustfmt::skip]
-const REACHES: [&str; 8] = [
+const REACHES: [&str; 13] = [
     "in this repo", "in this repository", "in this project", "in this codebase", "in commit messages", "in any file",
-    "in all my projects", "ever again",
+    "in all my projects", "ever again", "in the future", "for the future", "next time", "without asking", "without my permission",
 ];
+const ORDERS: [&str; 8] =
+    ["don't", "do not", "avoid", "prefer", "we use", "only use", "we don't want", "we should not"];
 const LASTING_CJK: [&str; 9] =
     ["从现在开始", "从现在起", "以后都", "以后请", "以后不要", "今後は", "これからは", "앞으로는", "永远不要"];
 
@@ -74,32 +78,28 @@ pub fn find(turn: &Turn) -> Vec<Finding> {
 
 fn is_rule(statement: &Statement) -> bool {
     let words = &statement.words;
-    if statement.shape == Shape::Other || statement.is_question() || statement.text.len() > 500 || words.has(&ONE_TASK)
-    {
+    if statement.shape == Shape::Other || asks(statement) || statement.text.len() > 500 || words.has(&ONE_TASK) {
         return false;
     }
     // A rule may follow a correction: "No, that's wrong - always use tabs".
-    let clauses = [" - ", " — ", ": ", "; ", ", "].into_iter().flat_map(|joint| statement.text.split(joint).skip(1));
+    let clauses = || [" - ", " — ", ": ", "; ", ", "].into_iter().flat_map(|joint| statement.text.split(joint).skip(1));
     let opens = |text: &str, openings: &[&str]| {
-        let clause = crate::text::prose::Phrases::of(text).skipping(&FILLERS).skipping(&[
-            "remember to",
-            "remember",
-            "important",
-            "note",
-            "just",
-        ]);
+        let clause =
+            Phrases::of(text).skipping(&FILLERS).skipping(&["remember to", "remember", "important", "note", "just"]);
         clause.following(openings).is_some_and(|rest| {
             let is_bare = clause.starts(&["always", "never", "we always", "we never"]);
             let reports = rest.starts(&NOT_AN_ORDER)
                 || rest.words().next().is_some_and(|verb| {
                     verb.ends_with("ed") && !verb.ends_with("eed") || verb.ends_with("ing") && verb.len() > 5
                 });
-            let is_plan =
-                clause.starts(&["in future", "in the future"]) && rest.starts(&["we", "i", "it", "this", "there"]);
+            let is_plan = clause.starts(&["in future", "in the future", "for the future"])
+                && rest.starts(&["we", "we'll", "i", "i'd", "i'll", "it", "this", "there", "of"]);
+            let ends_a_job = clause.has(&["you to stop"]) && !rest.words().next().is_some_and(is_habit);
             let picks_one = clause.has(&["prefer"]) && rest.starts(&["option", "the", "your"]);
             (rest.word_count() >= 2 || !is_bare && rest.word_count() >= 1)
                 && !(is_bare && reports)
                 && !is_plan
+                && !ends_a_job
                 && !picks_one
         })
     };
@@ -118,6 +118,7 @@ fn is_rule(statement: &Statement) -> bool {
     ]);
     (words.has(&LASTING)
         && !describes
+        && !is_only_a_purpose(words)
         && (words.word_count() >= 5 || statement.leads_on())
         && !words.has(&[
             "might",
@@ -131,9 +132,52 @@ fn is_rule(statement: &Statement) -> bool {
         || opens(statement.text, &OPENINGS)
         || opens(statement.text, &CORRECTIONS)
         || ((words.has(&REACHES) || words.words().last() == Some("ever"))
-            && opens(statement.text, &["don't", "do not", "avoid", "prefer", "we use", "only use"]))
-        || (!quotes && clauses.into_iter().any(|clause| opens(clause, &OPENINGS[..15])))
+            && !is_only_a_purpose(words)
+            && clauses().chain([statement.text]).any(|clause| opens(clause, &ORDERS)))
+        || (!quotes && clauses().any(|clause| opens(clause, &OPENINGS[..15])))
+        || reminds(words)
+        || bars_a_kind_of_file(words)
         || (statement.text.chars().count() >= 8 && LASTING_CJK.iter().any(|phrase| statement.text.contains(phrase)))
+}
+
+/// A closing "ok?", or a polite "can you", asks for agreement and not for an answer.
+fn asks(statement: &Statement) -> bool {
+    let words = &statement.words;
+    let has_tag = matches!(words.words().last(), Some("ok" | "okay" | "alright" | "understood"))
+        && !words.has(&["is it", "is that", "is this", "that be", "it be"]);
+    let is_request = words.has(&["can you", "could you", "would you"]) && words.has(&["from now on", "going forward"]);
+    statement.is_question() && !has_tag && !is_request
+}
+
+/// "Stop apologising" is about a habit, and "stop the server" about this moment.
+fn is_habit(verb: &str) -> bool {
+    verb.ends_with("ing") && !["working", "running", "doing", "everything"].contains(&verb)
+}
+
+/// In "add a test so we catch this going forward", what lasts is the effect of one task.
+fn is_only_a_purpose(words: &Phrases) -> bool {
+    let purpose = words.after(&["so that", "so we", "so i", "so it", "so this", "so they", "because"]);
+    let lasts = |words: &Phrases| words.count(&LASTING) + words.count(&REACHES);
+    purpose.is_some_and(|purpose| lasts(&purpose) > 0 && lasts(&purpose) == lasts(words))
+        && !words.skipping(&FILLERS).starts(&["so that", "because", "we", "i"])
+}
+
+/// "Remember, you have to…" repeats a standing rule, while "remember to…" adds a step to the task.
+fn reminds(words: &Phrases) -> bool {
+    let rule = words.skipping(&FILLERS).following(&["remember that", "remember", "keep in mind that", "keep in mind"]);
+    let rule = rule.and_then(|rule| rule.following(&["you", "we"]));
+    rule.and_then(|rule| rule.following(&["must", "can't", "cannot", "don't use", "only", "use", "should not"]))
+        .is_some_and(|rest| rest.word_count() >= 2)
+}
+
+/// "Don't commit log files" holds for every commit; "don't commit the log yet" for one.
+fn bars_a_kind_of_file(words: &Phrases) -> bool {
+    words.skipping(&FILLERS).following(&["don't commit", "do not commit"]).is_some_and(|what| {
+        what.words().take(3).any(|noun| noun.ends_with('s'))
+            && !what.starts(&POINTERS)
+            && !what.starts(&["the", "my", "your", "anything", "just", "unless"])
+            && !what.has(&["yet", "until", "now", "changes"])
+    })
 }
 
 /// The rule with the list or sentence that it depends on, if that is at hand.
@@ -178,6 +222,15 @@ mod tests {
             "Whenever you touch the schema, add a migration.",
             "You pushed straight to main without asking me. Never do that again.",
             "以后都用中文写提交信息",
+            "In the future, show me the diff before you commit, ok?",
+            "From now on can you answer in Spanish?",
+            "Don't push unless I ask.",
+            "That works, but don't add dependencies without asking.",
+            "Avoid scratch files in the future.",
+            "I need you to stop apologising in every reply.",
+            "Remember, you can't run Docker on my laptop.",
+            "Don't commit generated files.",
+            "Going forward, add a test so that we catch regressions.",
         ] {
             assert_eq!(found(find, Role::User, text), [text]);
         }
@@ -202,6 +255,12 @@ mod tests {
             "I prefer the second one.",
             "In the future we might add a second region.",
             "Never do that again.",
+            "Add a lint rule so that we catch this going forward.",
+            "Don't delete the table, because we will need it in the future.",
+            "I need you to stop the dev server.",
+            "Remember to update the README.",
+            "Don't commit these changes yet.",
+            "Is it ok if we always squash, is that ok?",
             "> Always use tabs, says their guide",
         ] {
             assert_eq!(found(find, Role::User, text), [""; 0], "{text}");

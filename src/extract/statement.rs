@@ -23,9 +23,11 @@ pub struct Statement<'a> {
 pub fn split(message: &Message) -> Vec<Statement<'_>> {
     let limit = if message.is_assistant() { MAX_READ } else { MAX_TYPED };
     let text = crate::text::head(&message.text, limit);
+    // People often end a sentence with only a line break.
+    let cut = if message.is_assistant() { prose::unwrapped_blocks } else { prose::blocks };
     let blocks = insight::outside(text).into_iter().flat_map(|part| {
         let gap = prose::Block { shape: Shape::Other, text: "" };
-        prose::blocks(part).into_iter().chain([gap])
+        cut(part).into_iter().chain([gap])
     });
     let mut statements = Vec::new();
     for (line_number, prose::Block { shape, text: line }) in blocks.enumerate() {

@@ -33,6 +33,27 @@ pub fn blocks(text: &str) -> Vec<Block<'_>> {
         .collect()
 }
 
+/// As [`blocks`], but a sentence that was wrapped over several lines stays in one block.
+pub fn unwrapped_blocks(text: &str) -> Vec<Block<'_>> {
+    const MIN_WRAPPED: usize = 60;
+    let offset = |part: &str| part.as_ptr().addr() - text.as_ptr().addr();
+    let mut joined = blocks(text);
+    joined.dedup_by(|next, last| {
+        let (start, end) = (offset(last.text), offset(next.text));
+        let goes_on = matches!(last.shape, Shape::Paragraph | Shape::Item(_))
+            && last.text.len() >= MIN_WRAPPED
+            && !last.text.trim_end_matches(['*', ')', '"']).ends_with(['.', '!', '?', ':'])
+            && next.shape == Shape::Paragraph
+            && next.text.starts_with(char::is_lowercase)
+            && text[start + last.text.len()..end].matches('\n').count() == 1;
+        if goes_on {
+            last.text = &text[start..end + next.text.len()];
+        }
+        goes_on
+    });
+    joined
+}
+
 fn block(line: &str) -> Block<'_> {
     let text = line.trim();
     let numbered = text.trim_start_matches(|c: char| c.is_ascii_digit());
@@ -183,6 +204,14 @@ mod tests {
     fn splits_sentences() {
         let line = "**It broke.** See `a. b` in db.rs, e.g. here! 好的。Done";
         assert_eq!(sentences(line), ["**It broke.**", "See `a. b` in db.rs, e.g. here!", "好的。", "Done"]);
+    }
+
+    #[test]
+    fn only_a_wrapped_sentence_is_joined() {
+        let line = "The `Select` component expects its choices under `options`, but";
+        let count = |rest| unwrapped_blocks(&format!("{line}{rest}")).len();
+        assert_eq!(["\nit gets none", "\r\n  it gets\nnone"].map(count), [1, 1]);
+        assert_eq!(["\n\nit gets none", "\n- it gets none", "\nIt gets none", ":\nnpm test"].map(count), [2; 4]);
     }
 
     #[test]
