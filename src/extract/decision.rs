@@ -7,8 +7,8 @@ use crate::text::{self, prose, prose::Phrases, prose::Shape};
 
 /// These state a choice whatever follows them.
 #[rustfmt::skip]
-const CHOSE: [&str; 33] = [
-    "we're sticking with", "we'll stick with", "i'm sticking with",
+const CHOSE: [&str; 35] = [
+    "we're sticking with", "we'll stick with", "i'm sticking with", "i've settled on", "we've settled on",
     "we decided to", "we decided on", "we decided against", "we decided that", "we've decided to", "we've decided on",
     "we have decided to", "i decided to", "i decided on", "i decided against", "i've decided to", "i've decided on",
     "i have decided to", "we chose", "i chose", "i've chosen", "we've chosen", "i opted for", "i opted to", "we opted for",
@@ -18,9 +18,10 @@ const CHOSE: [&str; 33] = [
 
 /// These are as often a passing step, so they count only with an alternative or a reason.
 #[rustfmt::skip]
-const USES: [&str; 17] = [
+const USES: [&str; 19] = [
     "we'll use", "we will use", "we're using", "i'll use", "i will use", "i'm using", "i used", "i'll keep", "i kept",
     "we'll keep", "i'll switch to", "i switched to", "i've switched to", "we switched to", "i picked", "i'll replace", "we'll store",
+    "switching to", "sticking with",
 ];
 
 #[rustfmt::skip]
@@ -191,7 +192,22 @@ fn names_a_choice(object: &Phrases) -> bool {
 fn stated(message: &Message, all: &[Statement], index: usize) -> Option<Finding> {
     let statement = &all[index];
     if !statement.words.has(&[
-        "we", "i", "we've", "i've", "we'll", "i'll", "we're", "i'm", "let's", "lets", "go", "going", "decided", "chose",
+        "we",
+        "i",
+        "we've",
+        "i've",
+        "we'll",
+        "i'll",
+        "we're",
+        "i'm",
+        "let's",
+        "lets",
+        "go",
+        "going",
+        "decided",
+        "chose",
+        "switching",
+        "sticking",
     ]) {
         return None;
     }
@@ -288,6 +304,8 @@ mod tests {
             (Role::Assistant, "We decided to use PostgreSQL for the orders table."),
             (Role::Assistant, "I chose SQLite over Redis. It needs no server and survives a restart."),
             (Role::Assistant, "I'll use a bounded channel because the producer is faster than the writer."),
+            (Role::Assistant, "Switching to `rustls` because the build image has no OpenSSL headers."),
+            (Role::Assistant, "I've settled on one table per tenant for the audit log."),
             (Role::Assistant, "**Decision:** keep sessions in signed cookies."),
             (Role::User, "ok, let's use pnpm instead of npm"),
         ] {
@@ -306,6 +324,7 @@ mod tests {
             "Going with that approach.",
             "Going with the shorter label. Updating the tests and the changelog to match:",
             "Going with the approved design as it stands, so no changes to the table.",
+            "Switching to the main branch.",
             "I chose the wrong file because the names are similar.",
             "I decided to read the config file first to understand the setup.",
             "Decision: pending until the security review is finished.",

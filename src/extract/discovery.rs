@@ -177,22 +177,10 @@ fn stated<'a>(all: &[Statement<'a>], index: usize, is_settled: bool) -> Option<&
     };
     let before = statement::neighbour(all, index, -1);
 
-    let is_announced = before.is_some_and(|before| {
-        let rest = before.words.skipping(&FILLERS).skipping(&["i've", "i have"]);
-        rest.following(&ANNOUNCEMENTS)
-            .or_else(|| rest.skipping(&["i"]).following(&ANNOUNCEMENTS))
-            .is_some_and(|rest| rest.skipping(&["now"]).word_count() == 0)
-    });
-    let announces = words
-        .skipping(&FILLERS)
-        .skipping(&["i"])
-        .following(&ANNOUNCEMENTS[..7])
-        .is_some_and(|rest| rest.word_count() >= 6 && statement.text.contains([':', '—']));
-    let diagnoses = || {
-        let subject =
-            words.skipping(&FILLERS).following(&["the"])?.skipping(&["real", "actual", "underlying", "core", "main"]);
-        subject.following(&DIAGNOSES)
-    };
+    let is_announced = before.and_then(after_announcement).is_some_and(|rest| rest.word_count() == 0);
+    // "Line 12 has a typo" means nothing once the file is edited.
+    let announces = after_announcement(statement).is_some_and(|rest| rest.word_count() >= 6 && !rest.starts(&["line"]))
+        && [": ", ":** ", "—", " - ", " – "].iter().any(|joint| statement.text.contains(joint));
     let links = ["because", "is due to", "was due to", "comes from", "came from", "stems from"];
     let link = links
         .into_iter()
@@ -210,13 +198,14 @@ fn stated<'a>(all: &[Statement<'a>], index: usize, is_settled: bool) -> Option<&
     let is_verdict = words.has(&["turned out to be", "turns out to be", "turned out well"])
         && !words.has(&["cause", "a bug", "culprit", "problem", "issue"])
         && !mentions::names_code(statement.text);
-    let is_named_cause = words.after(&CAUSES).is_some_and(has_cause) && !words.has(&["not caused"]) && !is_verdict;
+    let is_named_cause = (words.after(&CAUSES).is_some_and(has_cause) && !words.has(&["not caused"]) && !is_verdict)
+        || (announces && words.has(&["root cause"]));
     // One sign is enough once the search is over. Before that it takes two.
     let is_finding = is_named_cause
         || ((is_announced || announces) && explains)
         || (is_settled
             && !words.has(&["still"])
-            && (is_announced || announces || explains || diagnoses().is_some_and(has_cause)));
+            && (is_announced || announces || explains || after_diagnosis(words).is_some_and(has_cause)));
     if !is_finding || statement.is_hedged() || statement.is_narration() || statement.shape == Shape::Heading {
         return None;
     }
@@ -226,6 +215,22 @@ fn stated<'a>(all: &[Statement<'a>], index: usize, is_settled: bool) -> Option<&
         _ => return None,
     };
     Some(statement::span(first, continuation(all, index)))
+}
+
+/// What follows an opening such as "The real problem is".
+fn after_diagnosis(words: &Phrases) -> Option<Phrases> {
+    let subject = words.skipping(&FILLERS).following(&["the"])?;
+    subject.skipping(&["real", "actual", "underlying", "core", "main", "root", "exact"]).following(&DIAGNOSES)
+}
+
+/// What follows an opening such as "I found the bug" or "The cause is clear now".
+fn after_announcement(statement: &Statement) -> Option<Phrases> {
+    let opening = statement.words.skipping(&FILLERS);
+    let rest = opening
+        .following(&ANNOUNCEMENTS)
+        .or_else(|| opening.skipping(&["i've", "i have", "i"]).following(&ANNOUNCEMENTS))
+        .or_else(|| after_diagnosis(&opening)?.skipping(&["now", "very"]).following(&["clear"]))?;
+    (!rest.starts(&["from", "in", "on", "at", "with"])).then(|| rest.skipping(&["now"]))
 }
 
 /// The last of the sentences after `all[index]` that go on explaining it.
@@ -250,6 +255,9 @@ mod tests {
             "Root cause: nginx caps request bodies at 1 MB.",
             "It turns out the SDK retries POST requests, which created duplicate orders.",
             "The bug is in retry.py: the counter is reset inside the loop.",
+            "The root cause is clear: the `export` job runs before the tables are filled.",
+            "I see the bug - `retry` reads the global config instead of the one it was given.",
+            "The root issue is that `stop()` returns before the child has exited.",
             "The timeout comes from a missing index on orders.customer_id.",
             "The reason the upload hangs is that the stream is never closed.",
             "The nightly `sync_users` job crashed at midnight. This happens because the token expires after a day.",
@@ -264,7 +272,9 @@ mod tests {
         let listed = "The root cause is two limits that disagree:\n- nginx takes 1 MB\n- the form allows 5 MB";
         assert_eq!(found(find, Role::Assistant, listed), [listed.replace("- ", "")]);
         let cause = "`retry()` swallows the error, so the caller sees a success.";
-        assert_eq!(found(find, Role::Assistant, &format!("Found it. {cause} Let me fix that.")), [cause]);
+        for lead in ["Found it.", "The problem is clear now!"] {
+            assert_eq!(found(find, Role::Assistant, &format!("{lead} {cause} Let me fix that.")), [cause]);
+        }
         assert_eq!(
             found(find, Role::Assistant, &format!("## Root cause\n\n{cause}")),
             [format!("Root cause\n{cause}")]
@@ -308,6 +318,8 @@ mod tests {
             "Found the root cause. Here's what is happening:",
             "Nobody read the error message because the `staging` server was switched off.",
             "The bug is in the second half of `retry.py`, somewhere below the loop.",
+            "The root cause is clear from the `access.log` that you pasted: see the lines above.",
+            "I see the issue - line 12 has `colour` where the rest of the file has `color`.",
             "The problem is now obvious from the `access.log` that you pasted above.",
             "The rewrite turned out to be much shorter than any of us had expected at first.",
             "The problem is that the links are still pointing at the old `docs` folder.",

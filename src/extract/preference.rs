@@ -60,9 +60,9 @@ const ONE_TASK: [&str; 13] = [
 
 /// After "never" or "always", these report on the past or on the program; they order nothing.
 #[rustfmt::skip]
-const NOT_AN_ORDER: [&str; 26] = [
+const NOT_AN_ORDER: [&str; 28] = [
     "get", "see", "mind", "seen", "heard", "had", "got", "been", "knew", "thought", "saw", "said", "did", "was", "is", "the", "a", "an",
-    "happens", "fails", "works", "returns", "gets", "seems", "shows", "we",
+    "happens", "fails", "works", "returns", "gets", "seems", "shows", "we", "on", "off",
 ];
 
 pub fn find(turn: &Turn) -> Vec<Finding> {
@@ -127,6 +127,8 @@ fn is_rule(statement: &Statement) -> bool {
             "we're moving forward",
             "keep moving forward",
             "moving forward with",
+            "remember that we will",
+            "remember that we still",
             "going forward with",
         ]))
         || opens(statement.text, &OPENINGS)
@@ -251,6 +253,8 @@ mod tests {
             "Always skip the slow tests for now.",
             "It always seems to be the same hash.",
             "Never worked on my machine.",
+            "Always on, with a few batch jobs at night.",
+            "Remember that we still have to write the changelog.",
             "Should we always run the tests first?",
             "I prefer the second one.",
             "In the future we might add a second region.",

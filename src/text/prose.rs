@@ -44,7 +44,7 @@ pub fn unwrapped_blocks(text: &str) -> Vec<Block<'_>> {
             && last.text.len() >= MIN_WRAPPED
             && !last.text.trim_end_matches(['*', ')', '"']).ends_with(['.', '!', '?', ':'])
             && next.shape == Shape::Paragraph
-            && next.text.starts_with(char::is_lowercase)
+            && (next.text.starts_with(char::is_lowercase) || last.text.rfind('\n').is_some())
             && text[start + last.text.len()..end].matches('\n').count() == 1;
         if goes_on {
             last.text = &text[start..end + next.text.len()];
@@ -210,7 +210,7 @@ mod tests {
     fn only_a_wrapped_sentence_is_joined() {
         let line = "The `Select` component expects its choices under `options`, but";
         let count = |rest| unwrapped_blocks(&format!("{line}{rest}")).len();
-        assert_eq!(["\nit gets none", "\r\n  it gets\nnone"].map(count), [1, 1]);
+        assert_eq!(["\nit gets none", "\r\n  it gets\nJSON"].map(count), [1, 1]);
         assert_eq!(["\n\nit gets none", "\n- it gets none", "\nIt gets none", ":\nnpm test"].map(count), [2; 4]);
     }
 
