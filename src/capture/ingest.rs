@@ -171,7 +171,7 @@ impl<'a> Ingest<'a> {
                 let turn = self.turn(place, |turn| {
                     admit::reopen(turn, config, policy);
                     if place.claim < turn.claim || turn.previous.is_none() {
-                        (turn.claim, turn.previous) = (turn.claim.min(place.claim), previous.clone());
+                        (turn.claim, turn.previous) = (turn.claim.min(place.claim), previous);
                     }
                 })?;
                 if place.claim == turn.claim {

@@ -162,7 +162,7 @@ fn explanation<'a>(
             && !statement.is_hedged()
             && !statement.leads_on()
             && !is_report
-            && !others.iter().any(|file| statement.text.contains(base_name(file)))
+            && !names_any(statement, others)
     };
     let said = turn.spoken().filter(|(message, _)| {
         message.is_assistant()
@@ -194,11 +194,13 @@ fn explanation<'a>(
 fn remedy<'a>(turn: &'a Turn, others: &[String], failed: i64, passed: i64) -> Option<(&'a Place, Vec<&'a str>)> {
     let (place, statement) = said_between(turn, failed, passed).find(|(_, statement)| {
         let means = statement.words.after(&["fix"]).and_then(|rest| rest.after(&["by"]));
-        means.is_some_and(|means| means.word_count() >= 3)
-            && !statement.is_hedged()
-            && !others.iter().any(|file| statement.text.contains(base_name(file)))
+        means.is_some_and(|means| means.word_count() >= 3) && !statement.is_hedged() && !names_any(statement, others)
     })?;
     Some((place, vec![statement.text.trim_end_matches(':')]))
+}
+
+fn names_any(statement: &Statement, files: &[String]) -> bool {
+    files.iter().any(|file| statement.text.contains(base_name(file)))
 }
 
 fn said_between<'a>(turn: &'a Turn, from: i64, to: i64) -> impl Iterator<Item = (&'a Place, &'a Statement<'a>)> {

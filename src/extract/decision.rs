@@ -30,6 +30,13 @@ const PERSON_CHOOSES: [&str; 12] = [
     "let's stick with", "let's migrate to", "we'll use", "we will use",
 ];
 
+/// Every phrase that states a choice starts with one of these, so most sentences need no closer look.
+#[rustfmt::skip]
+const FIRST_WORDS: [&str; 16] = [
+    "we", "i", "we've", "i've", "we'll", "i'll", "we're", "i'm", "let's", "lets", "go", "going", "decided", "chose",
+    "switching", "sticking",
+];
+
 const ALTERNATIVES: [&str; 4] = ["instead of", "rather than", "over", "not"];
 const REASONS: [&str; 4] = ["because", "since", "so that", "to avoid"];
 
@@ -191,24 +198,7 @@ fn names_a_choice(object: &Phrases) -> bool {
 
 fn stated(message: &Message, all: &[Statement], index: usize) -> Option<Finding> {
     let statement = &all[index];
-    if !statement.words.has(&[
-        "we",
-        "i",
-        "we've",
-        "i've",
-        "we'll",
-        "i'll",
-        "we're",
-        "i'm",
-        "let's",
-        "lets",
-        "go",
-        "going",
-        "decided",
-        "chose",
-        "switching",
-        "sticking",
-    ]) {
+    if !statement.words.has(&FIRST_WORDS) {
         return None;
     }
     let opening = statement.words.skipping(&FILLERS);

@@ -3,6 +3,7 @@
 use super::{insight, mentions};
 use crate::domain::Message;
 use crate::text::prose::{self, Phrases, Shape};
+use crate::text::range_in;
 
 /// Beyond this, a prompt is mostly pasted material rather than the person's own words.
 const MAX_TYPED: usize = 4000;
@@ -131,8 +132,7 @@ pub fn lines_below<'a>(all: &[Statement<'a>], index: usize, limit: usize) -> Vec
 
 /// The span from the start of `first` to the end of `last`, two sentences of one line.
 pub fn span<'a>(first: &Statement<'a>, last: &Statement<'a>) -> &'a str {
-    let offset = |part: &str| part.as_ptr().addr() - first.line.as_ptr().addr();
-    &first.line[offset(first.text)..offset(last.text) + last.text.len()]
+    &first.line[range_in(first.line, first.text).start..range_in(first.line, last.text).end]
 }
 
 /// The sentence before or after `all[index]`, if it is on the same line.

@@ -16,10 +16,7 @@ fn occurrences(text: &str, query: &Query) -> Vec<(Range<usize>, usize)> {
         wanted.retain(|word| !words::is_stop_word(word));
     }
     let mut found = Vec::new();
-    let mut note = |part: &str, number: usize| {
-        let start = part.as_ptr().addr() - text.as_ptr().addr();
-        found.push((start..start + part.len(), number));
-    };
+    let mut note = |part: &str, number: usize| found.push((text::range_in(text, part), number));
     let number_of = |word: &str| {
         let lower = word.to_lowercase();
         let could_be = wanted.iter().any(|stem| lower.starts_with(text::head(stem, 2)));

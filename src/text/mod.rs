@@ -7,12 +7,19 @@ pub mod prose;
 pub mod words;
 
 use std::borrow::Cow;
+use std::ops::Range;
 
 use anyhow::{Result, bail};
 
 /// The first `limit` characters.
 pub fn head(text: &str, limit: usize) -> &str {
     if text.len() <= limit { text } else { text.char_indices().nth(limit).map_or(text, |(end, _)| &text[..end]) }
+}
+
+/// Where `part` lies in `whole`, of which it must be a slice.
+pub fn range_in(whole: &str, part: &str) -> Range<usize> {
+    let start = part.as_ptr().addr() - whole.as_ptr().addr();
+    start..start + part.len()
 }
 
 /// At most `limit` characters, cut at a word where one is near and marked with `…`.

@@ -36,18 +36,18 @@ pub fn blocks(text: &str) -> Vec<Block<'_>> {
 /// As [`blocks`], but a sentence that was wrapped over several lines stays in one block.
 pub fn unwrapped_blocks(text: &str) -> Vec<Block<'_>> {
     const MIN_WRAPPED: usize = 60;
-    let offset = |part: &str| part.as_ptr().addr() - text.as_ptr().addr();
     let mut joined = blocks(text);
     joined.dedup_by(|next, last| {
-        let (start, end) = (offset(last.text), offset(next.text));
+        let (above, below) = (super::range_in(text, last.text), super::range_in(text, next.text));
         let goes_on = matches!(last.shape, Shape::Paragraph | Shape::Item(_))
             && last.text.len() >= MIN_WRAPPED
             && !last.text.trim_end_matches(['*', ')', '"']).ends_with(['.', '!', '?', ':'])
             && next.shape == Shape::Paragraph
+            // A block that has wrapped once may go on with a capital.
             && (next.text.starts_with(char::is_lowercase) || last.text.rfind('\n').is_some())
-            && text[start + last.text.len()..end].matches('\n').count() == 1;
+            && text[above.end..below.start].matches('\n').count() == 1;
         if goes_on {
-            last.text = &text[start..end + next.text.len()];
+            last.text = &text[above.start..below.end];
         }
         goes_on
     });
