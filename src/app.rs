@@ -35,12 +35,18 @@ impl App {
             (JobKind::Embed, self.config.embedding.enabled),
             (JobKind::Summarise, !self.config.summary.model.is_empty()),
         ];
-        optional.into_iter().filter_map(|(kind, wanted)| wanted.then_some(kind)).chain([JobKind::CatchUp]).collect()
+        optional
+            .into_iter()
+            .filter_map(|(kind, wanted)| wanted.then_some(kind))
+            .chain([JobKind::CatchUp])
+            .collect()
     }
 
     /// The stored project of the working directory.
     pub fn current_project(&self) -> Result<Option<Id>> {
-        working_dir().map_or(Ok(None), |folder| self.store.project_around(&Project::of(&folder)))
+        working_dir().map_or(Ok(None), |folder| {
+            self.store.project_around(&Project::of(&folder))
+        })
     }
 }
 

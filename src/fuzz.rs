@@ -29,23 +29,31 @@ type Target = fn(&[u8]);
 
 fn payload(bytes: &[u8]) {
     if let Ok(payload) = crate::hook::wire::Payload::read(bytes) {
-        let _ = (payload.event(), payload.conversation(), payload.files_changed());
+        let _ = (
+            payload.event(),
+            payload.conversation(),
+            payload.files_changed(),
+        );
     }
 }
 
 fn transcript(bytes: &[u8]) {
     let config = Config::default();
-    let Ok(Some(header)) = Header::scan(Cursor::new(bytes), "file", "session".into()) else { return };
-    let mut reader = Reader::new(Cursor::new(bytes), Checkpoint::default(), &header, &config).unwrap();
+    let Ok(Some(header)) = Header::scan(Cursor::new(bytes), "file", "session".into()) else {
+        return;
+    };
+    let mut reader =
+        Reader::new(Cursor::new(bytes), Checkpoint::default(), &header, &config).unwrap();
     while reader.advance().unwrap() {}
     let (mut messages, mut actions) = (Vec::new(), Vec::new());
     for event in reader.into_events() {
         match event {
             Event::Message { message, .. } => messages.push(message),
             Event::Call(action) => actions.push(action),
-            Event::Result { result, .. } => {
-                actions.last_mut().into_iter().for_each(|action| action.result = result.clone())
-            }
+            Event::Result { result, .. } => actions
+                .last_mut()
+                .into_iter()
+                .for_each(|action| action.result = result.clone()),
             _ => {}
         }
     }
@@ -55,22 +63,47 @@ fn transcript(bytes: &[u8]) {
 
 fn rules(bytes: &[u8]) {
     let (text, config) = (String::from_utf8_lossy(bytes), Config::default());
-    let message = |role| Message { place: Place { role: Some(role), ..Place::default() }, text: text.to_string() };
+    let message = |role| Message {
+        place: Place {
+            role: Some(role),
+            ..Place::default()
+        },
+        text: text.to_string(),
+    };
     let messages = [message(Role::User), message(Role::Assistant)];
     let turn = Turn::new(&messages, &[], &[]);
     let findings = extract::findings(&turn, &config);
     extract::summary::of_turn(&turn, None, &findings, &config);
-    let cutter = text::cut::Cutter::new(findings.iter().take(3).map(|finding| finding.content.text.as_str())).unwrap();
-    let _ = (cutter.cut(&text, ""), text::hash::content(&text), text::words::index_terms(&text));
-    let _ = (extract::insight::remainder(&text, &config.insights), command::error_line(&text, true));
+    let cutter = text::cut::Cutter::new(
+        findings
+            .iter()
+            .take(3)
+            .map(|finding| finding.content.text.as_str()),
+    )
+    .unwrap();
+    let _ = (
+        cutter.cut(&text, ""),
+        text::hash::content(&text),
+        text::words::index_terms(&text),
+    );
+    let _ = (
+        extract::insight::remainder(&text, &config.insights),
+        command::error_line(&text, true),
+    );
 }
 
 fn query(bytes: &[u8]) {
     thread_local!(static STORE: crate::store::Store = crate::store::Store::open_or_empty("".as_ref()).unwrap());
     let text = String::from_utf8_lossy(bytes);
     let query = Query::parse(&text);
-    for phrase in query.terms.iter().flat_map(|term| term.loose.iter().chain([&term.phrase])) {
-        STORE.with(|store| store.newest_matches(phrase, 1, 1)).unwrap();
+    for phrase in query
+        .terms
+        .iter()
+        .flat_map(|term| term.loose.iter().chain([&term.phrase]))
+    {
+        STORE
+            .with(|store| store.newest_matches(phrase, 1, 1))
+            .unwrap();
     }
     crate::recall::period::Period::of(&text);
     crate::recall::snippet::snippet(&text, &query, 200, str::to_string);
@@ -90,20 +123,33 @@ fn export(bytes: &[u8]) {
     std::fs::write(&file, bytes).unwrap();
     let store = crate::store::Store::open_or_empty(&database).unwrap();
     let app = crate::app::App {
-        paths: crate::paths::Paths { config, database, data, cache },
+        paths: crate::paths::Paths {
+            config,
+            database,
+            data,
+            cache,
+        },
         config: Config::default(),
         store,
     };
     let _ = crate::capture::import::run(&app, &[file], |_, _| ());
     assert_eq!(app.store.damage().unwrap(), [""; 0]);
-    app.store.entries(&app.store.filtered(&Default::default()).unwrap()).unwrap();
+    app.store
+        .entries(&app.store.filtered(&Default::default()).unwrap())
+        .unwrap();
 }
 
 fn fixtures(folder: &str, ending: &str) -> Vec<Vec<u8>> {
     let files =
-        walkdir::WalkDir::new(std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join(folder)).sort_by_file_name();
-    let files = files.into_iter().flatten().filter(|file| file.path().to_string_lossy().ends_with(ending));
-    files.map(|file| std::fs::read(file.path()).unwrap()).collect()
+        walkdir::WalkDir::new(std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join(folder))
+            .sort_by_file_name();
+    let files = files
+        .into_iter()
+        .flatten()
+        .filter(|file| file.path().to_string_lossy().ends_with(ending));
+    files
+        .map(|file| std::fs::read(file.path()).unwrap())
+        .collect()
 }
 
 fn mutate(random: &mut Rng, bytes: &mut Vec<u8>) {
@@ -116,9 +162,15 @@ fn mutate(random: &mut Rng, bytes: &mut Vec<u8>) {
         1 => drop(bytes.splice(to..to, bytes[start..end].to_vec())),
         2 => bytes.insert(to, random.u8(..)),
         // As text inside a JSON string, so that the record still parses.
-        3 | 4 => {
-            drop(bytes.splice(to..to, PIECES[random.usize(..PIECES.len())].escape_default().to_string().into_bytes()))
-        }
+        3 | 4 => drop(
+            bytes.splice(
+                to..to,
+                PIECES[random.usize(..PIECES.len())]
+                    .escape_default()
+                    .to_string()
+                    .into_bytes(),
+            ),
+        ),
         _ => drop(bytes.splice(to..to, PIECES[random.usize(..PIECES.len())].bytes())),
     }
 }
@@ -129,7 +181,10 @@ fn fuzz(target: Target, samples: &[Vec<u8>], rounds: u64) {
         let mut random = Rng::with_seed(seed);
         let mut bytes = samples[random.usize(..samples.len())].clone();
         (0..random.usize(1..40)).for_each(|_| mutate(&mut random, &mut bytes));
-        assert!(std::panic::catch_unwind(|| target(&bytes)).is_ok(), "seed {seed}");
+        assert!(
+            std::panic::catch_unwind(|| target(&bytes)).is_ok(),
+            "seed {seed}"
+        );
     }
 }
 
@@ -137,14 +192,22 @@ fn fuzz(target: Target, samples: &[Vec<u8>], rounds: u64) {
 fn payloads() {
     fuzz(
         payload,
-        &[fixtures("tests/fixtures/recorded/payloads", ".json"), fixtures("hooks", "payload.json")].concat(),
+        &[
+            fixtures("tests/fixtures/recorded/payloads", ".json"),
+            fixtures("hooks", "payload.json"),
+        ]
+        .concat(),
         2000,
     );
 }
 
 #[test]
 fn transcripts() {
-    fuzz(transcript, &fixtures("tests/fixtures/recorded/scenarios", ".jsonl"), 200);
+    fuzz(
+        transcript,
+        &fixtures("tests/fixtures/recorded/scenarios", ".jsonl"),
+        200,
+    );
 }
 
 #[test]
@@ -154,7 +217,11 @@ fn insights_and_observations() {
 
 #[test]
 fn queries() {
-    fuzz(query, &[PROSE.into(), "\"it's\" AND (a* OR src/db.rs) NEAR".into()], 500);
+    fuzz(
+        query,
+        &[PROSE.into(), "\"it's\" AND (a* OR src/db.rs) NEAR".into()],
+        500,
+    );
 }
 
 #[test]
@@ -164,7 +231,11 @@ fn secrets() {
 
 #[test]
 fn exports() {
-    fuzz(export, &fixtures("tests/fixtures/version-1", "export.jsonl"), 20);
+    fuzz(
+        export,
+        &fixtures("tests/fixtures/version-1", "export.jsonl"),
+        20,
+    );
 }
 
 /// Long runs of the same few pieces. Those on which ten times the length takes over thirty times
@@ -182,10 +253,15 @@ fn long_repetitions() {
     for seed in 0..4 * scale {
         let mut random = Rng::with_seed(seed);
         let lead = &PROSE[..PROSE.floor_char_boundary(random.usize(..PROSE.len()))];
-        let unit: String = (0..random.usize(1..5)).map(|_| PIECES[random.usize(..PIECES.len())]).collect();
+        let unit: String = (0..random.usize(1..5))
+            .map(|_| PIECES[random.usize(..PIECES.len())])
+            .collect();
         for (name, target) in targets {
             let [short, long] = [9000, 90_000].map(|length| {
-                let (input, start) = (lead.to_string() + &unit.repeat(length / unit.len()), Instant::now());
+                let (input, start) = (
+                    lead.to_string() + &unit.repeat(length / unit.len()),
+                    Instant::now(),
+                );
                 target(input.as_bytes());
                 start.elapsed()
             });

@@ -17,7 +17,9 @@ pub struct Log {
 
 impl Log {
     pub fn new(paths: &Paths) -> Self {
-        Self { path: paths.data.join("afterword.log") }
+        Self {
+            path: paths.data.join("afterword.log"),
+        }
     }
 
     /// Holds the last failure until a session has been told of it.
@@ -29,8 +31,10 @@ impl Log {
     pub fn failure(&self, error: &anyhow::Error) {
         let message = describe(error);
         self.append("error", &message);
-        if let Ok(mut file) = platform::open_private(&self.unreported(), OpenOptions::new().write(true).truncate(true))
-        {
+        if let Ok(mut file) = platform::open_private(
+            &self.unreported(),
+            OpenOptions::new().write(true).truncate(true),
+        ) {
             let _ = file.write_all(message.as_bytes());
         }
     }
@@ -45,7 +49,8 @@ impl Log {
             let _ = fs::rename(&self.path, with_suffix(&self.path, ".1"));
         }
         if let Ok(mut file) = platform::open_private(&self.path, OpenOptions::new().append(true)) {
-            let _ = file.write_all(format!("{} {level} {message}\n", time::iso(time::now())).as_bytes());
+            let _ = file
+                .write_all(format!("{} {level} {message}\n", time::iso(time::now())).as_bytes());
         }
     }
 
@@ -53,16 +58,25 @@ impl Log {
         let message = fs::read_to_string(self.unreported()).ok()?;
         let _ = fs::remove_file(self.unreported());
         // A full disk can leave the file without its text.
-        Some(if message.is_empty() { "the disk may have been full".into() } else { message })
+        Some(if message.is_empty() {
+            "the disk may have been full".into()
+        } else {
+            message
+        })
     }
 
     pub fn last_failure(&self) -> Option<(Millis, String)> {
-        [self.path.clone(), with_suffix(&self.path, ".1")].iter().find_map(|path| {
-            String::from_utf8_lossy(&fs::read(path).ok()?).lines().rev().find_map(|line| {
-                let (at, rest) = line.split_once(' ')?;
-                Some((time::parse(at)?, rest.strip_prefix("error ")?.to_string()))
+        [self.path.clone(), with_suffix(&self.path, ".1")]
+            .iter()
+            .find_map(|path| {
+                String::from_utf8_lossy(&fs::read(path).ok()?)
+                    .lines()
+                    .rev()
+                    .find_map(|line| {
+                        let (at, rest) = line.split_once(' ')?;
+                        Some((time::parse(at)?, rest.strip_prefix("error ")?.to_string()))
+                    })
             })
-        })
     }
 }
 

@@ -35,9 +35,14 @@ fn main() -> ExitCode {
     platform::survive_file_size_limit();
     let arguments: Vec<OsString> = std::env::args_os().skip(1).collect();
     let has = |flag: &str| arguments.iter().any(|argument| argument == flag);
-    let command = arguments.iter().find(|argument| !argument.as_encoded_bytes().starts_with(b"-"));
+    let command = arguments
+        .iter()
+        .find(|argument| !argument.as_encoded_bytes().starts_with(b"-"));
     // clap exits 2 on a bad flag, and a hook that exits 2 blocks the session.
-    if command.is_some_and(|command| command == "hook" || command == "capture-hook") && !has("--help") && !has("-h") {
+    if command.is_some_and(|command| command == "hook" || command == "capture-hook")
+        && !has("--help")
+        && !has("-h")
+    {
         hook::run(has("--plugin"));
         return ExitCode::SUCCESS;
     }

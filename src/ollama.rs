@@ -52,17 +52,27 @@ pub fn summarise(config: &config::Summary, record: &str) -> Result<Answer, Troub
     });
     let (url, model) = (config.url.trim_end_matches('/'), &config.model);
     let agent = http::agent(Duration::from_secs(config.timeout.max(1).into()), false);
-    let sent = agent.post(format!("{url}/api/chat")).content_type("application/json").send(request.to_string());
+    let sent = agent
+        .post(format!("{url}/api/chat"))
+        .content_type("application/json")
+        .send(request.to_string());
     let read = sent.and_then(|mut response| {
-        Ok((response.status().as_u16(), response.body_mut().with_config().limit(1 << 20).read_to_string()?))
+        Ok((
+            response.status().as_u16(),
+            response
+                .body_mut()
+                .with_config()
+                .limit(1 << 20)
+                .read_to_string()?,
+        ))
     });
     let (status, body) = read.map_err(|error| match error {
         ureq::Error::Timeout(ureq::Timeout::Connect | ureq::Timeout::Resolve)
         | ureq::Error::HostNotFound
         | ureq::Error::ConnectionFailed
-        | ureq::Error::Io(_) => {
-            Trouble::Absent(anyhow!("Ollama does not answer at {url} ({error}); start it, or change summary.url"))
-        }
+        | ureq::Error::Io(_) => Trouble::Absent(anyhow!(
+            "Ollama does not answer at {url} ({error}); start it, or change summary.url"
+        )),
         ureq::Error::Timeout(_) => Trouble::Failed(anyhow!(
             "Ollama took more than {} s; raise summary.timeout, or use a smaller model",
             config.timeout
@@ -71,8 +81,12 @@ pub fn summarise(config: &config::Summary, record: &str) -> Result<Answer, Troub
     })?;
     let body: Value = serde_json::from_str(&body).unwrap_or_default();
     match status {
-        200 => answer(&body).context("Ollama's answer is not a summary").map_err(Trouble::Failed),
-        404 => Err(Trouble::Absent(anyhow!("Ollama has no model {model:?}; run `ollama pull {model}`"))),
+        200 => answer(&body)
+            .context("Ollama's answer is not a summary")
+            .map_err(Trouble::Failed),
+        404 => Err(Trouble::Absent(anyhow!(
+            "Ollama has no model {model:?}; run `ollama pull {model}`"
+        ))),
         _ => Err(Trouble::Failed(anyhow!(
             "Ollama answered {status}: {}",
             text::excerpt(body["error"].as_str().unwrap_or_default(), 200)
@@ -82,5 +96,7 @@ pub fn summarise(config: &config::Summary, record: &str) -> Result<Answer, Troub
 
 fn answer(body: &Value) -> Option<Answer> {
     let answer: Answer = serde_json::from_str(body["message"]["content"].as_str()?).ok()?;
-    (answer.summary.chars().filter(|c| c.is_alphabetic()).count() >= 8 && answer.summary.len() < 4000).then_some(answer)
+    (answer.summary.chars().filter(|c| c.is_alphabetic()).count() >= 8
+        && answer.summary.len() < 4000)
+        .then_some(answer)
 }

@@ -16,7 +16,12 @@ pub struct Paths {
 
 pub fn from_env(name: &str) -> Option<PathBuf> {
     let value = std::env::var_os(name).filter(|value| !value.is_empty())?;
-    std::path::absolute(value.to_str().map_or_else(|| PathBuf::from(&value), expand_home)).ok()
+    std::path::absolute(
+        value
+            .to_str()
+            .map_or_else(|| PathBuf::from(&value), expand_home),
+    )
+    .ok()
 }
 
 impl Paths {
@@ -25,12 +30,22 @@ impl Paths {
             Some(home) => (home.clone(), home.clone(), home),
             None => {
                 let dirs = ProjectDirs::from("", "", "afterword");
-                let dirs = dirs.context("cannot find your home folder; set HOME or AFTERWORD_HOME")?;
-                (dirs.config_dir().into(), dirs.data_local_dir().into(), dirs.cache_dir().into())
+                let dirs =
+                    dirs.context("cannot find your home folder; set HOME or AFTERWORD_HOME")?;
+                (
+                    dirs.config_dir().into(),
+                    dirs.data_local_dir().into(),
+                    dirs.cache_dir().into(),
+                )
             }
         };
         let database = from_env("AFTERWORD_DB").unwrap_or_else(|| data.join("afterword.db"));
-        Ok(Self { config: config.join("config.toml"), database, data, cache })
+        Ok(Self {
+            config: config.join("config.toml"),
+            database,
+            data,
+            cache,
+        })
     }
 
     /// A file that belongs to one store, such as the worker's lock.
@@ -50,17 +65,23 @@ pub fn home() -> Option<PathBuf> {
 }
 
 pub fn expand_home(path: &str) -> PathBuf {
-    path.strip_prefix("~/").and_then(|rest| Some(home()?.join(rest))).unwrap_or_else(|| path.into())
+    path.strip_prefix("~/")
+        .and_then(|rest| Some(home()?.join(rest)))
+        .unwrap_or_else(|| path.into())
 }
 
 /// Claude Code's folder of settings and transcripts.
 pub fn claude_dir() -> Result<PathBuf> {
     let usual = || Some(home()?.join(".claude"));
-    from_env("CLAUDE_CONFIG_DIR").or_else(usual).context("cannot find Claude Code's folder; set CLAUDE_CONFIG_DIR")
+    from_env("CLAUDE_CONFIG_DIR")
+        .or_else(usual)
+        .context("cannot find Claude Code's folder; set CLAUDE_CONFIG_DIR")
 }
 
 /// The file in which Claude Code lists the user's MCP servers.
 pub fn claude_state() -> Result<PathBuf> {
     let folder = from_env("CLAUDE_CONFIG_DIR").or_else(home);
-    Ok(folder.context("cannot find your home folder; set HOME")?.join(".claude.json"))
+    Ok(folder
+        .context("cannot find your home folder; set HOME")?
+        .join(".claude.json"))
 }

@@ -12,7 +12,10 @@ pub fn create_private_dir(path: &Path) -> Result<()> {
     let mut builder = DirBuilder::new();
     #[cfg(unix)]
     std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
-    builder.recursive(true).create(path).with_context(|| format!("cannot create the folder {}", path.display()))
+    builder
+        .recursive(true)
+        .create(path)
+        .with_context(|| format!("cannot create the folder {}", path.display()))
 }
 
 /// Opens a file that only its owner can read, creating it and its folder if need be.
@@ -22,7 +25,10 @@ pub fn open_private(path: &Path, options: &mut OpenOptions) -> Result<File> {
     }
     #[cfg(unix)]
     std::os::unix::fs::OpenOptionsExt::mode(options, 0o600);
-    options.create(true).open(path).with_context(|| format!("cannot write to {}", path.display()))
+    options
+        .create(true)
+        .open(path)
+        .with_context(|| format!("cannot write to {}", path.display()))
 }
 
 /// Whether other users of the machine have any access.
@@ -37,7 +43,10 @@ pub fn is_shared(metadata: &fs::Metadata) -> bool {
 /// Where a chain of symbolic links ends, even if nothing is there yet.
 fn link_target(path: &Path) -> PathBuf {
     let follow = |path: &PathBuf| Some(path.parent()?.join(fs::read_link(path).ok()?));
-    std::iter::successors(Some(path.to_path_buf()), follow).take(40).last().unwrap_or_default()
+    std::iter::successors(Some(path.to_path_buf()), follow)
+        .take(40)
+        .last()
+        .unwrap_or_default()
 }
 
 pub fn write_atomically(path: &Path, bytes: &[u8]) -> Result<()> {
@@ -74,7 +83,11 @@ pub fn spawn_detached(command: &mut Command) -> io::Result<std::process::Child> 
         let flags = DETACHED_PROCESS | CREATE_NEW_PROCESS_GROUP | IDLE_PRIORITY_CLASS;
         std::os::windows::process::CommandExt::creation_flags(command, flags);
     }
-    command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()).spawn()
+    command
+        .stdin(Stdio::null())
+        .stdout(Stdio::null())
+        .stderr(Stdio::null())
+        .spawn()
 }
 
 /// On Windows, [`spawn_detached`] has done this already.
@@ -92,8 +105,15 @@ pub fn survive_file_size_limit() {
 /// Quotes a path for the POSIX shell that runs hook commands, which on Windows is Git Bash.
 pub fn shell_quote(path: &Path) -> String {
     let path = path.to_string_lossy();
-    let path = if cfg!(windows) { path.replace('\\', "/") } else { path.into_owned() };
-    if path.chars().all(|c| c.is_ascii_alphanumeric() || "/._-:+".contains(c)) {
+    let path = if cfg!(windows) {
+        path.replace('\\', "/")
+    } else {
+        path.into_owned()
+    };
+    if path
+        .chars()
+        .all(|c| c.is_ascii_alphanumeric() || "/._-:+".contains(c))
+    {
         return path;
     }
     format!("'{}'", path.replace('\'', r"'\''"))
@@ -102,5 +122,9 @@ pub fn shell_quote(path: &Path) -> String {
 /// Resolves links, without the `\\?\` prefix that Windows adds and no other program uses.
 pub fn real_path(path: &Path) -> Option<PathBuf> {
     let real = fs::canonicalize(path).ok()?;
-    Some(real.to_str().and_then(|text| text.strip_prefix(r"\\?\")).map_or_else(|| real.clone(), PathBuf::from))
+    Some(
+        real.to_str()
+            .and_then(|text| text.strip_prefix(r"\\?\"))
+            .map_or_else(|| real.clone(), PathBuf::from),
+    )
 }

@@ -9,14 +9,31 @@ use crate::store::{Barred, GLOBAL, Grave, Tombstone, TurnRow, Tx};
 
 /// Marks a prompt as typed in mode `off`, even before its record is on disk.
 pub fn bar_prompt(tx: &Tx, prompt_id: &str) -> Result<()> {
-    tx.bury(&Grave::Prompt(prompt_id.into()), GLOBAL, Tombstone { at: time::now(), local: true }).map(drop)
+    tx.bury(
+        &Grave::Prompt(prompt_id.into()),
+        GLOBAL,
+        Tombstone {
+            at: time::now(),
+            local: true,
+        },
+    )
+    .map(drop)
 }
 
 /// The row for a turn that is new to the store.
-pub fn new_turn(tx: &Tx, config: &Config, policy: Policy, project: Id, place: &Place) -> Result<TurnRow> {
+pub fn new_turn(
+    tx: &Tx,
+    config: &Config,
+    policy: Policy,
+    project: Id,
+    place: &Place,
+) -> Result<TurnRow> {
     let session = place.session.clone().unwrap_or_default();
     // A background agent may outlast the turn that started it.
-    let in_sealed_turn = place.agent.is_some() && tx.turn_at(&session, place.at)?.is_some_and(|turn| turn.sealed);
+    let in_sealed_turn = place.agent.is_some()
+        && tx
+            .turn_at(&session, place.at)?
+            .is_some_and(|turn| turn.sealed);
     Ok(TurnRow {
         key: place.turn.clone().unwrap_or_default(),
         sealed: in_sealed_turn || tx.was_forgotten(project, Some(&session), place.at)?,

@@ -24,17 +24,34 @@ pub fn commit(
     batch: Batch,
     talk: Option<(&Request, &Talk)>,
 ) -> Result<Option<Tally>> {
-    let Batch { header, mut cursor, mut events, .. } = batch;
+    let Batch {
+        header,
+        mut cursor,
+        mut events,
+        ..
+    } = batch;
     let stream = header.stream();
     if tx.cursor(&stream)?.revision != cursor.revision {
         return Ok(None);
     }
     tx.ensure_stream(&stream, &batch.path)?;
     // A transcript that names no folder leaves only the payload's.
-    let from_payload =
-        talk.and_then(|(request, _)| request.cwd.as_deref()).filter(|_| batch.project.is_none()).map(Project::of);
-    let evidence = if batch.project.is_some() { batch.evidence } else { Evidence::Payload };
-    let mut ingest = Ingest::new(tx, config, policy, header.host, batch.project.as_ref().or(from_payload.as_ref()))?;
+    let from_payload = talk
+        .and_then(|(request, _)| request.cwd.as_deref())
+        .filter(|_| batch.project.is_none())
+        .map(Project::of);
+    let evidence = if batch.project.is_some() {
+        batch.evidence
+    } else {
+        Evidence::Payload
+    };
+    let mut ingest = Ingest::new(
+        tx,
+        config,
+        policy,
+        header.host,
+        batch.project.as_ref().or(from_payload.as_ref()),
+    )?;
     ingest.session(&header.session, evidence)?;
 
     let mut awaits_record = false;
@@ -42,9 +59,13 @@ pub fn commit(
         // The transcript's own marks must be there before the payload is compared with them.
         ingest.apply(std::mem::take(&mut events))?;
         let state = &cursor.end.state;
-        let is_same_prompt =
-            request.prompt_id.is_none() || state.prompt_id.is_none() || request.prompt_id == state.prompt_id;
-        let turn = state.turn.clone().filter(|_| is_same_prompt || talk.agent.is_some());
+        let is_same_prompt = request.prompt_id.is_none()
+            || state.prompt_id.is_none()
+            || request.prompt_id == state.prompt_id;
+        let turn = state
+            .turn
+            .clone()
+            .filter(|_| is_same_prompt || talk.agent.is_some());
         let base = Place {
             session: Some(header.session.clone()),
             stream: Some(stream.clone()),
@@ -58,7 +79,14 @@ pub fn commit(
     }
     ingest.apply(events)?;
 
-    let last_turn = cursor.end.state.turn.as_deref().map(|turn| tx.turn(turn)).transpose()?.flatten();
+    let last_turn = cursor
+        .end
+        .state
+        .turn
+        .as_deref()
+        .map(|turn| tx.turn(turn))
+        .transpose()?
+        .flatten();
     cursor.textless = last_turn.is_some_and(|turn| turn.textless && admit::is_open(&turn, policy));
     cursor.passed_over |= ingest.passed_over;
     cursor.text_withheld |= ingest.text_withheld;
@@ -67,7 +95,10 @@ pub fn commit(
     if awaits_record && config.worker.auto {
         tx.queue(JobKind::CatchUp, stream, time::now())?;
     }
-    Ok(Some(Tally { skipped: batch.skipped, ..ingest.finish()? }))
+    Ok(Some(Tally {
+        skipped: batch.skipped,
+        ..ingest.finish()?
+    }))
 }
 
 pub struct Ingest<'a> {
@@ -97,7 +128,19 @@ impl<'a> Ingest<'a> {
         let project = tx.ensure_project(project.unwrap_or(&Project::named("unknown")))?;
         let (sessions, turns, whole, passed_over, text_withheld) = Default::default();
         let derivation = Derivation::new(tx, config);
-        Ok(Self { tx, config, policy, host, project, sessions, turns, whole, derivation, passed_over, text_withheld })
+        Ok(Self {
+            tx,
+            config,
+            policy,
+            host,
+            project,
+            sessions,
+            turns,
+            whole,
+            derivation,
+            passed_over,
+            text_withheld,
+        })
     }
 
     /// Returns the session's project.
@@ -105,8 +148,14 @@ impl<'a> Ingest<'a> {
         if let Some(project) = self.sessions.get(key) {
             return Ok(*project);
         }
-        if self.tx.ensure_session(key, self.host.as_str(), self.project, evidence)? {
-            self.tx.turns_of(key)?.iter().for_each(|turn| self.derivation.touch(&turn.key));
+        if self
+            .tx
+            .ensure_session(key, self.host.as_str(), self.project, evidence)?
+        {
+            self.tx
+                .turns_of(key)?
+                .iter()
+                .for_each(|turn| self.derivation.touch(&turn.key));
         }
         let project = self.tx.session_project(key)?.unwrap_or(self.project);
         self.sessions.insert(key.into(), project);
@@ -114,16 +163,24 @@ impl<'a> Ingest<'a> {
     }
 
     fn project_of(&mut self, place: &Place) -> Result<Id> {
-        self.session(place.session.as_deref().unwrap_or_default(), Evidence::OtherTranscript)
+        self.session(
+            place.session.as_deref().unwrap_or_default(),
+            Evidence::OtherTranscript,
+        )
     }
 
     /// The turn that a place is in, after `change`. A new turn is admitted here.
     fn turn(&mut self, place: &Place, change: impl FnOnce(&mut TurnRow)) -> Result<TurnRow> {
         let key = place.turn.as_deref().unwrap_or_default();
         let project = self.project_of(place)?;
-        let known = self.turns.remove(key).map_or_else(|| self.tx.turn(key), |turn| Ok(Some(turn)))?;
-        let mut turn =
-            known.clone().map_or_else(|| admit::new_turn(self.tx, self.config, self.policy, project, place), Ok)?;
+        let known = self
+            .turns
+            .remove(key)
+            .map_or_else(|| self.tx.turn(key), |turn| Ok(Some(turn)))?;
+        let mut turn = known.clone().map_or_else(
+            || admit::new_turn(self.tx, self.config, self.policy, project, place),
+            Ok,
+        )?;
         change(&mut turn);
         turn.sealed |= self.policy == Policy::Hook(Mode::Off);
         if known.as_ref() != Some(&turn) {
@@ -151,7 +208,11 @@ impl<'a> Ingest<'a> {
                 Event::Result { call, result } => self.result(&call, &result)?,
                 Event::Agent { agent, prompt_hash } => {
                     let turn = lineage::turn_of(&agent);
-                    if self.turns.get(&turn).is_some_and(|turn| admit::is_open(turn, self.policy)) {
+                    if self
+                        .turns
+                        .get(&turn)
+                        .is_some_and(|turn| admit::is_open(turn, self.policy))
+                    {
                         lineage::link(self.tx, agent, prompt_hash)?;
                     }
                 }
@@ -166,8 +227,14 @@ impl<'a> Ingest<'a> {
         match event {
             Event::Turn { place, previous } => {
                 // Some files hold their records twice, and then the first turn seems to follow the last.
-                let previous = previous.as_deref().map(|previous| self.tx.turn(previous)).transpose()?.flatten();
-                let previous = previous.filter(|previous| previous.started_at <= place.at).map(|previous| previous.key);
+                let previous = previous
+                    .as_deref()
+                    .map(|previous| self.tx.turn(previous))
+                    .transpose()?
+                    .flatten();
+                let previous = previous
+                    .filter(|previous| previous.started_at <= place.at)
+                    .map(|previous| previous.key);
                 let turn = self.turn(place, |turn| {
                     admit::reopen(turn, config, policy);
                     if place.claim < turn.claim || turn.previous.is_none() {
@@ -181,34 +248,53 @@ impl<'a> Ingest<'a> {
             Event::Prompt { turn, id } if self.tx.is_buried(&Grave::Prompt(id.clone()))? => {
                 if let Some(known) = self.tx.turn(turn)? {
                     self.turn(
-                        &Place { turn: Some(known.key), session: Some(known.session), ..Place::default() },
+                        &Place {
+                            turn: Some(known.key),
+                            session: Some(known.session),
+                            ..Place::default()
+                        },
                         |turn| turn.sealed = true,
                     )?;
                 }
             }
-            Event::Message { message: Message { place, .. }, saying } => {
-                match placing::barred(self.tx, place, *saying)? {
-                    Some(Barred::Off) => drop(self.turn(place, |turn| turn.sealed = true)?),
-                    Some(Barred::Manual)
-                        if policy != Policy::Explicit
-                            && self.whole.contains(place.turn.as_deref().unwrap_or_default()) =>
-                    {
-                        self.turn(place, |turn| (turn.level, turn.textless) = (Level::Nothing, true))?;
-                    }
-                    _ => {}
+            Event::Message {
+                message: Message { place, .. },
+                saying,
+            } => match placing::barred(self.tx, place, *saying)? {
+                Some(Barred::Off) => drop(self.turn(place, |turn| turn.sealed = true)?),
+                Some(Barred::Manual)
+                    if policy != Policy::Explicit
+                        && self
+                            .whole
+                            .contains(place.turn.as_deref().unwrap_or_default()) =>
+                {
+                    self.turn(place, |turn| {
+                        (turn.level, turn.textless) = (Level::Nothing, true)
+                    })?;
                 }
-            }
+                _ => {}
+            },
             _ => {}
         }
         Ok(())
     }
 
     fn message(&mut self, message: Message, saying: i64) -> Result<()> {
-        let (project, is_open) = (self.project_of(&message.place)?, self.admits(&message.place)?);
+        let (project, is_open) = (
+            self.project_of(&message.place)?,
+            self.admits(&message.place)?,
+        );
         let turn = self.turn(&message.place, |_| {})?;
         let barred = admit::barring(self.policy).filter(|_| message.place.is_provisional());
         let may_add = is_open && !turn.textless && self.config.capture.messages;
-        let placed = placing::place(&mut self.derivation, project, &message, saying, barred, may_add)?;
+        let placed = placing::place(
+            &mut self.derivation,
+            project,
+            &message,
+            saying,
+            barred,
+            may_add,
+        )?;
         if placed == placing::Placed::Withheld && is_open {
             self.text_withheld = true;
             self.turn(&message.place, |turn| turn.textless = true)?;
@@ -216,10 +302,14 @@ impl<'a> Ingest<'a> {
         match placed {
             placing::Placed::Forgotten => self.derivation.tally.withheld += 1,
             placing::Placed::Withheld => {}
-            _ => self.derivation.tally.count(Kind::Message, placed == placing::Placed::New),
+            _ => self
+                .derivation
+                .tally
+                .count(Kind::Message, placed == placing::Placed::New),
         }
         if is_open && placed != placing::Placed::Forgotten && self.whole.contains(&turn.key) {
-            self.derivation.offer(message, placed == placing::Placed::Withheld);
+            self.derivation
+                .offer(message, placed == placing::Placed::Withheld);
         }
         Ok(())
     }
@@ -229,31 +319,49 @@ impl<'a> Ingest<'a> {
             return Ok(());
         }
         let known = self.tx.action(&action.place.record)?;
-        if known.as_ref().is_some_and(|known| known.place.ownership() <= action.place.ownership()) {
+        if known
+            .as_ref()
+            .is_some_and(|known| known.place.ownership() <= action.place.ownership())
+        {
             return Ok(());
         }
         self.tx.save_action(action)?;
-        for place in known.iter().map(|known| &known.place).chain([&action.place]) {
-            self.derivation.touch(place.turn.as_deref().unwrap_or_default());
+        for place in known
+            .iter()
+            .map(|known| &known.place)
+            .chain([&action.place])
+        {
+            self.derivation
+                .touch(place.turn.as_deref().unwrap_or_default());
         }
         self.spawned(action)
     }
 
     fn result(&mut self, call: &str, result: &ToolResult) -> Result<()> {
-        let Some(action) = self.tx.action(call)?.filter(|action| action.result.outcome == Outcome::Pending) else {
+        let Some(action) = self
+            .tx
+            .action(call)?
+            .filter(|action| action.result.outcome == Outcome::Pending)
+        else {
             return Ok(());
         };
         if !self.admits(&action.place)? {
             return Ok(());
         }
         self.tx.finish_action(call, result)?;
-        self.derivation.touch(action.place.turn.as_deref().unwrap_or_default());
-        self.spawned(&Action { result: result.clone(), ..action })
+        self.derivation
+            .touch(action.place.turn.as_deref().unwrap_or_default());
+        self.spawned(&Action {
+            result: result.clone(),
+            ..action
+        })
     }
 
     fn spawned(&mut self, action: &Action) -> Result<()> {
         if action.tool == Tool::Agent {
-            lineage::link_call(self.tx, action)?.iter().for_each(|turn| self.derivation.touch(turn));
+            lineage::link_call(self.tx, action)?
+                .iter()
+                .for_each(|turn| self.derivation.touch(turn));
         }
         Ok(())
     }

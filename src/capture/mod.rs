@@ -95,7 +95,11 @@ impl Tally {
             .filter(|(count, _)| *count > 0)
             .map(|(count, noun)| crate::text::count(count, noun))
             .collect();
-        if parts.is_empty() { "nothing".into() } else { parts.join(", ") }
+        if parts.is_empty() {
+            "nothing".into()
+        } else {
+            parts.join(", ")
+        }
     }
 }
 
@@ -125,11 +129,19 @@ pub struct Run<'a> {
 
 impl<'a> Run<'a> {
     pub fn new(app: &'a App, policy: Policy, deadline: Option<Instant>) -> Self {
-        Self { app, policy, deadline, tally: Tally::default(), unfinished: false }
+        Self {
+            app,
+            policy,
+            deadline,
+            tally: Tally::default(),
+            unfinished: false,
+        }
     }
 
     fn is_late(&mut self) -> bool {
-        self.unfinished |= self.deadline.is_some_and(|deadline| Instant::now() >= deadline);
+        self.unfinished |= self
+            .deadline
+            .is_some_and(|deadline| Instant::now() >= deadline);
         self.unfinished
     }
 
@@ -141,7 +153,10 @@ impl<'a> Run<'a> {
         let mut talk = request.talk.as_ref();
         let mut is_excluded = false;
         for file in &request.files {
-            let Some(source) = Source::open(&file.path, request.session.as_deref(), self.app)? else { continue };
+            let Some(source) = Source::open(&file.path, request.session.as_deref(), self.app)?
+            else {
+                continue;
+            };
             is_excluded |= source.is_excluded(&self.app.config);
             let agent = source.header.agent.as_ref().map(|agent| &agent.id);
             let own = talk.take_if(|talk| talk.agent.as_ref().map(|agent| &agent.id) == agent);
@@ -155,8 +170,9 @@ impl<'a> Run<'a> {
             .is_some_and(|(cwd, project)| source::is_excluded(cwd, project, &self.app.config));
         if let Some(talk) = talk.filter(|_| !is_excluded && !self.unfinished) {
             let config = &self.app.config;
-            self.tally +=
-                self.app.store.write(|tx| payload::commit(tx, config, self.policy, project.as_ref(), request, talk))?;
+            self.tally += self.app.store.write(|tx| {
+                payload::commit(tx, config, self.policy, project.as_ref(), request, talk)
+            })?;
         }
         Ok(())
     }
@@ -184,29 +200,54 @@ impl<'a> Run<'a> {
     }
 
     pub fn file(&mut self, path: &Path) -> Result<()> {
-        let stamp = std::fs::metadata(path).ok().map(|metadata| store::Stamp::of(&metadata));
+        let stamp = std::fs::metadata(path)
+            .ok()
+            .map(|metadata| store::Stamp::of(&metadata));
         if let Some(source) = Source::open(path, None, self.app)? {
             return self.source(&source, None, None);
         }
         // Old clients left many files without dialogue. Noting them spares opening them at every start.
-        let Some(stamp) = stamp.filter(|stamp| stamp.modified_at < time::now() - time::DAY) else { return Ok(()) };
+        let Some(stamp) = stamp.filter(|stamp| stamp.modified_at < time::now() - time::DAY) else {
+            return Ok(());
+        };
         let name = source::stored_path(path);
-        self.app.store.write(|tx| tx.save_cursor(&name, &name, &Default::default(), Some(stamp))).map(drop)
+        self.app
+            .store
+            .write(|tx| tx.save_cursor(&name, &name, &Default::default(), Some(stamp)))
+            .map(drop)
     }
 
     /// Reads with no lock held, then commits unless another process has moved the cursor meanwhile.
-    fn source(&mut self, source: &Source, talk: Option<(&Request, &Talk)>, until: Option<u64>) -> Result<()> {
+    fn source(
+        &mut self,
+        source: &Source,
+        talk: Option<(&Request, &Talk)>,
+        until: Option<u64>,
+    ) -> Result<()> {
         let App { store, config, .. } = self.app;
         while !source.is_excluded(config) && !self.unfinished {
             let cursor = store.cursor(&source.header.stream())?;
-            let batch = source.read(cursor, self.policy, config, Limit { deadline: self.deadline, until })?;
+            let batch = source.read(
+                cursor,
+                self.policy,
+                config,
+                Limit {
+                    deadline: self.deadline,
+                    until,
+                },
+            )?;
             let is_last = batch.is_last;
             let talk = talk.filter(|_| is_last);
-            if batch.is_idle && talk.is_none() && (!is_last || !discover::has_news(store, &source.path)?) {
+            if batch.is_idle
+                && talk.is_none()
+                && (!is_last || !discover::has_news(store, &source.path)?)
+            {
                 self.unfinished = !is_last;
                 break;
             }
-            if let Some(tally) = store.write(|tx| ingest::commit(tx, config, self.policy, batch, talk))? {
+            if let Some(tally) =
+                store.write(|tx| ingest::commit(tx, config, self.policy, batch, talk))?
+            {
                 self.tally += tally;
                 if is_last {
                     break;
@@ -231,19 +272,38 @@ pub fn begin_explicitly(app: &App) -> Result<()> {
 
 /// Captures a session now, or with no id the latest one of the project in `folder`.
 /// Returns its id and its summary, if it has one.
-pub fn session(app: &App, id: Option<&str>, folder: Option<&str>) -> Result<(String, Option<Entry>, Tally)> {
+pub fn session(
+    app: &App,
+    id: Option<&str>,
+    folder: Option<&str>,
+) -> Result<(String, Option<Entry>, Tally)> {
     begin_explicitly(app)?;
     let (known, path) = discover::session(app, id, folder)?;
     let mut run = Run::new(app, Policy::Explicit, None);
-    let source = path.map(|path| Source::open(&path, None, app)).transpose()?.flatten();
+    let source = path
+        .map(|path| Source::open(&path, None, app))
+        .transpose()?
+        .flatten();
     if let Some(source) = &source {
         if source.is_excluded(&app.config) {
             bail!("that session's project is in capture.exclude_projects, so it is not stored");
         }
         run.source(source, None, None)?;
-        discover::agent_files(&source.path, true).iter().try_for_each(|path| run.file(path))?;
+        discover::agent_files(&source.path, true)
+            .iter()
+            .try_for_each(|path| run.file(path))?;
     }
-    let session = source.map(|source| source.header.session).or(known).context("that session has no dialogue yet")?;
+    let session = source
+        .map(|source| source.header.session)
+        .or(known)
+        .context("that session has no dialogue yet")?;
     let summary = app.store.keyed(&Store::session_summary_key(&session))?;
-    Ok((session, summary.map(|summary| app.store.entry(summary.id)).transpose()?.flatten(), run.tally))
+    Ok((
+        session,
+        summary
+            .map(|summary| app.store.entry(summary.id))
+            .transpose()?
+            .flatten(),
+        run.tally,
+    ))
 }

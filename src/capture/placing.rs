@@ -18,8 +18,15 @@ pub enum Placed {
 
 /// The mark of the payload text that a record stands for, unless the record has been here before.
 fn forerunner(tx: &Tx, place: &Place, saying: i64) -> Result<Option<(String, Option<Barred>)>> {
-    let marks = tx.marks_for(place.session.as_deref().unwrap_or_default(), saying, &place.record)?;
-    let own = marks.iter().find(|(record, _)| *record == place.record).cloned();
+    let marks = tx.marks_for(
+        place.session.as_deref().unwrap_or_default(),
+        saying,
+        &place.record,
+    )?;
+    let own = marks
+        .iter()
+        .find(|(record, _)| *record == place.record)
+        .cloned();
     Ok(match (place.is_provisional(), own) {
         (true, own) => own,
         (false, Some(_)) => None,
@@ -57,11 +64,31 @@ pub fn place(
     tx.mark(session, saying, &place.record, barred)?;
 
     match known {
-        Some(known) if is_taken_over || (!place.is_provisional() && place.ownership() < known.place.ownership()) => {
+        Some(known)
+            if is_taken_over
+                || (!place.is_provisional() && place.ownership() < known.place.ownership()) =>
+        {
             // The stored text stands, since `forget` may have cut it.
-            let text = if known.changed_at > 0 { known.content.text } else { message.text.clone() };
-            tx.save_message(Some(known.id), project, &Message { place: place.clone(), text }, known.changed_at)?;
-            known.place.turn.iter().chain(&place.turn).for_each(|turn| derivation.touch(turn));
+            let text = if known.changed_at > 0 {
+                known.content.text
+            } else {
+                message.text.clone()
+            };
+            tx.save_message(
+                Some(known.id),
+                project,
+                &Message {
+                    place: place.clone(),
+                    text,
+                },
+                known.changed_at,
+            )?;
+            known
+                .place
+                .turn
+                .iter()
+                .chain(&place.turn)
+                .for_each(|turn| derivation.touch(turn));
             Ok(Placed::Known)
         }
         Some(_) => Ok(Placed::Known),
@@ -88,6 +115,9 @@ fn take_over(derivation: &mut Derivation, early: &str, real: &Place) -> Result<O
         derivation.touch_session(real.session.as_deref().unwrap_or_default());
     }
     let stand_in = tx.keyed(early)?;
-    stand_in.iter().flat_map(|stand_in| &stand_in.place.turn).for_each(|turn| derivation.touch(turn));
+    stand_in
+        .iter()
+        .flat_map(|stand_in| &stand_in.place.turn)
+        .for_each(|turn| derivation.touch(turn));
     Ok(stand_in)
 }

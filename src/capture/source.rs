@@ -53,7 +53,11 @@ pub struct Batch {
 }
 
 pub fn is_excluded(cwd: &str, project: &Project, config: &Config) -> bool {
-    config.excludes_folder(cwd) || project.root.as_ref().is_some_and(|root| config.excludes_folder(root))
+    config.excludes_folder(cwd)
+        || project
+            .root
+            .as_ref()
+            .is_some_and(|root| config.excludes_folder(root))
 }
 
 /// The name under which a transcript is stored.
@@ -63,7 +67,9 @@ pub fn stored_path(path: &Path) -> String {
 
 fn open_file(path: &Path) -> Result<Option<File>> {
     // Opening a named pipe would wait for ever.
-    match std::fs::metadata(path).and_then(|metadata| metadata.is_file().then(|| File::open(path)).transpose()) {
+    match std::fs::metadata(path)
+        .and_then(|metadata| metadata.is_file().then(|| File::open(path)).transpose())
+    {
         Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
         opened => opened?.context("it is not a file").map(Some),
     }
@@ -73,19 +79,28 @@ impl Source {
     /// Returns `None` for a file that is not there or has no dialogue, which is usual early in a session.
     pub fn open(path: &Path, session: Option<&str>, app: &App) -> Result<Option<Self>> {
         let path = std::path::absolute(path)?;
-        Self::try_open(&path, session, app).with_context(|| format!("cannot read the transcript {}", path.display()))
+        Self::try_open(&path, session, app)
+            .with_context(|| format!("cannot read the transcript {}", path.display()))
     }
 
     fn try_open(path: &Path, session: Option<&str>, app: &App) -> Result<Option<Self>> {
-        let Some(file) = open_file(path)? else { return Ok(None) };
-        let Some(mut header) = Header::read(&file, path, session)? else { return Ok(None) };
+        let Some(file) = open_file(path)? else {
+            return Ok(None);
+        };
+        let Some(mut header) = Header::read(&file, path, session)? else {
+            return Ok(None);
+        };
         let mut evidence = Evidence::OwnTranscript;
         if let Some(agent) = &header.agent {
             if header.lone_reply && app.store.agent(&agent.session, &agent.id)?.is_none() {
                 return Ok(None);
             }
             // An agent may start in a subfolder or a worktree, but it belongs to its session's project.
-            let read = |parent: PathBuf| Header::read(&open_file(&parent).ok()??, &parent, None).ok()??.cwd;
+            let read = |parent: PathBuf| {
+                Header::read(&open_file(&parent).ok()??, &parent, None)
+                    .ok()??
+                    .cwd
+            };
             let parents = header.parent_paths(path).find_map(read);
             header.cwd = parents.or(header.cwd);
             evidence = Evidence::OtherTranscript;
@@ -94,9 +109,20 @@ impl Source {
             .cwd
             .as_deref()
             .map(Project::of)
-            .map(|project| Project { remote: project.remote.or(header.remote.clone()), ..project });
-        header.checkout = project.as_ref().and_then(|project| project.checkout.clone());
-        Ok(Some(Self { path: path.into(), header, project, evidence, file }))
+            .map(|project| Project {
+                remote: project.remote.or(header.remote.clone()),
+                ..project
+            });
+        header.checkout = project
+            .as_ref()
+            .and_then(|project| project.checkout.clone());
+        Ok(Some(Self {
+            path: path.into(),
+            header,
+            project,
+            evidence,
+            file,
+        }))
     }
 
     pub fn is_excluded(&self, config: &Config) -> bool {
@@ -111,40 +137,71 @@ impl Source {
         let mut bytes = Vec::new();
         for start in [0, end.saturating_sub(FINGERPRINT_BYTES)] {
             (&self.file).seek(SeekFrom::Start(start))?;
-            (&self.file).take(FINGERPRINT_BYTES.min(end)).read_to_end(&mut bytes)?;
+            (&self.file)
+                .take(FINGERPRINT_BYTES.min(end))
+                .read_to_end(&mut bytes)?;
         }
         Ok(hash::short(&[&bytes]))
     }
 
-    pub fn read(&self, cursor: Cursor, policy: Policy, config: &Config, limit: Limit) -> Result<Batch> {
+    pub fn read(
+        &self,
+        cursor: Cursor,
+        policy: Policy,
+        config: &Config,
+        limit: Limit,
+    ) -> Result<Batch> {
         self.try_read(cursor, policy, config, limit)
             .with_context(|| format!("cannot read the transcript {}", self.path.display()))
     }
 
-    fn try_read(&self, mut cursor: Cursor, policy: Policy, config: &Config, limit: Limit) -> Result<Batch> {
+    fn try_read(
+        &self,
+        mut cursor: Cursor,
+        policy: Policy,
+        config: &Config,
+        limit: Limit,
+    ) -> Result<Batch> {
         let stamp = Stamp::of(&self.file.metadata()?);
         let has_leftovers = cursor.passed_over || (cursor.text_withheld && config.capture.messages);
         if (policy == Policy::Explicit && has_leftovers)
             || cursor.fingerprint != self.fingerprint(cursor.end.position.offset)?
         {
-            cursor = Cursor { revision: cursor.revision, ..Cursor::default() };
+            cursor = Cursor {
+                revision: cursor.revision,
+                ..Cursor::default()
+            };
         }
         let read_before = cursor.end.position.offset;
         let rereads = cursor.textless || !policy.keeps_text(config);
-        let start = if rereads { cursor.turn_start.clone() } else { cursor.end.clone() };
+        let start = if rereads {
+            cursor.turn_start.clone()
+        } else {
+            cursor.end.clone()
+        };
         let mut reader = Reader::new(&self.file, start, &self.header, config)?;
 
         let (mut is_last, mut kept_events) = (true, usize::MAX);
-        while limit.until.is_none_or(|until| reader.offset() < until.max(read_before)) && reader.advance()? {
+        while limit
+            .until
+            .is_none_or(|until| reader.offset() < until.max(read_before))
+            && reader.advance()?
+        {
             if reader.offset() <= read_before {
                 reader.skipped = Skipped::default();
                 continue;
             }
-            let is_late = limit.deadline.is_some_and(|deadline| Instant::now() >= deadline);
-            let boundary =
-                reader.turn_start.as_ref().filter(|(start, events)| start.position.offset > read_before && *events > 0);
+            let is_late = limit
+                .deadline
+                .is_some_and(|deadline| Instant::now() >= deadline);
+            let boundary = reader
+                .turn_start
+                .as_ref()
+                .filter(|(start, events)| start.position.offset > read_before && *events > 0);
             if let Some((start, events)) = boundary
-                && (is_late || *events >= BATCH_EVENTS || start.position.offset - read_before >= BATCH_BYTES)
+                && (is_late
+                    || *events >= BATCH_EVENTS
+                    || start.position.offset - read_before >= BATCH_BYTES)
             {
                 (cursor.end, cursor.turn_start) = (start.clone(), start.clone());
                 (is_last, kept_events) = (false, *events);
@@ -158,7 +215,10 @@ impl Source {
         }
         if kept_events == usize::MAX {
             cursor.end = reader.checkpoint();
-            cursor.turn_start = reader.turn_start.take().map_or(cursor.turn_start, |(start, _)| start);
+            cursor.turn_start = reader
+                .turn_start
+                .take()
+                .map_or(cursor.turn_start, |(start, _)| start);
         }
         let end = cursor.end.position.offset;
         cursor.fingerprint = self.fingerprint(end)?;
@@ -178,7 +238,8 @@ impl Source {
             events,
             cursor,
             skipped,
-            whole: (is_last && limit.until.is_none_or(|until| until >= stamp.length)).then_some(stamp),
+            whole: (is_last && limit.until.is_none_or(|until| until >= stamp.length))
+                .then_some(stamp),
             is_last,
             is_idle: end == read_before,
         })

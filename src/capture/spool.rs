@@ -20,15 +20,26 @@ fn folder(paths: &Paths) -> PathBuf {
 }
 
 pub fn waiting(paths: &Paths) -> Vec<PathBuf> {
-    let files = fs::read_dir(folder(paths)).into_iter().flatten().flatten().map(|entry| entry.path());
-    let mut files: Vec<PathBuf> =
-        files.filter(|path| path.extension().is_some_and(|extension| extension == "json")).collect();
+    let files = fs::read_dir(folder(paths))
+        .into_iter()
+        .flatten()
+        .flatten()
+        .map(|entry| entry.path());
+    let mut files: Vec<PathBuf> = files
+        .filter(|path| {
+            path.extension()
+                .is_some_and(|extension| extension == "json")
+        })
+        .collect();
     files.sort();
     files
 }
 
 pub fn postpone(paths: &Paths, mut request: Request) -> Result<()> {
-    ensure!(waiting(paths).len() < MAX_WAITING, "{MAX_WAITING} captures are waiting already; run `afterword doctor`");
+    ensure!(
+        waiting(paths).len() < MAX_WAITING,
+        "{MAX_WAITING} captures are waiting already; run `afterword doctor`"
+    );
     for file in &mut request.files {
         file.length = Some(fs::metadata(&file.path).map_or(0, |metadata| metadata.len()));
     }
@@ -38,7 +49,9 @@ pub fn postpone(paths: &Paths, mut request: Request) -> Result<()> {
             .write_all(&serde_json::to_vec(&request)?)?;
         Ok(fs::rename(&draft, draft.with_extension("json"))?)
     };
-    write().inspect_err(|_| drop(fs::remove_file(&draft))).context("cannot keep the capture for later")
+    write()
+        .inspect_err(|_| drop(fs::remove_file(&draft)))
+        .context("cannot keep the capture for later")
 }
 
 /// Returns whether all were done. Two processes may drain at once, since a repeat adds nothing.
@@ -46,8 +59,8 @@ pub fn drain(app: &App, deadline: Option<Instant>) -> Result<bool> {
     for path in waiting(&app.paths) {
         let Ok(bytes) = fs::read(&path) else { continue };
         let capture = || -> Result<bool> {
-            let request: Request =
-                serde_json::from_slice(&bytes).with_context(|| format!("{} is damaged", path.display()))?;
+            let request: Request = serde_json::from_slice(&bytes)
+                .with_context(|| format!("{} is damaged", path.display()))?;
             let mut run = Run::new(app, Policy::Hook(request.mode), deadline);
             if !run.is_late() {
                 run.request(&request)?;

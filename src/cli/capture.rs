@@ -38,7 +38,10 @@ pub fn run(app: &App, args: Args, out: &mut Out) -> Result<()> {
     if let Some(id) = &args.session {
         let (session, summary, tally) = capture::session(app, id.as_deref(), folder.as_deref())?;
         super::start_worker(app);
-        notice(format!("Captured session {session}; new: {}.", tally.describe_new()));
+        notice(format!(
+            "Captured session {session}; new: {}.",
+            tally.describe_new()
+        ));
         return match summary {
             Some(summary) if args.json => out.json(&summary),
             Some(summary) => super::show::print_entry(&summary, out),
@@ -54,7 +57,11 @@ pub fn run(app: &App, args: Args, out: &mut Out) -> Result<()> {
         args.global || folder.is_some(),
         "the working directory is gone; change to the project's folder, or use --global"
     );
-    let text = if args.text == ["-"] { from_stdin()? } else { args.text.join(" ") };
+    let text = if args.text == ["-"] {
+        from_stdin()?
+    } else {
+        args.text.join(" ")
+    };
     let note = Note {
         text,
         class: args.class,
@@ -69,11 +76,17 @@ pub fn run(app: &App, args: Args, out: &mut Out) -> Result<()> {
         if args.json {
             out.json(&entry)?;
         } else {
-            let place =
-                entry.project.as_ref().map_or_else(|| "for all projects".into(), |project| format!("in {project}"));
+            let place = entry.project.as_ref().map_or_else(
+                || "for all projects".into(),
+                |project| format!("in {project}"),
+            );
             out.say(format!(
                 "{} #{} ({}) {place}",
-                if is_new { "Stored" } else { "Already stored as" },
+                if is_new {
+                    "Stored"
+                } else {
+                    "Already stored as"
+                },
                 entry.id,
                 entry.label()
             ))?;
@@ -85,6 +98,10 @@ pub fn run(app: &App, args: Args, out: &mut Out) -> Result<()> {
 fn from_stdin() -> Result<String> {
     let mut bytes = Vec::new();
     // Enough that a note over the limit is still over it once decoded, whatever its encoding.
-    std::io::stdin().take(2 * note::MAX_NOTE as u64 + 8).read_to_end(&mut bytes)?;
-    Ok(text::decode(&bytes).context("cannot read the note")?.into_owned())
+    std::io::stdin()
+        .take(2 * note::MAX_NOTE as u64 + 8)
+        .read_to_end(&mut bytes)?;
+    Ok(text::decode(&bytes)
+        .context("cannot read the note")?
+        .into_owned())
 }

@@ -10,7 +10,9 @@ pub enum Action {
     #[command(after_help = "Example:\n  afterword config get capture.mode")]
     Get { key: Option<String> },
     /// Change a key, keeping the file's comments
-    #[command(after_help = "Example:\n  afterword config set capture.exclude_projects '[\"~/clients/**\"]'")]
+    #[command(
+        after_help = "Example:\n  afterword config set capture.exclude_projects '[\"~/clients/**\"]'"
+    )]
     Set {
         key: String,
         #[arg(allow_hyphen_values = true)]
@@ -27,17 +29,28 @@ pub fn run(action: Action, out: &mut Out) -> Result<()> {
         Action::Path => out.say(path.display()),
         Action::Get { key } => {
             let config = Config::load(&path)?;
-            config.warnings.iter().for_each(|warning| notice(format!("warning: {warning}")));
+            config
+                .warnings
+                .iter()
+                .for_each(|warning| notice(format!("warning: {warning}")));
             let all = config::keys(&config);
             let Some(key) = key else {
-                return all.iter().try_for_each(|(key, value)| out.say(format!("{key} = {value}")));
+                return all
+                    .iter()
+                    .try_for_each(|(key, value)| out.say(format!("{key} = {value}")));
             };
             let (_, value) = config::lookup(&all, &key)?;
-            out.say(value.as_str().map_or_else(|| value.to_string(), String::from))
+            out.say(
+                value
+                    .as_str()
+                    .map_or_else(|| value.to_string(), String::from),
+            )
         }
         Action::Set { key, value } => {
             let (key, value) = config::set(&path, &key, &value)?;
-            if Config::load(&path).is_ok_and(|config| !config::keys(&config).contains(&(key.clone(), value.clone()))) {
+            if Config::load(&path)
+                .is_ok_and(|config| !config::keys(&config).contains(&(key.clone(), value.clone())))
+            {
                 notice(format!("warning: an AFTERWORD_ variable overrides {key}"));
             }
             out.say(format!("{key} = {value}"))

@@ -22,20 +22,33 @@ pub fn run(app: &App, args: &Args, out: &mut Out) -> Result<()> {
         notice("recall.enabled is false, so hooks inject none of this.");
     }
     let prompt = transcript::typed_text(&args.prompt.join(" ")).unwrap_or_default();
-    let occasion = if args.prompt.is_empty() { Occasion::SessionStart } else { Occasion::Prompt(&prompt) };
+    let occasion = if args.prompt.is_empty() {
+        Occasion::SessionStart
+    } else {
+        Occasion::Prompt(&prompt)
+    };
     let budget = args.budget.unwrap_or(app.config.recall.budget);
-    let picks =
-        context::choose(app, &Audience::in_folder(&app.store, app::working_dir().as_deref())?, &occasion, budget)?;
+    let picks = context::choose(
+        app,
+        &Audience::in_folder(&app.store, app::working_dir().as_deref())?,
+        &occasion,
+        budget,
+    )?;
     let injected = context::text_of(&picks);
     match &injected {
         Some(injected) => out.say(injected)?,
         None => notice("Nothing would be injected."),
     }
     if args.explain {
-        out.say(format!("\nAbout {} of {budget} tokens.", injected.as_deref().map_or(0, text::tokens)))?;
+        out.say(format!(
+            "\nAbout {} of {budget} tokens.",
+            injected.as_deref().map_or(0, text::tokens)
+        ))?;
         for pick in &picks {
-            let verdict =
-                pick.line.as_ref().map_or_else(|reason| format!("left out, since {reason}"), |_| "injected".into());
+            let verdict = pick.line.as_ref().map_or_else(
+                |reason| format!("left out, since {reason}"),
+                |_| "injected".into(),
+            );
             out.say(format!("#{} {verdict} ({})", pick.entry.id, pick.why))?;
         }
         if picks.is_empty() && !args.prompt.is_empty() {

@@ -23,7 +23,9 @@ pub fn run(app: &App, args: &Args, out: &mut Out) -> Result<()> {
     let quote = |id: &Id| {
         Ok::<_, anyhow::Error>(format!(
             "#{id} {}",
-            app.store.stored(*id)?.map_or_else(String::new, |entry| text::excerpt(&entry.content.text, 90))
+            app.store
+                .stored(*id)?
+                .map_or_else(String::new, |entry| text::excerpt(&entry.content.text, 90))
         ))
     };
     if let Some(id) = args.undo {
@@ -32,7 +34,15 @@ pub fn run(app: &App, args: &Args, out: &mut Out) -> Result<()> {
             return out.json(&serde_json::json!({"split": split}));
         }
         return split.iter().try_for_each(|id| {
-            out.say(format!("{} {}", if args.dry_run { "Would split off" } else { "Split off" }, quote(id)?))
+            out.say(format!(
+                "{} {}",
+                if args.dry_run {
+                    "Would split off"
+                } else {
+                    "Split off"
+                },
+                quote(id)?
+            ))
         });
     }
     let report = dedupe::whole_store(&app.store, &app.config, args.dry_run)?;
@@ -45,16 +55,27 @@ pub fn run(app: &App, args: &Args, out: &mut Out) -> Result<()> {
     if args.json {
         return out.json(&report);
     }
-    for (pairs, relation) in [(&report.merged, "merges into"), (&report.conflicts, "may replace")] {
-        pairs
-            .iter()
-            .try_for_each(|(newer, older)| out.say(format!("{}\n  {relation} {}", quote(newer)?, quote(older)?)))?;
+    for (pairs, relation) in [
+        (&report.merged, "merges into"),
+        (&report.conflicts, "may replace"),
+    ] {
+        pairs.iter().try_for_each(|(newer, older)| {
+            out.say(format!("{}\n  {relation} {}", quote(newer)?, quote(older)?))
+        })?;
     }
-    out.say(format!("Compared {}: {}.", count(report.compared, "memory"), outcome(&report, args.dry_run)))
+    out.say(format!(
+        "Compared {}: {}.",
+        count(report.compared, "memory"),
+        outcome(&report, args.dry_run)
+    ))
 }
 
 pub fn outcome(report: &Report, dry_run: bool) -> String {
-    let (merged, linked) = if dry_run { ("would merge", "link") } else { ("merged", "linked") };
+    let (merged, linked) = if dry_run {
+        ("would merge", "link")
+    } else {
+        ("merged", "linked")
+    };
     format!(
         "{merged} {} and {linked} {}, {} in conflict",
         report.merged.len(),

@@ -16,7 +16,10 @@ pub struct Args {
 
 pub fn run(args: &Args, out: &mut Out) -> Result<()> {
     let checks = doctor::examine(&Paths::find()?);
-    let errors = checks.iter().filter(|check| check.status == Status::Error).count();
+    let errors = checks
+        .iter()
+        .filter(|check| check.status == Status::Error)
+        .count();
     if args.json {
         out.json(&serde_json::json!({"ok": errors == 0, "checks": checks}))?;
     }
@@ -33,7 +36,10 @@ pub fn run(args: &Args, out: &mut Out) -> Result<()> {
             check.name,
             text::sanitise(&check.detail)
         )?;
-        check.remedy.iter().try_for_each(|remedy| out.say(format!("{:17}→ {remedy}", "")))?;
+        check
+            .remedy
+            .iter()
+            .try_for_each(|remedy| out.say(format!("{:17}→ {remedy}", "")))?;
     }
     ensure!(errors == 0, "found {}", text::count(errors, "error"));
     Ok(())

@@ -46,17 +46,27 @@ pub fn run(app: &App, args: &Args, out: &mut Out) -> Result<()> {
     if args.no_messages {
         let asked = std::mem::take(&mut filter.kinds);
         filter.kinds = [Kind::Insight, Kind::Observation, Kind::Summary, Kind::Note].into();
-        filter.kinds.retain(|kind| asked.is_empty() || asked.contains(kind));
-        ensure!(!filter.kinds.is_empty(), "--no-messages and --kind message leave nothing to export");
+        filter
+            .kinds
+            .retain(|kind| asked.is_empty() || asked.contains(kind));
+        ensure!(
+            !filter.kinds.is_empty(),
+            "--no-messages and --kind message leave nothing to export"
+        );
     }
     let Some(path) = args.output.as_ref().filter(|path| path.as_os_str() != "-") else {
         return write(app, args, &filter, out);
     };
     ensure!(
-        platform::real_path(path).is_none_or(|path| Some(path) != platform::real_path(&app.paths.database)),
+        platform::real_path(path)
+            .is_none_or(|path| Some(path) != platform::real_path(&app.paths.database)),
         "that is the store itself; name another file"
     );
-    ensure!(!path.is_dir(), "{} is a folder; name a file", path.display());
+    ensure!(
+        !path.is_dir(),
+        "{} is a folder; name a file",
+        path.display()
+    );
     let fill = |file: &mut std::fs::File| {
         let mut file = BufWriter::new(file);
         write(app, args, &filter, &mut file)?;
@@ -72,21 +82,37 @@ pub fn run(app: &App, args: &Args, out: &mut Out) -> Result<()> {
 }
 
 fn write(app: &App, args: &Args, filter: &Filter, out: &mut impl Write) -> Result<()> {
-    let extension = args.output.as_ref().and_then(|path| path.extension()?.to_str());
-    let format = args.format.or_else(|| clap::ValueEnum::from_str(extension?, true).ok()).unwrap_or(Format::Jsonl);
+    let extension = args
+        .output
+        .as_ref()
+        .and_then(|path| path.extension()?.to_str());
+    let format = args
+        .format
+        .or_else(|| clap::ValueEnum::from_str(extension?, true).ok())
+        .unwrap_or(Format::Jsonl);
     let query = args.query.join(" ");
     app.store.read(|store| {
         let mut ids = store.in_export_order(filter)?;
         if !query.is_empty() {
-            let request = Request { query: &query, filter: filter.clone(), mode: Mode::Text, ..Request::default() };
+            let request = Request {
+                query: &query,
+                filter: filter.clone(),
+                mode: Mode::Text,
+                ..Request::default()
+            };
             let found = search::search(app, &mut Default::default(), &request)?;
-            let found: std::collections::HashSet<Id> = found.hits.iter().map(|hit| hit.id).collect();
+            let found: std::collections::HashSet<Id> =
+                found.hits.iter().map(|hit| hit.id).collect();
             ids.retain(|id| found.contains(id));
         }
         match format {
             Format::Jsonl => {
-                let is_whole =
-                    query.is_empty() && *filter == Filter { projects: filter.projects.clone(), ..Filter::default() };
+                let is_whole = query.is_empty()
+                    && *filter
+                        == Filter {
+                            projects: filter.projects.clone(),
+                            ..Filter::default()
+                        };
                 jsonl::write(store, &ids, filter, is_whole, out)
             }
             Format::Markdown => markdown::write(

@@ -24,8 +24,16 @@ pub struct Pin {
 
 pub fn vote(app: &App, args: &Vote, out: &mut Out) -> Result<()> {
     let entry = feedback::vote(&app.store, args.id, args.vote.eq_ignore_ascii_case("up"))?;
-    let effect = if entry.votes < 0 { ", and it is no longer injected" } else { "" };
-    out.say(format!("The quality of #{} is now {:.2}{effect}", entry.id, entry.quality.unwrap_or(0.5)))
+    let effect = if entry.votes < 0 {
+        ", and it is no longer injected"
+    } else {
+        ""
+    };
+    out.say(format!(
+        "The quality of #{} is now {:.2}{effect}",
+        entry.id,
+        entry.quality.unwrap_or(0.5)
+    ))
 }
 
 pub fn pin(app: &App, args: &Pin, pinned: bool, out: &mut Out) -> Result<()> {

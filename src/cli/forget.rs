@@ -29,37 +29,72 @@ pub fn run(app: &App, args: &Args, out: &mut Out) -> Result<()> {
     let mut targets = Vec::new();
     for id in &args.ids {
         let entry = crate::curate::existing(store, *id)?;
-        targets.push((Target::Entry(*id), format!("#{id} {}: {}", entry.label(), text::excerpt(&entry.text, 70))));
+        targets.push((
+            Target::Entry(*id),
+            format!(
+                "#{id} {}: {}",
+                entry.label(),
+                text::excerpt(&entry.text, 70)
+            ),
+        ));
     }
     for id in &args.session {
         let session = scope::one_session(store, id)?;
-        targets.push((Target::Session(session.clone()), format!("all of session {session}")));
+        targets.push((
+            Target::Session(session.clone()),
+            format!("all of session {session}"),
+        ));
     }
     for name in &args.project {
         match scope::projects_called(store, name)?.as_slice() {
-            [only] => targets.push((Target::Project(only.id), format!("all of project {}", only.project.name))),
+            [only] => targets.push((
+                Target::Project(only.id),
+                format!("all of project {}", only.project.name),
+            )),
             [] => bail!("{}", scope::no_such_project(store, name)?),
             several => {
                 let names: Vec<&str> = several
                     .iter()
-                    .filter_map(|row| row.project.root.as_deref().or(row.project.remote.as_deref()))
+                    .filter_map(|row| {
+                        row.project
+                            .root
+                            .as_deref()
+                            .or(row.project.remote.as_deref())
+                    })
                     .collect();
-                bail!("several projects are called {name:?}; name one of: {}", names.join(", "));
+                bail!(
+                    "several projects are called {name:?}; name one of: {}",
+                    names.join(", ")
+                );
             }
         }
     }
     if !args.yes && io::stdin().is_terminal() {
-        targets.iter().for_each(|(_, description)| notice(description));
+        targets
+            .iter()
+            .for_each(|(_, description)| notice(description));
         write!(io::stderr(), "Erase this for good? [y/N] ")?;
         let mut answer = String::new();
         io::stdin().read_line(&mut answer)?;
-        ensure!(matches!(answer.trim().to_lowercase().as_str(), "y" | "yes"), "nothing was erased");
+        ensure!(
+            matches!(answer.trim().to_lowercase().as_str(), "y" | "yes"),
+            "nothing was erased"
+        );
     }
 
-    let (erased, is_scrubbed) =
-        forget::forget(app, &targets.into_iter().map(|(target, _)| target).collect::<Vec<_>>())?;
+    let (erased, is_scrubbed) = forget::forget(
+        app,
+        &targets
+            .into_iter()
+            .map(|(target, _)| target)
+            .collect::<Vec<_>>(),
+    )?;
     super::start_worker(app);
-    let cut = if erased.cut > 0 { format!(", and cut the text out of {} more", erased.cut) } else { String::new() };
+    let cut = if erased.cut > 0 {
+        format!(", and cut the text out of {} more", erased.cut)
+    } else {
+        String::new()
+    };
     out.say(format!(
         "Erased {}{cut}. Claude Code's own transcripts and earlier exports are untouched.",
         count(erased.erased, "entry")

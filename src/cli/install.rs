@@ -35,7 +35,9 @@ pub struct Args {
 impl Target {
     fn scope(&self) -> Result<Scope> {
         if self.project {
-            Ok(Scope::project(&app::working_dir().context("the working directory is gone")?))
+            Ok(Scope::project(
+                &app::working_dir().context("the working directory is gone")?,
+            ))
         } else {
             Scope::user()
         }
@@ -44,9 +46,17 @@ impl Target {
 
 /// `verbs` are for a change that is made, one that would be, and none.
 fn report(changes: &[Change], dry_run: bool, verbs: [&str; 3], out: &mut Out) -> Result<()> {
-    for Change { what, path, changed, backup } in changes {
+    for Change {
+        what,
+        path,
+        changed,
+        backup,
+    } in changes
+    {
         let verb = verbs[if *changed { usize::from(dry_run) } else { 2 }];
-        let backup = backup.as_ref().map_or_else(String::new, |backup| format!(" (backup: {})", backup.display()));
+        let backup = backup.as_ref().map_or_else(String::new, |backup| {
+            format!(" (backup: {})", backup.display())
+        });
         out.say(format!("{what}: {verb} {}{backup}", path.display()))?;
     }
     Ok(())
@@ -55,15 +65,34 @@ fn report(changes: &[Change], dry_run: bool, verbs: [&str; 3], out: &mut Out) ->
 pub fn install(args: &Args, out: &mut Out) -> Result<()> {
     let dry_run = args.target.dry_run;
     // A store or configuration that cannot be used should show before the settings are touched.
-    let app = &if dry_run { super::reading()? } else { super::writing()? };
+    let app = &if dry_run {
+        super::reading()?
+    } else {
+        super::writing()?
+    };
     let changes = install::install(&args.target.scope()?, dry_run)?;
-    report(&changes, dry_run, ["registered in", "would be registered in", "already registered in"], out)?;
+    report(
+        &changes,
+        dry_run,
+        [
+            "registered in",
+            "would be registered in",
+            "already registered in",
+        ],
+        out,
+    )?;
 
     let imports = !args.no_import && app.config.capture.mode != Mode::Off;
     let downloads = !args.no_model && app.config.embedding.enabled;
     if dry_run {
-        let history = format!("History: would be imported from {}", discover::history_dir()?.display());
-        let model = format!("Model: would be downloaded to {}, unless it is there", app.model_dir().display());
+        let history = format!(
+            "History: would be imported from {}",
+            discover::history_dir()?.display()
+        );
+        let model = format!(
+            "Model: would be downloaded to {}, unless it is there",
+            app.model_dir().display()
+        );
         return [(imports, history), (downloads, model)]
             .iter()
             .filter(|step| step.0)
@@ -74,10 +103,12 @@ pub fn install(args: &Args, out: &mut Out) -> Result<()> {
     if !imports {
         // Hooks catch up on a project's other transcripts, but must not bring in what was declined.
         if app.store.meta(discover::HISTORY_START)?.is_none() {
-            app.store.write(|tx| tx.set_meta(discover::HISTORY_START, time::now()))?;
+            app.store
+                .write(|tx| tx.set_meta(discover::HISTORY_START, time::now()))?;
         }
     } else if let Some(paths) = history(app, args.target.project)? {
-        super::import::without_worker(app, super::import::Args { paths, json: false }, out).unwrap_or_else(warn);
+        super::import::without_worker(app, super::import::Args { paths, json: false }, out)
+            .unwrap_or_else(warn);
     }
     if downloads {
         super::work::fetch_model(app).unwrap_or_else(warn);
@@ -101,13 +132,28 @@ fn history(app: &app::App, project_only: bool) -> Result<Option<Vec<std::path::P
         return Ok(Some(Vec::new()));
     }
     let own = discover::of_project(app, &app::working_dir().unwrap_or_default())?;
-    let all: Vec<_> = own.flat_map(|main| discover::agent_files(&main, false).into_iter().chain([main])).collect();
+    let all: Vec<_> = own
+        .flat_map(|main| {
+            discover::agent_files(&main, false)
+                .into_iter()
+                .chain([main])
+        })
+        .collect();
     Ok(Some(all).filter(|all| !all.is_empty()))
 }
 
 pub fn uninstall(target: &Target, out: &mut Out) -> Result<()> {
     let changes = install::uninstall(&target.scope()?, target.dry_run)?;
-    report(&changes, target.dry_run, ["removed from", "would be removed from", "not registered in"], out)?;
+    report(
+        &changes,
+        target.dry_run,
+        ["removed from", "would be removed from", "not registered in"],
+        out,
+    )?;
     let database = Paths::find()?.database;
-    if database.exists() { out.say(format!("Your memories stay in {}.", database.display())) } else { Ok(()) }
+    if database.exists() {
+        out.say(format!("Your memories stay in {}.", database.display()))
+    } else {
+        Ok(())
+    }
 }

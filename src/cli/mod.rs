@@ -34,7 +34,10 @@ use output::{Out, notice};
 
 /// Long-term memory for Claude Code: one binary, one SQLite file, no daemon
 #[derive(Parser)]
-#[command(version, after_help = "Example:\n  afterword install\n  afterword search \"connection pool\"")]
+#[command(
+    version,
+    after_help = "Example:\n  afterword install\n  afterword search \"connection pool\""
+)]
 struct Cli {
     #[command(subcommand)]
     command: Command,
@@ -56,7 +59,9 @@ enum Command {
     )]
     Capture(capture::Args),
     /// Print what would be put into Claude's context
-    #[command(after_help = "Example:\n  afterword context --explain \"why does the orders query time out?\"")]
+    #[command(
+        after_help = "Example:\n  afterword context --explain \"why does the orders query time out?\""
+    )]
     Context(context::Args),
     /// Say whether a memory is of use
     #[command(after_help = "Example:\n  afterword feedback 42 down")]
@@ -68,7 +73,9 @@ enum Command {
     #[command(after_help = "Example:\n  afterword unpin 42")]
     Unpin(feedback::Pin),
     /// Erase entries, a session or a project for good
-    #[command(after_help = "Examples:\n  afterword forget 42\n  afterword forget --session 60cacdf6 --yes")]
+    #[command(
+        after_help = "Examples:\n  afterword forget 42\n  afterword forget --session 60cacdf6 --yes"
+    )]
     Forget(forget::Args),
     /// Import Claude Code or Codex transcripts, claude-mem's database, or an export
     #[command(
@@ -99,7 +106,10 @@ enum Command {
     #[command(after_help = "Example:\n  afterword doctor")]
     Doctor(doctor::Args),
     /// Read or change the configuration
-    #[command(subcommand, after_help = "Example:\n  afterword config set capture.mode off")]
+    #[command(
+        subcommand,
+        after_help = "Example:\n  afterword config set capture.mode off"
+    )]
     Config(config::Action),
     /// Register with Claude Code, import its history and download the model
     #[command(after_help = "Example:\n  afterword install --dry-run")]
@@ -108,13 +118,18 @@ enum Command {
     #[command(after_help = "Example:\n  afterword uninstall")]
     Uninstall(install::Target),
     /// Handle one hook payload from stdin; always exits 0
-    #[command(visible_alias = "capture-hook", after_help = "Example:\n  afterword hook < hooks/example-payload.json")]
+    #[command(
+        visible_alias = "capture-hook",
+        after_help = "Example:\n  afterword hook < hooks/example-payload.json"
+    )]
     Hook,
     /// Serve the memory tools over MCP on stdio
     #[command(after_help = "Example:\n  claude mcp add afterword -- afterword mcp")]
     Mcp,
     /// Print a shell's completion script
-    #[command(after_help = "Example:\n  afterword completions fish > ~/.config/fish/completions/afterword.fish")]
+    #[command(
+        after_help = "Example:\n  afterword completions fish > ~/.config/fish/completions/afterword.fish"
+    )]
     Completions { shell: clap_complete::Shell },
 }
 
@@ -170,8 +185,15 @@ fn dispatch(command: Command, out: &mut Out) -> Result<()> {
 fn open(store: impl FnOnce(&std::path::Path) -> Result<Store>) -> Result<App> {
     let paths = Paths::find()?;
     let config = Config::load(&paths.config)?;
-    config.warnings.iter().for_each(|warning| notice(format!("warning: {warning}")));
-    Ok(App { store: store(&paths.database)?, config, paths })
+    config
+        .warnings
+        .iter()
+        .for_each(|warning| notice(format!("warning: {warning}")));
+    Ok(App {
+        store: store(&paths.database)?,
+        config,
+        paths,
+    })
 }
 
 /// For a command that has no reason to create the store.
@@ -192,5 +214,7 @@ fn start_worker(app: &App) {
 
 /// Takes an id as results print it, with or without its `#`.
 fn parse_id(text: &str) -> Result<Id, String> {
-    text.trim_start_matches('#').parse().map_err(|_| "an id is a number, as `afterword search` shows it".into())
+    text.trim_start_matches('#')
+        .parse()
+        .map_err(|_| "an id is a number, as `afterword search` shows it".into())
 }

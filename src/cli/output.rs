@@ -33,7 +33,9 @@ impl Out {
     }
 
     fn watch<T>(&mut self, result: io::Result<T>) -> io::Result<T> {
-        self.closed |= result.as_ref().is_err_and(|error| error.kind() == io::ErrorKind::BrokenPipe);
+        self.closed |= result
+            .as_ref()
+            .is_err_and(|error| error.kind() == io::ErrorKind::BrokenPipe);
         result
     }
 
@@ -44,7 +46,11 @@ impl Out {
     }
 
     pub fn json(&mut self, value: &impl Serialize) -> Result<()> {
-        Ok(writeln!(self, "{}", text::json::printable(&serde_json::to_string(value)?))?)
+        Ok(writeln!(
+            self,
+            "{}",
+            text::json::printable(&serde_json::to_string(value)?)
+        )?)
     }
 }
 
@@ -71,7 +77,11 @@ pub struct Style(bool);
 impl Style {
     pub fn paint(self, code: &str, text: &str) -> String {
         let text = text::sanitise(text);
-        if self.0 { format!("\x1b[{code}m{text}\x1b[0m") } else { text.into() }
+        if self.0 {
+            format!("\x1b[{code}m{text}\x1b[0m")
+        } else {
+            text.into()
+        }
     }
 
     pub fn bold(self, text: &str) -> String {
@@ -88,16 +98,28 @@ impl Style {
 
     /// `#42 insight: gotcha · shop · 2 days ago`
     pub fn heading(self, entry: &Entry) -> String {
-        let agent = entry.agent.as_ref().map(|agent| format!("agent {}", text::head(&agent.id, 7)));
-        let facts = [entry.project.clone().unwrap_or_else(|| "global".into()), time::age(entry.place.at)];
+        let agent = entry
+            .agent
+            .as_ref()
+            .map(|agent| format!("agent {}", text::head(&agent.id, 7)));
+        let facts = [
+            entry.project.clone().unwrap_or_else(|| "global".into()),
+            time::age(entry.place.at),
+        ];
         let facts: Vec<String> = facts
             .into_iter()
             .chain(agent)
             .chain(reference::standing(entry))
             .map(|fact| text::excerpt(&fact, 60))
             .collect();
-        let (id, label) = (self.bold(&format!("#{}", entry.id)), self.paint("36", &text::excerpt(&entry.label(), 40)));
-        format!("{id} {label} {}", self.dim(&format!("· {}", facts.join(" · "))))
+        let (id, label) = (
+            self.bold(&format!("#{}", entry.id)),
+            self.paint("36", &text::excerpt(&entry.label(), 40)),
+        );
+        format!(
+            "{id} {label} {}",
+            self.dim(&format!("· {}", facts.join(" · ")))
+        )
     }
 }
 
@@ -110,7 +132,11 @@ pub struct Progress {
 
 impl Progress {
     pub fn new(label: &'static str) -> Self {
-        Self { label, next: io::stderr().is_terminal().then(Instant::now), is_drawn: false }
+        Self {
+            label,
+            next: io::stderr().is_terminal().then(Instant::now),
+            is_drawn: false,
+        }
     }
 
     pub fn show(&mut self, done: u64, total: u64, unit: fn(u64) -> String) {
@@ -137,5 +163,9 @@ impl Drop for Progress {
 }
 
 pub fn bytes(count: u64) -> String {
-    if count < 1_000_000 { format!("{} kB", count.div_ceil(1000)) } else { format!("{:.1} MB", count as f64 / 1e6) }
+    if count < 1_000_000 {
+        format!("{} kB", count.div_ceil(1000))
+    } else {
+        format!("{:.1} MB", count as f64 / 1e6)
+    }
 }

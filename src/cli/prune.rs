@@ -21,8 +21,21 @@ pub fn run(app: &App, args: &Args, out: &mut Out) -> Result<()> {
         return out.json(&pruned);
     }
     for entry in pruned.memories.iter().filter(|_| args.dry_run) {
-        out.say(format!("#{} {}: {}", entry.id, entry.label(), text::excerpt(&entry.text, 80)))?;
+        out.say(format!(
+            "#{} {}: {}",
+            entry.id,
+            entry.label(),
+            text::excerpt(&entry.text, 80)
+        ))?;
     }
-    let verb = if args.dry_run { "Would remove" } else { "Removed" };
-    out.say(format!("{verb} {} and {}.", count(pruned.memories.len(), "memory"), count(pruned.messages, "message")))
+    let verb = if args.dry_run {
+        "Would remove"
+    } else {
+        "Removed"
+    };
+    out.say(format!(
+        "{verb} {} and {}.",
+        count(pruned.memories.len(), "memory"),
+        count(pruned.messages, "message")
+    ))
 }

@@ -26,6 +26,14 @@ pub fn run(app: &App, args: &Args, out: &mut Out) -> Result<()> {
     if args.json {
         return out.json(&tally);
     }
-    let (added, removed) = if args.dry_run { ("Would add", "remove") } else { ("Added", "removed") };
-    out.say(format!("{added} {} and {removed} {}.", tally.describe_new(), count(tally.removed, "memory")))
+    let (added, removed) = if args.dry_run {
+        ("Would add", "remove")
+    } else {
+        ("Added", "removed")
+    };
+    out.say(format!(
+        "{added} {} and {removed} {}.",
+        tally.describe_new(),
+        count(tally.removed, "memory")
+    ))
 }

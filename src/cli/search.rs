@@ -60,33 +60,50 @@ pub fn run(app: &App, args: Args, out: &mut Out) -> Result<()> {
     let found = search::search(app, &mut semantic, &request)?;
     found.notices.iter().for_each(notice);
     if found.lacks_model && app.store.meta(TOLD_OF_MODEL)?.is_none() {
-        notice("Searching by words alone. `afterword work` downloads the model (90 MB) for searching by meaning too.");
+        notice(
+            "Searching by words alone. `afterword work` downloads the model (90 MB) for searching by meaning too.",
+        );
         let _ = app.store.write_if_free(|tx| tx.set_meta(TOLD_OF_MODEL, 1));
     }
     if found.hits.is_empty() && !args.json {
         let is_narrowed = !request.filter.projects.is_empty() && args.scope.project.is_empty();
         notice(match app.store.id_limit()? {
-            1 => "Nothing is stored yet. `afterword install` sets up capture and imports your history.",
+            1 => {
+                "Nothing is stored yet. `afterword install` sets up capture and imports your history."
+            }
             _ if is_narrowed => "Nothing found in this project. --all searches every project.",
             _ => "Nothing found.",
         });
     }
     let style = out.style;
     for (index, hit) in found.hits.iter().enumerate() {
-        let Some(entry) = hit.entry(&app.store)? else { continue };
+        let Some(entry) = hit.entry(&app.store)? else {
+            continue;
+        };
         if args.json {
             out.json(&entry)?;
             continue;
         }
-        writeln!(out, "{}{}", if index > 0 { "\n" } else { "" }, style.heading(&entry))?;
+        writeln!(
+            out,
+            "{}{}",
+            if index > 0 { "\n" } else { "" },
+            style.heading(&entry)
+        )?;
         let plain = snippet(&entry.text, &found.query, 220, str::to_string);
         // Most titles are the start of the text.
-        if let Some(title) =
-            entry.title.as_deref().filter(|title| !plain.contains(text::head(title.trim_start_matches("Fixed: "), 30)))
+        if let Some(title) = entry
+            .title
+            .as_deref()
+            .filter(|title| !plain.contains(text::head(title.trim_start_matches("Fixed: "), 30)))
         {
             writeln!(out, "  {}", style.bold(&text::excerpt(title, 100)))?;
         }
-        writeln!(out, "  {}", snippet(&entry.text, &found.query, 220, |word| style.mark(word)))?;
+        writeln!(
+            out,
+            "  {}",
+            snippet(&entry.text, &found.query, 220, |word| style.mark(word))
+        )?;
     }
     Ok(())
 }

@@ -63,7 +63,12 @@ fn gather(store: &Store, entry: Entry, around: usize) -> Result<Shown> {
     for id in [entry.id].iter().chain(&entry.merged) {
         for sighting in store.sightings_of(*id, -1)? {
             let place = sighting.place;
-            let file = place.stream.as_deref().map(|stream| store.stream_file(stream)).transpose()?.flatten();
+            let file = place
+                .stream
+                .as_deref()
+                .map(|stream| store.stream_file(stream))
+                .transpose()?
+                .flatten();
             let line = Some(place.position).filter(|_| file.is_some() && !place.is_provisional());
             sightings.push(Seen {
                 created_at: time::iso(place.at),
@@ -75,65 +80,137 @@ fn gather(store: &Store, entry: Entry, around: usize) -> Result<Shown> {
             });
         }
     }
-    let context = if around > 0 { store.entries(&store.messages_around(&entry.place, around)?)? } else { Vec::new() };
-    Ok(Shown { entry, sightings, context })
+    let context = if around > 0 {
+        store.entries(&store.messages_around(&entry.place, around)?)?
+    } else {
+        Vec::new()
+    };
+    Ok(Shown {
+        entry,
+        sightings,
+        context,
+    })
 }
 
 fn location(file: Option<&str>, line: Option<i64>) -> String {
-    format!("{}{}", file.unwrap_or_default(), line.map_or_else(String::new, |line| format!(":{line}")))
+    format!(
+        "{}{}",
+        file.unwrap_or_default(),
+        line.map_or_else(String::new, |line| format!(":{line}"))
+    )
 }
 
 pub fn print_entry(entry: &Entry, out: &mut Out) -> Result<()> {
     writeln!(out, "{}", out.style.heading(entry))?;
-    if let Some(title) = entry
-        .title
-        .as_deref()
-        .filter(|title| !text::prose::plain(text::head(&entry.text, 600)).contains(text::head(title, 30)))
-    {
+    if let Some(title) = entry.title.as_deref().filter(|title| {
+        !text::prose::plain(text::head(&entry.text, 600)).contains(text::head(title, 30))
+    }) {
         writeln!(out, "{}", out.style.bold(title))?;
     }
     writeln!(out, "\n{}\n", text::sanitise(&entry.text))?;
-    let lists = [("Topics", &entry.topics), ("Files", &entry.files), ("Files read", &entry.files_read)];
-    lists.iter().try_for_each(|(name, list)| field(name, &list.join(", "), out))?;
-    entry.decisions.iter().try_for_each(|decision| field("Decision", decision, out))?;
-    entry.commits.iter().try_for_each(|commit| field("Commit", commit, out))
+    let lists = [
+        ("Topics", &entry.topics),
+        ("Files", &entry.files),
+        ("Files read", &entry.files_read),
+    ];
+    lists
+        .iter()
+        .try_for_each(|(name, list)| field(name, &list.join(", "), out))?;
+    entry
+        .decisions
+        .iter()
+        .try_for_each(|decision| field("Decision", decision, out))?;
+    entry
+        .commits
+        .iter()
+        .try_for_each(|commit| field("Commit", commit, out))
 }
 
 fn field(name: &str, value: &str, out: &mut Out) -> Result<()> {
     if !value.is_empty() {
-        writeln!(out, "{} {}", out.style.dim(&format!("{name:<10}")), text::one_line(&text::sanitise(value)))?;
+        writeln!(
+            out,
+            "{} {}",
+            out.style.dim(&format!("{name:<10}")),
+            text::one_line(&text::sanitise(value))
+        )?;
     }
     Ok(())
 }
 
-fn print(store: &Store, Shown { entry, sightings, context }: &Shown, out: &mut Out) -> Result<()> {
+fn print(
+    store: &Store,
+    Shown {
+        entry,
+        sightings,
+        context,
+    }: &Shown,
+    out: &mut Out,
+) -> Result<()> {
     print_entry(entry, out)?;
     field("Date", &entry.created_at, out)?;
-    field("Session", entry.session_id.as_deref().unwrap_or_default(), out)?;
+    field(
+        "Session",
+        entry.session_id.as_deref().unwrap_or_default(),
+        out,
+    )?;
     if let Some(agent) = &entry.agent {
-        field("Agent", &format!("{} {}", agent.id, agent.class.as_deref().unwrap_or_default()), out)?;
+        field(
+            "Agent",
+            &format!(
+                "{} {}",
+                agent.id,
+                agent.class.as_deref().unwrap_or_default()
+            ),
+            out,
+        )?;
     }
     let source = entry.source.as_ref().filter(|source| source.file.is_some());
     field(
         "Source",
-        &source.map_or_else(|| entry.origin.to_string(), |source| location(source.file.as_deref(), source.line)),
+        &source.map_or_else(
+            || entry.origin.to_string(),
+            |source| location(source.file.as_deref(), source.line),
+        ),
         out,
     )?;
     if let Some(quality) = entry.quality {
-        field("Quality", &format!("{quality:.2}, used {}", text::count(entry.usage_count, "time")), out)?;
+        field(
+            "Quality",
+            &format!(
+                "{quality:.2}, used {}",
+                text::count(entry.usage_count, "time")
+            ),
+            out,
+        )?;
     }
     for seen in sightings.iter().take(10).filter(|_| sightings.len() > 1) {
-        field("Seen", &format!("{} {}", seen.created_at, location(seen.file.as_deref(), seen.line)), out)?;
+        field(
+            "Seen",
+            &format!(
+                "{} {}",
+                seen.created_at,
+                location(seen.file.as_deref(), seen.line)
+            ),
+            out,
+        )?;
     }
     if sightings.len() > 10 {
         field("Seen", &format!("{} more times", sightings.len() - 10), out)?;
     }
     let keeper: Vec<Id> = entry.merged_into.into_iter().collect();
-    for (name, ids) in
-        [("Part of", &keeper), ("Merged", &entry.merged), ("Replaces", &entry.replaces), ("Related", &entry.related)]
-    {
+    for (name, ids) in [
+        ("Part of", &keeper),
+        ("Merged", &entry.merged),
+        ("Replaces", &entry.replaces),
+        ("Related", &entry.related),
+    ] {
         for other in store.entries(ids)? {
-            field(name, &format!("#{} {}", other.id, text::excerpt(&other.text, 100)), out)?;
+            field(
+                name,
+                &format!("#{} {}", other.id, text::excerpt(&other.text, 100)),
+                out,
+            )?;
         }
     }
     for message in context {

@@ -22,9 +22,18 @@ pub struct Args {
 pub fn run(args: &Args, out: &mut Out) -> Result<()> {
     if args.background {
         // It must not create a store that was deleted while it started.
-        let outcome = super::reading()
-            .and_then(|app| if app.paths.database.exists() { worker::in_background(&app) } else { Ok(()) });
-        return outcome.inspect_err(|error| Paths::find().iter().for_each(|paths| Log::new(paths).failure(error)));
+        let outcome = super::reading().and_then(|app| {
+            if app.paths.database.exists() {
+                worker::in_background(&app)
+            } else {
+                Ok(())
+            }
+        });
+        return outcome.inspect_err(|error| {
+            Paths::find()
+                .iter()
+                .for_each(|paths| Log::new(paths).failure(error))
+        });
     }
     let app = &super::writing()?;
     if args.retry {
@@ -33,7 +42,10 @@ pub fn run(args: &Args, out: &mut Out) -> Result<()> {
     let fetched = fetch_model(app);
     let mut kinds = app.wanted_jobs();
     kinds.retain(|kind| *kind != JobKind::Embed || fetched.is_ok());
-    let total: i64 = kinds.iter().map(|kind| app.store.pending_jobs(*kind)).sum::<Result<_>>()?;
+    let total: i64 = kinds
+        .iter()
+        .map(|kind| app.store.pending_jobs(*kind))
+        .sum::<Result<_>>()?;
     let mut progress = Progress::new("Jobs");
     let waiting = || notice("Waiting for the background worker to finish.");
     let done = worker::in_foreground(app, &kinds, waiting, move |done| {
@@ -47,7 +59,10 @@ pub fn run(args: &Args, out: &mut Out) -> Result<()> {
     };
     out.say(format!("Ran {}{related}.", count(done.jobs, "job")))?;
     if done.failed > 0 {
-        notice(format!("{} failed; `afterword doctor` says why.", count(done.failed, "job")));
+        notice(format!(
+            "{} failed; `afterword doctor` says why.",
+            count(done.failed, "job")
+        ));
     }
     for (kind, why) in done.postponed {
         // Summaries are whole without Ollama, but search is not without its model.
@@ -64,7 +79,12 @@ pub fn fetch_model(app: &App) -> Result<()> {
     if !app.config.embedding.enabled || download::is_intact(&dir) {
         return Ok(());
     }
-    notice(format!("Downloading the search model (91 MB) from Hugging Face to {}", dir.display()));
+    notice(format!(
+        "Downloading the search model (91 MB) from Hugging Face to {}",
+        dir.display()
+    ));
     let mut progress = Progress::new("Model");
-    download::fetch(&dir, |done, total| progress.show(done, total, output::bytes))
+    download::fetch(&dir, |done, total| {
+        progress.show(done, total, output::bytes)
+    })
 }

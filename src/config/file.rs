@@ -15,7 +15,10 @@ pub fn keys(config: &Config) -> Vec<(String, Value)> {
 
 fn flatten(table: Table) -> Vec<(String, Value)> {
     let entries = |(section, value): (String, Value)| match value {
-        Value::Table(keys) => keys.into_iter().map(|(key, value)| (format!("{section}.{key}"), value)).collect(),
+        Value::Table(keys) => keys
+            .into_iter()
+            .map(|(key, value)| (format!("{section}.{key}"), value))
+            .collect(),
         value => vec![(section, value)],
     };
     table.into_iter().flat_map(entries).collect()
@@ -24,14 +27,24 @@ fn flatten(table: Table) -> Vec<(String, Value)> {
 /// Finds a key however it is cased, or names the nearest one.
 pub fn lookup<'a>(known: &'a [(String, Value)], key: &str) -> Result<&'a (String, Value)> {
     let wanted = key.to_lowercase().replace('-', "_");
-    known.iter().find(|(name, _)| *name == wanted).ok_or_else(|| {
-        let last = |name: &str| name.rsplit('.').next().unwrap_or_default().to_string();
-        let distance = |name: &str| {
-            strsim::damerau_levenshtein(name, &wanted) + 2 * strsim::damerau_levenshtein(&last(name), &last(&wanted))
-        };
-        let nearest = known.iter().map(|(name, _)| name.as_str()).min_by_key(|name| distance(name));
-        anyhow!("unknown configuration key {key:?}; did you mean {}?", nearest.unwrap_or_default())
-    })
+    known
+        .iter()
+        .find(|(name, _)| *name == wanted)
+        .ok_or_else(|| {
+            let last = |name: &str| name.rsplit('.').next().unwrap_or_default().to_string();
+            let distance = |name: &str| {
+                strsim::damerau_levenshtein(name, &wanted)
+                    + 2 * strsim::damerau_levenshtein(&last(name), &last(&wanted))
+            };
+            let nearest = known
+                .iter()
+                .map(|(name, _)| name.as_str())
+                .min_by_key(|name| distance(name));
+            anyhow!(
+                "unknown configuration key {key:?}; did you mean {}?",
+                nearest.unwrap_or_default()
+            )
+        })
 }
 
 /// Gives a value the type of the key's default. Text is how the shell and the environment say anything.
@@ -46,23 +59,40 @@ fn coerce(key: &str, default: &Value, value: Value) -> Result<Value> {
         },
         Value::Integer(_) => {
             let number = value.as_integer().or_else(|| word?.parse().ok());
-            number.filter(|n| u32::try_from(*n).is_ok()).ok_or_else(|| wrong("a whole number, 0 or more"))?.into()
+            number
+                .filter(|n| u32::try_from(*n).is_ok())
+                .ok_or_else(|| wrong("a whole number, 0 or more"))?
+                .into()
         }
         Value::Float(_) => {
-            let number = value.as_float().or(value.as_integer().map(|n| n as f64)).or_else(|| word?.parse().ok());
+            let number = value
+                .as_float()
+                .or(value.as_integer().map(|n| n as f64))
+                .or_else(|| word?.parse().ok());
             number.ok_or_else(|| wrong("a number"))?.into()
         }
         Value::Array(_) => {
             let list = match value.as_str() {
                 Some("") => Value::Array(Vec::new()),
-                Some(text) => text.parse().ok().filter(Value::is_array).unwrap_or_else(|| vec![text].into()),
+                Some(text) => text
+                    .parse()
+                    .ok()
+                    .filter(Value::is_array)
+                    .unwrap_or_else(|| vec![text].into()),
                 None => value.clone(),
             };
-            let all_text = list.as_array().is_some_and(|items| items.iter().all(Value::is_str));
-            all_text.then_some(list).ok_or_else(|| wrong("a list of strings"))?
+            let all_text = list
+                .as_array()
+                .is_some_and(|items| items.iter().all(Value::is_str));
+            all_text
+                .then_some(list)
+                .ok_or_else(|| wrong("a list of strings"))?
         }
         _ if key == "capture.mode" => {
-            let mode = word.ok_or_else(|| wrong("a string"))?.parse::<Mode>().context("capture.mode")?;
+            let mode = word
+                .ok_or_else(|| wrong("a string"))?
+                .parse::<Mode>()
+                .context("capture.mode")?;
             mode.as_str().into()
         }
         _ => value.as_str().ok_or_else(|| wrong("a string"))?.into(),
@@ -91,9 +121,15 @@ fn build(source: &str, environment: &[(String, String)]) -> Result<Config> {
     }
     for (key, default) in &known {
         let variable = format!("AFTERWORD_{}", key.replace('.', "_").to_uppercase());
-        if let Some((_, value)) = environment.iter().find(|(name, value)| *name == variable && !value.is_empty()) {
+        if let Some((_, value)) = environment
+            .iter()
+            .find(|(name, value)| *name == variable && !value.is_empty())
+        {
             let value = coerce(key, default, value.as_str().into());
-            settings.push((key, value.with_context(|| format!("{variable} is set wrongly"))?));
+            settings.push((
+                key,
+                value.with_context(|| format!("{variable} is set wrongly"))?,
+            ));
         }
     }
     let mut table = Table::new();
@@ -103,7 +139,11 @@ fn build(source: &str, environment: &[(String, String)]) -> Result<Config> {
             section.insert(key.into(), value);
         }
     }
-    Config { warnings, ..table.try_into()? }.validated()
+    Config {
+        warnings,
+        ..table.try_into()?
+    }
+    .validated()
 }
 
 pub fn load(path: &Path) -> Result<Config> {
@@ -113,7 +153,12 @@ pub fn load(path: &Path) -> Result<Config> {
         .collect();
     read(path)
         .and_then(|source| build(&source, &environment))
-        .with_context(|| format!("cannot use the configuration, so nothing is captured; mend {}", path.display()))
+        .with_context(|| {
+            format!(
+                "cannot use the configuration, so nothing is captured; mend {}",
+                path.display()
+            )
+        })
 }
 
 /// Sets one key and keeps the file's comments. Nothing is written unless the result is valid.
@@ -122,16 +167,27 @@ pub fn set(path: &Path, key: &str, value: &str) -> Result<(String, Value)> {
     let (key, default) = lookup(&known, key)?;
     let value = coerce(key, default, value.into())?;
     let mend = || format!("cannot edit {}; mend it by hand first", path.display());
-    let mut document: toml_edit::DocumentMut = read(path).with_context(mend)?.parse().with_context(mend)?;
+    let mut document: toml_edit::DocumentMut =
+        read(path).with_context(mend)?.parse().with_context(mend)?;
 
     let spelling = |table: &dyn toml_edit::TableLike, name: &str| {
-        let written = table.iter().map(|(key, _)| key).find(|key| key.replace('-', "_").eq_ignore_ascii_case(name));
+        let written = table
+            .iter()
+            .map(|(key, _)| key)
+            .find(|key| key.replace('-', "_").eq_ignore_ascii_case(name));
         written.unwrap_or(name).to_string()
     };
     let (section, name) = key.split_once('.').expect("every known key has a section");
     let section = spelling(document.as_table(), section);
-    let Some(table) = document.entry(&section).or_insert_with(toml_edit::table).as_table_like_mut() else {
-        bail!("{section} in {} is not a [section]; remove that line", path.display());
+    let Some(table) = document
+        .entry(&section)
+        .or_insert_with(toml_edit::table)
+        .as_table_like_mut()
+    else {
+        bail!(
+            "{section} in {} is not a [section]; remove that line",
+            path.display()
+        );
     };
     let mut new: toml_edit::Value = value.to_string().parse()?;
     let name = spelling(table, name);

@@ -50,12 +50,34 @@ section!(Capture {
     messages: bool = true,
     retain_days: u32 = 0,
 });
-section!(Insights { enabled: bool = true, min_confidence: f64 = 0.5, max_per_message: usize = 10 });
-section!(Dedup { merge_above: f64 = 0.9, link_above: f64 = 0.75 });
-section!(Embedding { enabled: bool = true, dir: String = String::new() });
-section!(Summary { model: String = String::new(), url: String = "http://127.0.0.1:11434".into(), timeout: u32 = 120 });
-section!(Recall { enabled: bool = true, budget: usize = 800, cross_project: bool = false });
-section!(Prune { auto: bool = false, after_days: u32 = 180, below_quality: f64 = 0.5 });
+section!(Insights {
+    enabled: bool = true,
+    min_confidence: f64 = 0.5,
+    max_per_message: usize = 10
+});
+section!(Dedup {
+    merge_above: f64 = 0.9,
+    link_above: f64 = 0.75
+});
+section!(Embedding {
+    enabled: bool = true,
+    dir: String = String::new()
+});
+section!(Summary {
+    model: String = String::new(),
+    url: String = "http://127.0.0.1:11434".into(),
+    timeout: u32 = 120
+});
+section!(Recall {
+    enabled: bool = true,
+    budget: usize = 800,
+    cross_project: bool = false
+});
+section!(Prune {
+    auto: bool = false,
+    after_days: u32 = 180,
+    below_quality: f64 = 0.5
+});
 section!(Worker { auto: bool = true });
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -91,7 +113,10 @@ impl Config {
             ("dedup.link_above", self.dedup.link_above),
             ("prune.below_quality", self.prune.below_quality),
         ] {
-            ensure!((0.0..=1.0).contains(&value), "{key} must be between 0 and 1, not {value}");
+            ensure!(
+                (0.0..=1.0).contains(&value),
+                "{key} must be between 0 and 1, not {value}"
+            );
         }
         let url = &self.summary.url;
         ensure!(
@@ -99,11 +124,15 @@ impl Config {
             "summary.url must start with http:// or https://, not {url:?}"
         );
         for pattern in &self.capture.exclude_patterns {
-            let context = || format!("capture.exclude_patterns: {pattern:?} is not a regular expression");
-            self.patterns.push(Regex::new(pattern).with_context(context)?);
+            let context =
+                || format!("capture.exclude_patterns: {pattern:?} is not a regular expression");
+            self.patterns
+                .push(Regex::new(pattern).with_context(context)?);
         }
         for glob in &self.capture.exclude_projects {
-            let mut expanded = crate::paths::expand_home(glob).to_string_lossy().replace('\\', "/");
+            let mut expanded = crate::paths::expand_home(glob)
+                .to_string_lossy()
+                .replace('\\', "/");
             if !Path::new(&expanded).has_root() && !expanded.starts_with('*') {
                 expanded.insert_str(0, "**/");
             }
@@ -111,7 +140,8 @@ impl Config {
                 .case_insensitive(cfg!(not(target_os = "linux")))
                 .build();
             let context = || format!("capture.exclude_projects: {glob:?} is not a glob");
-            self.globs.push(built.with_context(context)?.compile_matcher());
+            self.globs
+                .push(built.with_context(context)?.compile_matcher());
         }
         Ok(self)
     }
@@ -124,6 +154,7 @@ impl Config {
     pub fn excludes_folder(&self, folder: &str) -> bool {
         let matches = |path: &Path| self.globs.iter().any(|glob| glob.is_match(path));
         !self.globs.is_empty()
-            && (Path::new(folder).ancestors().any(matches) || matches(&PathBuf::from(format!("{folder}/"))))
+            && (Path::new(folder).ancestors().any(matches)
+                || matches(&PathBuf::from(format!("{folder}/"))))
     }
 }

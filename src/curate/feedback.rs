@@ -9,7 +9,11 @@ use crate::text::hash;
 
 fn event(kind: EventKind) -> Event {
     let unique = format!("{:?} {}", std::time::SystemTime::now(), std::process::id());
-    Event { key: hash::key(&[&unique])[..16].into(), kind, at: time::now() }
+    Event {
+        key: hash::key(&[&unique])[..16].into(),
+        kind,
+        at: time::now(),
+    }
 }
 
 /// Changes the entry that is shown for `id`, which is its keeper if it was merged.
@@ -22,7 +26,17 @@ fn steer(store: &Store, id: Id, change: impl FnOnce(&Tx, Id) -> Result<()>) -> R
 }
 
 pub fn vote(store: &Store, id: Id, helpful: bool) -> Result<Entry> {
-    steer(store, id, |tx, id| tx.add_event(id, &event(if helpful { EventKind::Up } else { EventKind::Down })).map(drop))
+    steer(store, id, |tx, id| {
+        tx.add_event(
+            id,
+            &event(if helpful {
+                EventKind::Up
+            } else {
+                EventKind::Down
+            }),
+        )
+        .map(drop)
+    })
 }
 
 pub fn pin(store: &Store, id: Id, pinned: bool) -> Result<Entry> {
@@ -32,8 +46,11 @@ pub fn pin(store: &Store, id: Id, pinned: bool) -> Result<Entry> {
 /// Counts that these were opened. Reading must work even when the store cannot be written, so it may fail silently.
 pub fn record_use(store: &Store, ids: &[Id]) {
     let record = |tx: &Tx| {
-        ids.iter()
-            .try_for_each(|id| tx.stored(*id)?.map_or(Ok(()), |_| tx.add_event(*id, &event(EventKind::Use)).map(drop)))
+        ids.iter().try_for_each(|id| {
+            tx.stored(*id)?.map_or(Ok(()), |_| {
+                tx.add_event(*id, &event(EventKind::Use)).map(drop)
+            })
+        })
     };
     let _ = store.write_if_free(record);
 }

@@ -12,5 +12,7 @@ use crate::domain::{Entry, Id};
 use crate::store::Store;
 
 pub fn existing(store: &Store, id: Id) -> Result<Entry> {
-    store.entry(id)?.with_context(|| format!("there is no entry {id}; `afterword search` shows ids"))
+    store
+        .entry(id)?
+        .with_context(|| format!("there is no entry {id}; `afterword search` shows ids"))
 }

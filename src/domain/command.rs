@@ -6,21 +6,39 @@ use crate::text::{self, hash, prose::Phrases};
 /// redirections, filters on its output, and flags that only set verbosity.
 pub fn core(command: &str) -> String {
     let mut rest = command.trim();
-    while let Some((_, after)) = rest.strip_prefix("cd ").and_then(|rest| rest.split_once("&&")) {
+    while let Some((_, after)) = rest
+        .strip_prefix("cd ")
+        .and_then(|rest| rest.split_once("&&"))
+    {
         rest = after.trim_start();
     }
-    let filters = ["tail", "head", "grep", "egrep", "rg", "tee", "cat", "sed", "less", "sort"];
+    let filters = [
+        "tail", "head", "grep", "egrep", "rg", "tee", "cat", "sed", "less", "sort",
+    ];
     // A count hides the errors themselves, so its success proves nothing.
     let counts = rest.contains("grep -c") || rest.contains("| wc");
-    let is_filter =
-        |at: &usize| !counts && rest[at + 1..].split_whitespace().next().is_some_and(|word| filters.contains(&word));
-    let end = rest.match_indices('|').map(|(at, _)| at).find(is_filter).unwrap_or(rest.len());
+    let is_filter = |at: &usize| {
+        !counts
+            && rest[at + 1..]
+                .split_whitespace()
+                .next()
+                .is_some_and(|word| filters.contains(&word))
+    };
+    let end = rest
+        .match_indices('|')
+        .map(|(at, _)| at)
+        .find(is_filter)
+        .unwrap_or(rest.len());
     let is_noise = |word: &&str| {
         word.starts_with("2>")
             || word.starts_with("--tb=")
             || matches!(*word, "-v" | "-vv" | "-q" | "--verbose" | "--quiet")
     };
-    rest[..end].split_whitespace().filter(|word| !is_noise(word)).collect::<Vec<_>>().join(" ")
+    rest[..end]
+        .split_whitespace()
+        .filter(|word| !is_noise(word))
+        .collect::<Vec<_>>()
+        .join(" ")
 }
 
 /// Whether the command only looks around or does chores, so that its failure is no fault in the code.
@@ -50,7 +68,9 @@ fn failure_rank(line: &str) -> Option<u8> {
         .trim_start_matches("E ")
         .trim_start()
         .split_once(": ")
-        .is_some_and(|(name, _)| !name.contains(' ') && (name.ends_with("Error") || name.ends_with("Exception")));
+        .is_some_and(|(name, _)| {
+            !name.contains(' ') && (name.ends_with("Error") || name.ends_with("Exception"))
+        });
     let counts_failures = || {
         let words: Vec<&str> = line.split([' ', ',', ';', '.']).collect();
         words.windows(2).any(|pair| {
@@ -58,12 +78,29 @@ fn failure_rank(line: &str) -> Option<u8> {
                 && pair[0].parse::<u32>().is_ok_and(|count| count > 0)
         })
     };
-    if starts(&["error: could not compile", "error: test failed", "error: aborting", "npm ERR!", "npm error", "FAIL\t"])
-    {
+    if starts(&[
+        "error: could not compile",
+        "error: test failed",
+        "error: aborting",
+        "npm ERR!",
+        "npm error",
+        "FAIL\t",
+    ]) {
         Some(3)
-    } else if starts(&["error[", "error: ", "Type error: ", "panic: ", "undefined: "])
-        || has(&[": error TS", " - error TS", " - error: ", ": error: ", ": error ", ": undefined: "])
-        || (line.starts_with("FAILED ") && line.contains(" - ") && !line.ends_with("..."))
+    } else if starts(&[
+        "error[",
+        "error: ",
+        "Type error: ",
+        "panic: ",
+        "undefined: ",
+    ]) || has(&[
+        ": error TS",
+        " - error TS",
+        " - error: ",
+        ": error: ",
+        ": error ",
+        ": undefined: ",
+    ]) || (line.starts_with("FAILED ") && line.contains(" - ") && !line.ends_with("..."))
         || is_go_diagnostic(line)
     {
         Some(0)
@@ -86,15 +123,21 @@ fn failure_rank(line: &str) -> Option<u8> {
 
 /// `./main.go:12:3: declared and not used: x`
 fn is_go_diagnostic(line: &str) -> bool {
-    line.split_once(": ")
-        .is_some_and(|(place, _)| place.contains(".go:") && place.matches(':').count() == 2 && !place.contains(' '))
+    line.split_once(": ").is_some_and(|(place, _)| {
+        place.contains(".go:") && place.matches(':').count() == 2 && !place.contains(' ')
+    })
 }
 
 /// The one line that best says why a command failed. Unless the failure is `certain`, only a
 /// line that proves one counts.
 pub fn error_line(output: &str, certain: bool) -> Option<String> {
     let output = text::sanitise(output);
-    let lines = || output.lines().map(str::trim).filter(|line| !line.is_empty() && !line.starts_with("Exit code "));
+    let lines = || {
+        output
+            .lines()
+            .map(str::trim)
+            .filter(|line| !line.is_empty() && !line.starts_with("Exit code "))
+    };
     let ranked = lines().filter_map(|line| Some((failure_rank(text::head(line, 400))?, line)));
     let proof = ranked.min_by_key(|(rank, _)| *rank);
     let hints = |line: &&str| {
@@ -112,19 +155,33 @@ pub fn error_line(output: &str, certain: bool) -> Option<String> {
     let line = match proof {
         Some((_, line)) => line,
         None if certain => {
-            let is_usage = |line: &&str| line.get(..6).is_some_and(|start| start.eq_ignore_ascii_case("usage:"));
-            lines().find(is_usage).or_else(|| lines().find(hints)).or_else(|| lines().next_back())?
+            let is_usage = |line: &&str| {
+                line.get(..6)
+                    .is_some_and(|start| start.eq_ignore_ascii_case("usage:"))
+            };
+            lines()
+                .find(is_usage)
+                .or_else(|| lines().find(hints))
+                .or_else(|| lines().next_back())?
         }
         None => return None,
     };
-    Some(text::clip(&text::one_line(line.trim_matches(['=', ' ']).trim_start_matches("E  ")), 240))
+    Some(text::clip(
+        &text::one_line(line.trim_matches(['=', ' ']).trim_start_matches("E  ")),
+        240,
+    ))
 }
 
 /// What stays the same when an error comes back: its words, without folders or free-standing numbers.
 pub fn error_signature(line: &str) -> Option<String> {
-    let names = line.split_whitespace().map(|word| word.rsplit(['/', '\\']).next().unwrap_or(word));
+    let names = line
+        .split_whitespace()
+        .map(|word| word.rsplit(['/', '\\']).next().unwrap_or(word));
     let is_number = |word: &&str| word.starts_with(|c: char| c.is_ascii_digit());
-    let words: Vec<&str> = names.flat_map(text::words::words).filter(|word| !is_number(word)).collect();
+    let words: Vec<&str> = names
+        .flat_map(text::words::words)
+        .filter(|word| !is_number(word))
+        .collect();
     (words.len() >= 3 && !is_tally(line)).then(|| hash::key(&[&words.join(" ").to_lowercase()]))
 }
 
@@ -138,7 +195,8 @@ pub fn commit(output: &str) -> Option<String> {
     output.lines().find_map(|line| {
         let (place, subject) = line.strip_prefix('[')?.split_once("] ")?;
         let (_, sha) = place.rsplit_once(' ')?;
-        (sha.len() >= 7 && sha.bytes().all(|byte| byte.is_ascii_hexdigit())).then(|| format!("{sha} {subject}"))
+        (sha.len() >= 7 && sha.bytes().all(|byte| byte.is_ascii_hexdigit()))
+            .then(|| format!("{sha} {subject}"))
     })
 }
 
@@ -148,7 +206,10 @@ mod tests {
 
     #[test]
     fn the_same_command_has_one_core() {
-        assert_eq!(core("cd /app && cargo  test -q 2>&1 | tail -30"), "cargo test");
+        assert_eq!(
+            core("cd /app && cargo  test -q 2>&1 | tail -30"),
+            "cargo test"
+        );
         assert_ne!(core("pytest a.py"), core("pytest b.py"));
         assert!(is_check("cd ui && npm run build") && !is_check("grep -r error build/"));
     }
@@ -160,21 +221,46 @@ mod tests {
                 "Compiling\nerror[E0308]: mismatched types\nerror: could not compile `a`",
                 "error[E0308]: mismatched types",
             ),
-            ("Traceback (most recent call last):\n  File \"a.py\"\nKeyError: 'id'", "KeyError: 'id'"),
-            ("--- FAIL: TestAdd (0.00s)\nFAIL\nFAIL\tshop\t0.1s", "--- FAIL: TestAdd (0.00s)"),
-            ("\x1b[31mTests  2 failed | 9 passed\x1b[0m", "Tests 2 failed | 9 passed"),
+            (
+                "Traceback (most recent call last):\n  File \"a.py\"\nKeyError: 'id'",
+                "KeyError: 'id'",
+            ),
+            (
+                "--- FAIL: TestAdd (0.00s)\nFAIL\nFAIL\tshop\t0.1s",
+                "--- FAIL: TestAdd (0.00s)",
+            ),
+            (
+                "\x1b[31mTests  2 failed | 9 passed\x1b[0m",
+                "Tests 2 failed | 9 passed",
+            ),
         ] {
             assert_eq!(error_line(output, false).as_deref(), Some(expected));
         }
-        assert_eq!(error_line("test handles_error ... ok\ntest result: ok. 3 passed; 0 failed", false), None);
-        assert_eq!(error_line("Exit code 2\nno rule for lunch", true).as_deref(), Some("no rule for lunch"));
+        assert_eq!(
+            error_line(
+                "test handles_error ... ok\ntest result: ok. 3 passed; 0 failed",
+                false
+            ),
+            None
+        );
+        assert_eq!(
+            error_line("Exit code 2\nno rule for lunch", true).as_deref(),
+            Some("no rule for lunch")
+        );
     }
 
     #[test]
     fn a_signature_survives_moved_lines() {
-        let signature = error_signature("/a/src/x.ts(12,3): error TS2304: Cannot find name 'pool'.");
-        assert_eq!(signature, error_signature("src/x.ts(40,1): error TS2304: Cannot find name 'pool'."));
-        assert_ne!(signature, error_signature("src/x.ts(40,1): error TS2304: Cannot find name 'user'."));
+        let signature =
+            error_signature("/a/src/x.ts(12,3): error TS2304: Cannot find name 'pool'.");
+        assert_eq!(
+            signature,
+            error_signature("src/x.ts(40,1): error TS2304: Cannot find name 'pool'.")
+        );
+        assert_ne!(
+            signature,
+            error_signature("src/x.ts(40,1): error TS2304: Cannot find name 'user'.")
+        );
         assert_eq!(error_signature("2 failed, 5 passed in the run"), None);
     }
 }

@@ -77,13 +77,26 @@ pub struct ToolResult {
 
 impl Action {
     pub fn new(place: Place, tool: Tool, target: String) -> Self {
-        Self { place, tool, target, input: None, prompt_hash: None, result: ToolResult::default() }
+        Self {
+            place,
+            tool,
+            target,
+            input: None,
+            prompt_hash: None,
+            result: ToolResult::default(),
+        }
     }
 
     /// An action that is known only after the fact.
     pub fn done(place: Place, tool: Tool, target: String) -> Self {
-        let result = ToolResult { outcome: Outcome::Passed, detail: None };
-        Self { result, ..Self::new(place, tool, target) }
+        let result = ToolResult {
+            outcome: Outcome::Passed,
+            detail: None,
+        };
+        Self {
+            result,
+            ..Self::new(place, tool, target)
+        }
     }
 
     pub fn passed(&self, tool: Tool) -> bool {

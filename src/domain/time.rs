@@ -19,7 +19,12 @@ pub fn of(time: std::time::SystemTime) -> Millis {
 /// Reads a record's timestamp. One without an offset is taken as UTC.
 pub fn parse(text: &str) -> Option<Millis> {
     let in_utc = || TimeZone::UTC.to_timestamp(text.parse().ok()?).ok();
-    Some(text.parse::<Timestamp>().ok().or_else(in_utc)?.as_millisecond())
+    Some(
+        text.parse::<Timestamp>()
+            .ok()
+            .or_else(in_utc)?
+            .as_millisecond(),
+    )
 }
 
 fn instant(at: Millis) -> Timestamp {
@@ -39,7 +44,13 @@ pub fn date(at: Millis) -> String {
 /// `2 days ago`
 pub fn age(at: Millis) -> String {
     let elapsed = now().saturating_sub(at);
-    let units = [(365 * DAY, "year"), (30 * DAY, "month"), (DAY, "day"), (60 * MINUTE, "hour"), (MINUTE, "minute")];
+    let units = [
+        (365 * DAY, "year"),
+        (30 * DAY, "month"),
+        (DAY, "day"),
+        (60 * MINUTE, "hour"),
+        (MINUTE, "minute"),
+    ];
     match units.into_iter().find(|(length, _)| elapsed >= *length) {
         Some((length, unit)) if elapsed / length == 1 => format!("1 {unit} ago"),
         Some((length, unit)) => format!("{} {unit}s ago", elapsed / length),
@@ -56,12 +67,14 @@ pub enum Edge {
 
 /// Reads a `--since` or `--until` value, in the local time zone.
 pub fn parse_bound(text: &str, edge: Edge) -> Result<Millis> {
-    bound(text.trim(), edge, &Zoned::now())
-        .with_context(|| format!("{text:?} is not a time; write 7d, 2 weeks, yesterday, 2026-01-02 or a timestamp"))
+    bound(text.trim(), edge, &Zoned::now()).with_context(|| {
+        format!("{text:?} is not a time; write 7d, 2 weeks, yesterday, 2026-01-02 or a timestamp")
+    })
 }
 
 fn bound(text: &str, edge: Edge, now: &Zoned) -> Option<Millis> {
-    let local = |time: civil::DateTime| Some(now.time_zone().to_timestamp(time).ok()?.as_millisecond());
+    let local =
+        |time: civil::DateTime| Some(now.time_zone().to_timestamp(time).ok()?.as_millisecond());
     let day = |date: civil::Date| match edge {
         Edge::Start => local(date.into()),
         Edge::End => Some(local(date.tomorrow().ok()?.into())? - 1),
@@ -77,10 +90,19 @@ fn bound(text: &str, edge: Edge, now: &Zoned) -> Option<Millis> {
         return Some(time.as_millisecond());
     }
     if let Ok(time) = text.parse::<civil::DateTime>() {
-        return if text.contains(':') { local(time) } else { day(time.date()) };
+        return if text.contains(':') {
+            local(time)
+        } else {
+            day(time.date())
+        };
     }
     let span: Span = lower.parse().ok()?;
-    Some(now.checked_sub(span.abs()).ok()?.timestamp().as_millisecond())
+    Some(
+        now.checked_sub(span.abs())
+            .ok()?
+            .timestamp()
+            .as_millisecond(),
+    )
 }
 
 #[cfg(test)]
@@ -89,7 +111,10 @@ mod tests {
 
     #[test]
     fn bounds() {
-        let now = "2026-03-10T12:00:00Z".parse::<Timestamp>().unwrap().to_zoned(TimeZone::UTC);
+        let now = "2026-03-10T12:00:00Z"
+            .parse::<Timestamp>()
+            .unwrap()
+            .to_zoned(TimeZone::UTC);
         let read = |text, edge| bound(text, edge, &now).map(iso);
         for (text, edge, expected) in [
             ("7d", Edge::Start, "2026-03-03T12:00:00Z"),
@@ -97,7 +122,11 @@ mod tests {
             ("3 hours ago", Edge::Start, "2026-03-10T09:00:00Z"),
             ("yesterday", Edge::Start, "2026-03-09T00:00:00Z"),
             ("2026-01-02", Edge::End, "2026-01-02T23:59:59Z"),
-            ("2026-01-02T10:00:00+02:00", Edge::End, "2026-01-02T08:00:00Z"),
+            (
+                "2026-01-02T10:00:00+02:00",
+                Edge::End,
+                "2026-01-02T08:00:00Z",
+            ),
         ] {
             assert_eq!(read(text, edge).as_deref(), Some(expected), "{text}");
         }

@@ -49,14 +49,18 @@ fn length(path: &Path) -> u64 {
 
 /// Whether every file has its SHA-256.
 pub fn is_intact(dir: &Path) -> bool {
-    FILES.iter().all(|file| file.is_at(&super::file_in(dir, file)))
+    FILES
+        .iter()
+        .all(|file| file.is_at(&super::file_in(dir, file)))
 }
 
 /// The same, but hashing only if a file has changed since `stamp` was written. The worker runs too
 /// often to read 90 MB each time, and vectors from damaged weights would be wrong for good.
 pub fn is_intact_cached(dir: &Path, stamp: &Path) -> bool {
     let state = |file: &ModelFile| {
-        fs::metadata(super::file_in(dir, file)).and_then(|metadata| Ok((metadata.len(), metadata.modified()?))).ok()
+        fs::metadata(super::file_in(dir, file))
+            .and_then(|metadata| Ok((metadata.len(), metadata.modified()?)))
+            .ok()
     };
     let now = format!("{dir:?} {:?}", FILES.each_ref().map(state));
     if fs::read_to_string(stamp).is_ok_and(|then| then == now) {
@@ -80,7 +84,11 @@ pub fn fetch(dir: &Path, mut progress: impl FnMut(u64, u64)) -> Result<()> {
     for file in &FILES {
         let (path, url) = (
             super::file_in(dir, file),
-            format!("{}/{REPOSITORY}/resolve/main/{}", hub.trim_end_matches('/'), file.remote),
+            format!(
+                "{}/{REPOSITORY}/resolve/main/{}",
+                hub.trim_end_matches('/'),
+                file.remote
+            ),
         );
         if !file.is_at(&path) {
             fetch_file(file, &url, &path, &mut |bytes| progress(done + bytes, total)).with_context(|| {
@@ -93,7 +101,12 @@ pub fn fetch(dir: &Path, mut progress: impl FnMut(u64, u64)) -> Result<()> {
 }
 
 /// The file gets its name only once its hash is right, so an interrupted download is never loaded.
-fn fetch_file(file: &ModelFile, url: &str, path: &Path, progress: &mut impl FnMut(u64)) -> Result<()> {
+fn fetch_file(
+    file: &ModelFile,
+    url: &str,
+    path: &Path,
+    progress: &mut impl FnMut(u64),
+) -> Result<()> {
     let partial = crate::paths::with_suffix(path, ".part");
     let mut output = platform::open_private(&partial, OpenOptions::new().write(true))?;
     output.lock()?;
@@ -102,7 +115,11 @@ fn fetch_file(file: &ModelFile, url: &str, path: &Path, progress: &mut impl FnMu
             return Ok(());
         }
         let before = length(&partial);
-        let outcome = if before < file.bytes { resume(url, &mut output, file.bytes, progress) } else { Ok(()) };
+        let outcome = if before < file.bytes {
+            resume(url, &mut output, file.bytes, progress)
+        } else {
+            Ok(())
+        };
         if file.is_at(&partial) {
             break;
         }
@@ -111,7 +128,11 @@ fn fetch_file(file: &ModelFile, url: &str, path: &Path, progress: &mut impl FnMu
             output.set_len(0)?;
         }
         // Another try is worth it if this one got somewhere, or built on a bad start.
-        let may_help = if is_wrong { before > 0 } else { length(&partial) > before };
+        let may_help = if is_wrong {
+            before > 0
+        } else {
+            length(&partial) > before
+        };
         if attempt == ATTEMPTS || !may_help {
             outcome?;
             bail!("what arrived does not have the expected SHA-256");
@@ -124,13 +145,25 @@ fn fetch_file(file: &ModelFile, url: &str, path: &Path, progress: &mut impl FnMu
 fn resume(url: &str, output: &mut File, bytes: u64, progress: &mut impl FnMut(u64)) -> Result<()> {
     let mut done = output.seek(SeekFrom::End(0))?;
     let request = http::agent(Duration::from_secs(1800), true).get(url);
-    let response = if done > 0 { request.header("Range", format!("bytes={done}-")) } else { request }.call()?;
-    ensure!(response.status().is_success(), "the server answered {}", response.status());
+    let response = if done > 0 {
+        request.header("Range", format!("bytes={done}-"))
+    } else {
+        request
+    }
+    .call()?;
+    ensure!(
+        response.status().is_success(),
+        "the server answered {}",
+        response.status()
+    );
     if response.status() != 206 {
         output.set_len(0)?;
         done = output.seek(SeekFrom::Start(0))?;
     }
-    let (mut body, mut buffer) = (response.into_body().into_reader().take(bytes + 1), vec![0; 64 << 10]);
+    let (mut body, mut buffer) = (
+        response.into_body().into_reader().take(bytes + 1),
+        vec![0; 64 << 10],
+    );
     loop {
         let read = body.read(&mut buffer)?;
         if read == 0 {

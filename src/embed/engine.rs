@@ -58,7 +58,11 @@ pub fn keep_to_one_thread() {
 
 /// What to give fastembed in place of the model's bytes. That spares two copies of the weights.
 pub fn by_path(path: &Path) -> Result<Vec<u8>> {
-    Ok(format!("{PATH_PREFIX}{}", path.to_str().context("its path is not valid Unicode")?).into_bytes())
+    Ok(format!(
+        "{PATH_PREFIX}{}",
+        path.to_str().context("its path is not valid Unicode")?
+    )
+    .into_bytes())
 }
 
 #[derive(Clone)]
@@ -99,7 +103,11 @@ unsafe fn borrow_mut<'a, T, C>(handle: *mut C) -> &'a mut T {
 /// `start` points to `length` elements. With none, C allows it to be null.
 unsafe fn array<'a, T>(start: *const T, length: usize) -> &'a [T] {
     // SAFETY: the caller's promise.
-    if length == 0 { &[] } else { unsafe { slice::from_raw_parts(start, length) } }
+    if length == 0 {
+        &[]
+    } else {
+        unsafe { slice::from_raw_parts(start, length) }
+    }
 }
 
 /// # Safety
@@ -140,47 +148,91 @@ static ALLOCATOR: OrtAllocator = OrtAllocator {
 };
 
 fn node_name(model: &Model, node: NodeId) -> Result<*mut c_char> {
-    Ok(CString::new(model.node_info(node).and_then(|info| info.name()).unwrap_or_default())?.into_raw())
+    Ok(CString::new(
+        model
+            .node_info(node)
+            .and_then(|info| info.name())
+            .unwrap_or_default(),
+    )?
+    .into_raw())
 }
 
 fn node_layout(model: &Model, node: NodeId, element: Element) -> Layout {
-    let size = |dimension: &Dimension| if let Dimension::Fixed(size) = dimension { *size as i64 } else { -1 };
-    let dimensions = model.node_info(node).and_then(|info| info.shape()).unwrap_or_default();
-    Layout { element, shape: dimensions.iter().map(size).collect() }
+    let size = |dimension: &Dimension| {
+        if let Dimension::Fixed(size) = dimension {
+            *size as i64
+        } else {
+            -1
+        }
+    };
+    let dimensions = model
+        .node_info(node)
+        .and_then(|info| info.shape())
+        .unwrap_or_default();
+    Layout {
+        element,
+        shape: dimensions.iter().map(size).collect(),
+    }
 }
 
 fn load(bytes: &[u8]) -> Result<Model> {
-    let path = std::str::from_utf8(bytes)?.strip_prefix(PATH_PREFIX).context("a model must be given by its path")?;
+    let path = std::str::from_utf8(bytes)?
+        .strip_prefix(PATH_PREFIX)
+        .context("a model must be given by its path")?;
     Ok(Model::load_file(path)?)
 }
 
 fn run(model: &Model, inputs: Vec<(&str, &Tensor)>, outputs: Vec<&str>) -> Result<Vec<Tensor>> {
     let mut values = Vec::new();
     for (name, tensor) in inputs {
-        let Data::Integers(integers) = &tensor.data else { bail!("the input {name} is not of integers") };
-        let shape: Vec<usize> =
-            tensor.layout.shape.iter().map(|size| usize::try_from(*size)).collect::<Result<_, _>>()?;
+        let Data::Integers(integers) = &tensor.data else {
+            bail!("the input {name} is not of integers")
+        };
+        let shape: Vec<usize> = tensor
+            .layout
+            .shape
+            .iter()
+            .map(|size| usize::try_from(*size))
+            .collect::<Result<_, _>>()?;
         // rten computes with 32-bit integers, which hold any token id.
-        let narrow: Vec<i32> = integers.iter().map(|integer| i32::try_from(*integer)).collect::<Result<_, _>>()?;
-        values.push((model.node_id(name)?, Value::from_shape(shape, narrow)?.into()));
+        let narrow: Vec<i32> = integers
+            .iter()
+            .map(|integer| i32::try_from(*integer))
+            .collect::<Result<_, _>>()?;
+        values.push((
+            model.node_id(name)?,
+            Value::from_shape(shape, narrow)?.into(),
+        ));
     }
-    let wanted: Vec<NodeId> = outputs.into_iter().map(|name| model.node_id(name)).collect::<Result<_, _>>()?;
+    let wanted: Vec<NodeId> = outputs
+        .into_iter()
+        .map(|name| model.node_id(name))
+        .collect::<Result<_, _>>()?;
     let tensor = |value: Value| {
         let (shape, floats) = value.into_shape_vec::<f32, 3>()?;
         Ok(Tensor {
-            layout: Layout { element: FLOAT, shape: shape.map(|size| size as i64).into() },
+            layout: Layout {
+                element: FLOAT,
+                shape: shape.map(|size| size as i64).into(),
+            },
             data: Data::Floats(floats),
         })
     };
     let options = RunOptions::default().with_thread_pool(ONE_THREAD.get().cloned());
-    model.run(values, &wanted, Some(options))?.into_iter().map(tensor).collect()
+    model
+        .run(values, &wanted, Some(options))?
+        .into_iter()
+        .map(tensor)
+        .collect()
 }
 
 /// Turns an error or a panic into a status, since neither may cross into the C calling convention.
 fn status(body: impl FnOnce() -> Result<()>) -> OrtStatusPtr {
     match catch_unwind(AssertUnwindSafe(body)) {
         Ok(Ok(())) => OrtStatusPtr::default(),
-        Ok(Err(error)) => Error::new_sys(OrtErrorCode::ORT_FAIL, error.to_string().replace('\0', "")),
+        Ok(Err(error)) => {
+            Error::new_sys(OrtErrorCode::ORT_FAIL, error.to_string().replace('\0', ""))
+        }
         Err(_) => Error::new_sys(OrtErrorCode::ORT_FAIL, "the inference engine panicked"),
     }
 }

@@ -10,7 +10,9 @@ pub use engine::keep_to_one_thread;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, ensure};
-use fastembed::{InitOptionsUserDefined, Pooling, TextEmbedding, TokenizerFiles, UserDefinedEmbeddingModel};
+use fastembed::{
+    InitOptionsUserDefined, Pooling, TextEmbedding, TokenizerFiles, UserDefinedEmbeddingModel,
+};
 
 use crate::text;
 
@@ -22,19 +24,27 @@ const MAX_PIECES: usize = 48;
 
 /// A model file in our layout, or else in that of its Hugging Face repository.
 fn file_in(dir: &Path, file: &download::ModelFile) -> PathBuf {
-    Some(dir.join(file.remote)).filter(|path| path.exists()).unwrap_or_else(|| dir.join(file.name()))
+    Some(dir.join(file.remote))
+        .filter(|path| path.exists())
+        .unwrap_or_else(|| dir.join(file.name()))
 }
 
 pub fn is_installed(dir: &Path) -> bool {
-    download::FILES.iter().all(|file| file_in(dir, file).is_file())
+    download::FILES
+        .iter()
+        .all(|file| file_in(dir, file).is_file())
 }
 
 pub struct Embedder(TextEmbedding);
 
 impl Embedder {
     pub fn load(dir: &Path) -> Result<Self> {
-        Self::try_load(dir)
-            .with_context(|| format!("cannot load the model in {}; `afterword work` fetches it again", dir.display()))
+        Self::try_load(dir).with_context(|| {
+            format!(
+                "cannot load the model in {}; `afterword work` fetches it again",
+                dir.display()
+            )
+        })
     }
 
     fn try_load(dir: &Path) -> Result<Self> {
@@ -47,9 +57,13 @@ impl Embedder {
             tokenizer_config_file: std::fs::read(tokenizer_config)?,
         };
         engine::install();
-        let model = UserDefinedEmbeddingModel::new(engine::by_path(&weights)?, files).with_pooling(Pooling::Mean);
+        let model = UserDefinedEmbeddingModel::new(engine::by_path(&weights)?, files)
+            .with_pooling(Pooling::Mean);
         let load = || {
-            TextEmbedding::try_new_from_user_defined(model, InitOptionsUserDefined::new().with_max_length(MAX_TOKENS))
+            TextEmbedding::try_new_from_user_defined(
+                model,
+                InitOptionsUserDefined::new().with_max_length(MAX_TOKENS),
+            )
         };
         // fastembed panics on some damaged tokenizer files.
         let loaded = std::panic::catch_unwind(std::panic::AssertUnwindSafe(load))
@@ -60,7 +74,10 @@ impl Embedder {
     /// The unit vector of the text's start.
     pub fn embed(&mut self, text: &str) -> Result<Vec<f32>> {
         // Padding a batch to its longest text costs more than batching saves.
-        let mut vectors = self.0.embed([text::head(text, 4000)], Some(1)).map_err(|error| anyhow!("{error}"))?;
+        let mut vectors = self
+            .0
+            .embed([text::head(text, 4000)], Some(1))
+            .map_err(|error| anyhow!("{error}"))?;
         let vector = vectors.pop().unwrap_or_default();
         ensure!(
             vector.len() == vector::DIMENSIONS && vector.iter().all(|x| x.is_finite()),
@@ -71,7 +88,9 @@ impl Embedder {
 
     /// The packed vectors of all the text's pieces.
     pub fn embed_whole(&mut self, text: &str) -> Result<Vec<u8>> {
-        let vectors = pieces(text).into_iter().map(|piece| Ok(vector::pack(&self.embed(piece)?)));
+        let vectors = pieces(text)
+            .into_iter()
+            .map(|piece| Ok(vector::pack(&self.embed(piece)?)));
         Ok(vectors.collect::<Result<Vec<_>>>()?.concat())
     }
 }
@@ -80,7 +99,10 @@ impl Embedder {
 /// text it keeps evenly spread ones, the first and the last among them.
 fn pieces(text: &str) -> Vec<&str> {
     let (mut all, mut start, mut end, mut tokens) = (Vec::new(), 0, 0, 0);
-    for mut part in text.split_inclusive(['\n', '。']).flat_map(|line| line.split_inclusive(". ")) {
+    for mut part in text
+        .split_inclusive(['\n', '。'])
+        .flat_map(|line| line.split_inclusive(". "))
+    {
         while !part.is_empty() {
             let step = text::head(part, if part.is_ascii() { 400 } else { 100 });
             let cost = text::tokens(step);
@@ -94,7 +116,10 @@ fn pieces(text: &str) -> Vec<&str> {
     // A long message ends with its conclusion, which would be drowned in a full piece.
     let rest = &text[start..];
     let before_end = &rest[..rest.floor_char_boundary(rest.len().saturating_sub(30))];
-    let conclusion = before_end.rfind('\n').or(before_end.rfind(". ")).filter(|at| start > 0 && *at > 100);
+    let conclusion = before_end
+        .rfind('\n')
+        .or(before_end.rfind(". "))
+        .filter(|at| start > 0 && *at > 100);
     match conclusion.map(|at| rest.split_at(at + 1)) {
         Some(parts) => all.extend(<[_; 2]>::from(parts)),
         None => all.push(rest),
@@ -102,7 +127,9 @@ fn pieces(text: &str) -> Vec<&str> {
     if all.len() <= MAX_PIECES {
         return all;
     }
-    (0..MAX_PIECES).map(|index| all[index * (all.len() - 1) / (MAX_PIECES - 1)]).collect()
+    (0..MAX_PIECES)
+        .map(|index| all[index * (all.len() - 1) / (MAX_PIECES - 1)])
+        .collect()
 }
 
 #[cfg(test)]
@@ -111,9 +138,17 @@ mod tests {
 
     #[test]
     fn pieces_cover_the_text_to_its_end() {
-        let text = format!("{}{}The end.", "A sentence of some length. ".repeat(80), "数据".repeat(300));
+        let text = format!(
+            "{}{}The end.",
+            "A sentence of some length. ".repeat(80),
+            "数据".repeat(300)
+        );
         assert_eq!(pieces(&text).concat(), text);
-        assert!(pieces(&text).iter().all(|piece| text::tokens(piece) <= PIECE_TOKENS));
+        assert!(
+            pieces(&text)
+                .iter()
+                .all(|piece| text::tokens(piece) <= PIECE_TOKENS)
+        );
         let long = text.repeat(30);
         assert_eq!(pieces(&long).len(), MAX_PIECES);
         assert!(pieces(&long).last().unwrap().ends_with("The end."));
@@ -122,10 +157,17 @@ mod tests {
     #[test]
     #[ignore = "needs the model in AFTERWORD_TEST_MODEL"]
     fn agrees_with_onnx_runtime() {
-        let mut embedder = Embedder::load(Path::new(&std::env::var("AFTERWORD_TEST_MODEL").unwrap())).unwrap();
+        let mut embedder =
+            Embedder::load(Path::new(&std::env::var("AFTERWORD_TEST_MODEL").unwrap())).unwrap();
         for line in include_str!("../../tests/fixtures/reference-vectors.jsonl").lines() {
             let (text, expected): (String, Vec<f32>) = serde_json::from_str(line).unwrap();
-            let cosine: f32 = embedder.embed(&text).unwrap().iter().zip(&expected).map(|(a, b)| a * b).sum();
+            let cosine: f32 = embedder
+                .embed(&text)
+                .unwrap()
+                .iter()
+                .zip(&expected)
+                .map(|(a, b)| a * b)
+                .sum();
             assert!(cosine > 0.9999, "{text:?}: {cosine}");
         }
     }

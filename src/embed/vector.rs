@@ -16,10 +16,26 @@ const STEP: f32 = 0.335;
 /// `vector` has length 1.
 pub fn pack(vector: &[f32]) -> Vec<u8> {
     let per_unit = (DIMENSIONS as f32).sqrt() / STEP;
-    let levels: Vec<u8> = vector.iter().map(|x| (x * per_unit + MIDDLE).round().clamp(0.0, 15.0) as u8).collect();
-    let along: f32 = levels.iter().zip(vector).map(|(level, x)| (f32::from(*level) - MIDDLE) * x).sum();
-    let bytes = levels.iter().zip(&levels[HALF..]).map(|(low, high)| low | high << 4);
-    along.max(1.0).recip().to_le_bytes().into_iter().chain(bytes).collect()
+    let levels: Vec<u8> = vector
+        .iter()
+        .map(|x| (x * per_unit + MIDDLE).round().clamp(0.0, 15.0) as u8)
+        .collect();
+    let along: f32 = levels
+        .iter()
+        .zip(vector)
+        .map(|(level, x)| (f32::from(*level) - MIDDLE) * x)
+        .sum();
+    let bytes = levels
+        .iter()
+        .zip(&levels[HALF..])
+        .map(|(low, high)| low | high << 4);
+    along
+        .max(1.0)
+        .recip()
+        .to_le_bytes()
+        .into_iter()
+        .chain(bytes)
+        .collect()
 }
 
 fn scale(piece: &[u8; PIECE]) -> f32 {
@@ -39,14 +55,28 @@ impl Probe {
     const LARGEST: f32 = 180.0;
 
     pub fn new(vector: impl Fn(usize) -> f32) -> Self {
-        let unit = (0..DIMENSIONS).map(|index| vector(index).abs()).fold(f32::MIN_POSITIVE, f32::max) / Self::LARGEST;
-        let values = [0, HALF, 1, HALF + 1]
-            .map(|start| std::array::from_fn(|word| (vector(start + 2 * word) / unit).round() as i16));
-        Self { values, sum: values.as_flattened().iter().copied().map(f32::from).sum(), unit }
+        let unit = (0..DIMENSIONS)
+            .map(|index| vector(index).abs())
+            .fold(f32::MIN_POSITIVE, f32::max)
+            / Self::LARGEST;
+        let values = [0, HALF, 1, HALF + 1].map(|start| {
+            std::array::from_fn(|word| (vector(start + 2 * word) / unit).round() as i16)
+        });
+        Self {
+            values,
+            sum: values.as_flattened().iter().copied().map(f32::from).sum(),
+            unit,
+        }
     }
 
     fn unpack(piece: &[u8; PIECE]) -> Self {
-        let level = |index: usize| if index < HALF { piece[4 + index] & 15 } else { piece[4 + index - HALF] >> 4 };
+        let level = |index: usize| {
+            if index < HALF {
+                piece[4 + index] & 15
+            } else {
+                piece[4 + index - HALF] >> 4
+            }
+        };
         Self::new(|index| (f32::from(level(index)) - MIDDLE) * scale(piece))
     }
 
@@ -55,25 +85,42 @@ impl Probe {
         let cosine = |piece: &[u8; PIECE]| {
             let mut sums = [[0i16; 8]; 4];
             for (block, bytes) in piece[4..].as_chunks::<16>().0.iter().enumerate() {
-                let words: [u16; 8] =
-                    std::array::from_fn(|lane| u16::from_le_bytes([bytes[2 * lane], bytes[2 * lane + 1]]));
+                let words: [u16; 8] = std::array::from_fn(|lane| {
+                    u16::from_le_bytes([bytes[2 * lane], bytes[2 * lane + 1]])
+                });
                 for (part, sums) in sums.iter_mut().enumerate() {
                     for (lane, sum) in sums.iter_mut().enumerate() {
-                        *sum += (words[lane] >> (4 * part) & 15) as i16 * self.values[part][8 * block + lane];
+                        *sum += (words[lane] >> (4 * part) & 15) as i16
+                            * self.values[part][8 * block + lane];
                     }
                 }
             }
             let total: i32 = sums.as_flattened().iter().copied().map(i32::from).sum();
             (total as f32 - MIDDLE * self.sum) * self.unit * scale(piece)
         };
-        pieces.as_chunks().0.iter().map(cosine).fold(-1.0, f32::max).min(1.0)
+        pieces
+            .as_chunks()
+            .0
+            .iter()
+            .map(cosine)
+            .fold(-1.0, f32::max)
+            .min(1.0)
     }
 }
 
 /// How alike two whole texts are: the mean, over the pieces of the longer, of the best match in the other.
 pub fn between(a: &[u8], b: &[u8]) -> f64 {
-    let (longer, shorter) = if (a.len(), a) > (b.len(), b) { (a, b) } else { (b, a) };
-    let sum: f32 = longer.as_chunks().0.iter().map(|piece| Probe::unpack(piece).best(shorter)).sum();
+    let (longer, shorter) = if (a.len(), a) > (b.len(), b) {
+        (a, b)
+    } else {
+        (b, a)
+    };
+    let sum: f32 = longer
+        .as_chunks()
+        .0
+        .iter()
+        .map(|piece| Probe::unpack(piece).best(shorter))
+        .sum();
     f64::from(sum) / (longer.len() / PIECE).max(1) as f64
 }
 
@@ -84,8 +131,13 @@ mod tests {
     #[test]
     fn packing_keeps_the_cosines_of_real_vectors() {
         let lines = include_str!("../../tests/fixtures/reference-vectors.jsonl").lines();
-        let vectors: Vec<Vec<f32>> = lines.map(|line| serde_json::from_str::<(String, _)>(line).unwrap().1).collect();
-        for (a, b) in vectors.iter().flat_map(|a| vectors.iter().map(move |b| (a, b))) {
+        let vectors: Vec<Vec<f32>> = lines
+            .map(|line| serde_json::from_str::<(String, _)>(line).unwrap().1)
+            .collect();
+        for (a, b) in vectors
+            .iter()
+            .flat_map(|a| vectors.iter().map(move |b| (a, b)))
+        {
             let exact: f32 = a.iter().zip(b).map(|(a, b)| a * b).sum();
             assert!((Probe::new(|index| a[index]).best(&pack(b)) - exact).abs() < 0.02);
             assert!((between(&pack(a), &pack(b)) - f64::from(exact)).abs() < 0.025);

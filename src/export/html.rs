@@ -39,24 +39,50 @@ fn embedded(value: &impl Serialize) -> Result<String> {
 }
 
 pub fn write(store: &Store, ids: &[Id], out: &mut impl Write) -> Result<()> {
-    let page = PAGE.replace("/*STYLE*/", STYLE).replace("/*SCRIPT*/", SCRIPT);
-    let (before, after) = page.split_once("/*DATA*/").context("the page has no place for its data")?;
-    write!(out, "{before}{{\"exported_at\":\"{}\",\"entries\":[", time::iso(time::now()))?;
+    let page = PAGE
+        .replace("/*STYLE*/", STYLE)
+        .replace("/*SCRIPT*/", SCRIPT);
+    let (before, after) = page
+        .split_once("/*DATA*/")
+        .context("the page has no place for its data")?;
+    write!(
+        out,
+        "{before}{{\"exported_at\":\"{}\",\"entries\":[",
+        time::iso(time::now())
+    )?;
     let (mut sessions, mut separator) = (BTreeSet::new(), "");
     for id in ids {
-        let Some(entry) = store.entry(*id)?.filter(|entry| entry.merged_into.is_none()) else { continue };
+        let Some(entry) = store
+            .entry(*id)?
+            .filter(|entry| entry.merged_into.is_none())
+        else {
+            continue;
+        };
         sessions.extend(entry.session_id.clone());
-        let Value::Object(mut fields) = serde_json::to_value(&entry)? else { continue };
+        let Value::Object(mut fields) = serde_json::to_value(&entry)? else {
+            continue;
+        };
         fields.retain(|name, value| {
             FIELDS.contains(&name.as_str())
                 && !value.is_null()
                 && *value != false
                 && value.as_array().is_none_or(|list| !list.is_empty())
         });
-        write!(out, "{}{}", std::mem::replace(&mut separator, ",\n"), embedded(&fields)?)?;
+        write!(
+            out,
+            "{}{}",
+            std::mem::replace(&mut separator, ",\n"),
+            embedded(&fields)?
+        )?;
     }
     // A tree quotes prompts and replies, which must not get out if the filters leave the dialogue out.
     let included: BTreeSet<Id> = ids.iter().copied().collect();
-    let trees = sessions.iter().map(|session| tree::of_session(store, session, &|id| included.contains(&id)));
-    Ok(write!(out, "],\"sessions\":{}}}{after}", embedded(&trees.collect::<Result<Vec<_>>>()?)?)?)
+    let trees = sessions
+        .iter()
+        .map(|session| tree::of_session(store, session, &|id| included.contains(&id)));
+    Ok(write!(
+        out,
+        "],\"sessions\":{}}}{after}",
+        embedded(&trees.collect::<Result<Vec<_>>>()?)?
+    )?)
 }

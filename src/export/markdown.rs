@@ -25,7 +25,9 @@ const MAX_SESSIONS: usize = 10;
 /// `asked_for` says that the person chose the kinds, so that turn summaries and messages belong too.
 fn section(entry: &Entry, asked_for: bool) -> Option<usize> {
     let name = match (entry.kind, entry.class.as_deref()) {
-        _ if entry.merged_into.is_some() || entry.replaced_by.is_some() || entry.votes < 0 => return None,
+        _ if entry.merged_into.is_some() || entry.replaced_by.is_some() || entry.votes < 0 => {
+            return None;
+        }
         _ if entry.pinned => "Pinned",
         (Kind::Summary, Some("session")) => "Sessions",
         (Kind::Summary, _) if asked_for => "Sessions",
@@ -54,15 +56,26 @@ fn escaped(text: &str) -> String {
             lines.push(line.into());
             continue;
         }
-        let is_balanced = line.matches('`').count() % 2 == 0 && !line.contains("``") && !line.contains("\\`");
-        let parts = line.split('`').enumerate().map(|(index, part)| match index % 2 {
-            1 if is_balanced => part.to_string(),
-            _ => part.replace('<', "&lt;").replace("![", "!\\[").replace(" @", " \\@"),
-        });
+        let is_balanced =
+            line.matches('`').count() % 2 == 0 && !line.contains("``") && !line.contains("\\`");
+        let parts = line
+            .split('`')
+            .enumerate()
+            .map(|(index, part)| match index % 2 {
+                1 if is_balanced => part.to_string(),
+                _ => part
+                    .replace('<', "&lt;")
+                    .replace("![", "!\\[")
+                    .replace(" @", " \\@"),
+            });
         let line = parts.collect::<Vec<_>>().join("`");
         let is_markup = line.trim_start().starts_with(['#', '@'])
             || (line.len() > 1 && line.trim().chars().all(|c| c == '-' || c == '='));
-        lines.push(if is_markup { format!("\\{}", line.trim_start()) } else { line });
+        lines.push(if is_markup {
+            format!("\\{}", line.trim_start())
+        } else {
+            line
+        });
     }
     lines.extend(fenced.then(|| "```".into()));
     lines.join("\n  ")
@@ -74,7 +87,8 @@ pub fn write(
     asked_for: bool,
     out: &mut impl Write,
 ) -> Result<()> {
-    let mut projects: BTreeMap<(Option<String>, i64), BTreeMap<usize, Vec<Entry>>> = BTreeMap::new();
+    let mut projects: BTreeMap<(Option<String>, i64), BTreeMap<usize, Vec<Entry>>> =
+        BTreeMap::new();
     for entry in entries.rev() {
         let entry = entry?;
         if let Some(section) = section(&entry, asked_for) {
@@ -87,16 +101,32 @@ pub fn write(
         }
     }
     for (index, ((project, _), sections)) in projects.into_iter().enumerate() {
-        let name = project.map_or_else(|| "all projects".into(), |name| escaped(&text::one_line(&name)));
-        writeln!(out, "{}# Memory of {name}", if index > 0 { "\n" } else { "" })?;
+        let name = project.map_or_else(
+            || "all projects".into(),
+            |name| escaped(&text::one_line(&name)),
+        );
+        writeln!(
+            out,
+            "{}# Memory of {name}",
+            if index > 0 { "\n" } else { "" }
+        )?;
         for (section, mut entries) in sections {
             if SECTIONS[section] == "Sessions" && !asked_for {
                 entries.truncate(MAX_SESSIONS);
             }
             writeln!(out, "\n## {}\n", SECTIONS[section])?;
             for entry in entries {
-                let outdated = if entry.may_be_replaced_by.is_empty() { "" } else { ", may be outdated" };
-                writeln!(out, "- **{}{outdated}:**\n  {}", time::date(entry.place.at), escaped(&entry.text))?;
+                let outdated = if entry.may_be_replaced_by.is_empty() {
+                    ""
+                } else {
+                    ", may be outdated"
+                };
+                writeln!(
+                    out,
+                    "- **{}{outdated}:**\n  {}",
+                    time::date(entry.place.at),
+                    escaped(&entry.text)
+                )?;
             }
         }
     }
@@ -109,6 +139,9 @@ mod tests {
 
     #[test]
     fn stored_text_stays_text() {
-        assert_eq!(escaped("# a <b> `Vec<T>` @x.md\n```\n<i>"), "\\# a &lt;b> `Vec<T>` \\@x.md\n  ```\n  <i>\n  ```");
+        assert_eq!(
+            escaped("# a <b> `Vec<T>` @x.md\n```\n<i>"),
+            "\\# a &lt;b> `Vec<T>` \\@x.md\n  ```\n  <i>\n  ```"
+        );
     }
 }

@@ -41,13 +41,20 @@ pub fn find(turn: &Turn) -> Vec<Finding> {
     let actions: Vec<&Action> = turn.earlier_actions.iter().chain(turn.actions).collect();
     let mut failures: HashMap<String, Vec<usize>> = HashMap::new();
     let mut found = Vec::new();
-    for (index, action) in actions.iter().enumerate().filter(|(_, action)| action.tool == Tool::Command) {
+    for (index, action) in actions
+        .iter()
+        .enumerate()
+        .filter(|(_, action)| action.tool == Tool::Command)
+    {
         match action.result.outcome {
-            Outcome::Failed if is_fault(action) => {
-                failures.entry(command::core(&action.target)).or_default().push(index)
-            }
+            Outcome::Failed if is_fault(action) => failures
+                .entry(command::core(&action.target))
+                .or_default()
+                .push(index),
             Outcome::Passed if !failures.is_empty() => {
-                let run = failures.remove(&command::core(&action.target)).unwrap_or_default();
+                let run = failures
+                    .remove(&command::core(&action.target))
+                    .unwrap_or_default();
                 if index >= turn.earlier_actions.len() {
                     found.extend(fix(turn, &actions[..=index], &run));
                 }
@@ -59,7 +66,12 @@ pub fn find(turn: &Turn) -> Vec<Finding> {
 }
 
 fn is_fault(action: &Action) -> bool {
-    let error = action.result.detail.as_deref().unwrap_or_default().to_lowercase();
+    let error = action
+        .result
+        .detail
+        .as_deref()
+        .unwrap_or_default()
+        .to_lowercase();
     !error.is_empty()
         && !command::is_chore(&command::core(&action.target))
         && !MISUSE.iter().any(|sign| error.contains(sign))
@@ -69,15 +81,28 @@ fn is_fault(action: &Action) -> bool {
 fn fix(turn: &Turn, actions: &[&Action], failures: &[usize]) -> Option<Finding> {
     let (pass, first) = (actions.last()?, *failures.first()?);
     let others = foreign_files(actions, first);
-    let is_own_edit = |action: &&Action| action.passed(Tool::Edit) && !others.contains(&action.target);
-    let files = super::touched(actions[first..].iter().copied().filter(is_own_edit), Tool::Edit);
+    let is_own_edit =
+        |action: &&Action| action.passed(Tool::Edit) && !others.contains(&action.target);
+    let files = super::touched(
+        actions[first..].iter().copied().filter(is_own_edit),
+        Tool::Edit,
+    );
     let first_edit = first + actions[first..].iter().position(is_own_edit)?;
     let failures = &failures[failures.iter().rposition(|failure| *failure < first_edit)?..];
-    let errors: Vec<&str> = failures.iter().filter_map(|index| actions[*index].result.detail.as_deref()).collect();
+    let errors: Vec<&str> = failures
+        .iter()
+        .filter_map(|index| actions[*index].result.detail.as_deref())
+        .collect();
     // A retry that passes after a change to the docs was a fluke.
-    let is_about_docs =
-        [errors[0], &pass.target].iter().any(|text| ["md", "doc", "spell"].iter().any(|sign| text.contains(sign)));
-    if files.iter().all(|file| file.ends_with(".md") && !is_about_docs) {
+    let is_about_docs = [errors[0], &pass.target].iter().any(|text| {
+        ["md", "doc", "spell"]
+            .iter()
+            .any(|sign| text.contains(sign))
+    });
+    if files
+        .iter()
+        .all(|file| file.ends_with(".md") && !is_about_docs)
+    {
         return None;
     }
 
@@ -87,19 +112,43 @@ fn fix(turn: &Turn, actions: &[&Action], failures: &[usize]) -> Option<Finding> 
     }
 
     let command = text::clip(&command::core(&pass.target), 120);
-    let more = if files.len() > 6 { format!(" and {} more", files.len() - 6) } else { String::new() };
+    let more = if files.len() > 6 {
+        format!(" and {} more", files.len() - 6)
+    } else {
+        String::new()
+    };
     let edited = files[..files.len().min(6)].join(", ");
-    let mut text = format!("`{command}` failed with: {}\nFixed by editing {edited}{more}.", errors[0]);
-    let mut place = Place { role: Some(crate::domain::Role::Assistant), ..pass.place.clone() };
+    let mut text = format!(
+        "`{command}` failed with: {}\nFixed by editing {edited}{more}.",
+        errors[0]
+    );
+    let mut place = Place {
+        role: Some(crate::domain::Role::Assistant),
+        ..pass.place.clone()
+    };
     let mut quotes = Vec::new();
-    let explained = explanation(turn, &others, failed, actions[first_edit].place.position, passed);
+    let explained = explanation(
+        turn,
+        &others,
+        failed,
+        actions[first_edit].place.position,
+        passed,
+    );
     if let Some((source, sentences)) = explained.or_else(|| remedy(turn, &others, failed, passed)) {
         // The items of a list end in no full stop.
-        let separator = if sentences[0].ends_with(['.', '!', '。']) { " " } else { "; " };
+        let separator = if sentences[0].ends_with(['.', '!', '。']) {
+            " "
+        } else {
+            "; "
+        };
         text = format!("{text}\n{}", text::clip(&sentences.join(separator), 600));
         quotes = sentences.into_iter().map(String::from).collect();
         // It is keyed by the passing call, which stays the same while the turn grows.
-        place = Place { record: place.record, at: place.at, ..source.clone() };
+        place = Place {
+            record: place.record,
+            at: place.at,
+            ..source.clone()
+        };
     }
 
     if quotes.is_empty() && command::is_tally(errors[0]) {
@@ -110,7 +159,10 @@ fn fix(turn: &Turn, actions: &[&Action], failures: &[usize]) -> Option<Finding> 
     content.title = Some(text::clip(&format!("Fixed: {}", errors[0]), 100));
     content.files = files;
     content.detail.quotes = quotes;
-    extend_unique(&mut content.detail.errors, errors.into_iter().filter_map(command::error_signature));
+    extend_unique(
+        &mut content.detail.errors,
+        errors.into_iter().filter_map(command::error_signature),
+    );
     Some(Finding { content, place })
 }
 
@@ -127,11 +179,20 @@ const LANGUAGES: [(&[&str], &[&str]); 4] = [
 fn foreign_files(actions: &[&Action], first: usize) -> Vec<String> {
     let language = |action: &Action| {
         let words = prose::Phrases::of(&command::core(&action.target));
-        LANGUAGES.iter().position(|(programs, _)| words.has(programs))
+        LANGUAGES
+            .iter()
+            .position(|(programs, _)| words.has(programs))
     };
-    let Some(own) = language(actions[first]) else { return Vec::new() };
-    let since_last_edit = actions[..first].iter().rposition(|action| action.passed(Tool::Edit)).unwrap_or(0);
-    let failed = actions[since_last_edit..].iter().filter(|action| action.result.outcome == Outcome::Failed);
+    let Some(own) = language(actions[first]) else {
+        return Vec::new();
+    };
+    let since_last_edit = actions[..first]
+        .iter()
+        .rposition(|action| action.passed(Tool::Edit))
+        .unwrap_or(0);
+    let failed = actions[since_last_edit..]
+        .iter()
+        .filter(|action| action.result.outcome == Outcome::Failed);
     let endings: Vec<&str> = failed
         .filter_map(|action| language(action))
         .filter(|other| *other != own)
@@ -151,11 +212,20 @@ fn explanation<'a>(
     edited: i64,
     passed: i64,
 ) -> Option<(&'a Place, Vec<&'a str>)> {
-    let next_call = turn.actions.iter().map(|action| action.place.position).find(|position| *position > passed);
+    let next_call = turn
+        .actions
+        .iter()
+        .map(|action| action.place.position)
+        .find(|position| *position > passed);
     let explains = |statement: &&Statement| {
-        let is_report = statement.words.has(&["pass", "passes", "passing", "passed", "green"])
+        let is_report = statement
+            .words
+            .has(&["pass", "passes", "passing", "passed", "green"])
             && !statement.words.starts(&["fixed"]);
-        let is_about_itself = statement.words.has(&["i can", "i've successfully", "i have successfully"]);
+        let is_about_itself =
+            statement
+                .words
+                .has(&["i can", "i've successfully", "i have successfully"]);
         statement.has_substance()
             && !is_about_itself
             && !statement.is_narration()
@@ -176,8 +246,13 @@ fn explanation<'a>(
                 || statement.words.has(&CUES)
                 || super::mentions::names_code(statement.text)
         };
-        let mut sentences: Vec<&str> =
-            statements.iter().filter(explains).filter(is_tied).take(2).map(|statement| statement.text).collect();
+        let mut sentences: Vec<&str> = statements
+            .iter()
+            .filter(explains)
+            .filter(is_tied)
+            .take(2)
+            .map(|statement| statement.text)
+            .collect();
         if sentences.is_empty() && message.place.position < passed {
             sentences.extend(insight_sentence(&message.text));
         }
@@ -186,32 +261,61 @@ fn explanation<'a>(
     // The last word before the first edit is the diagnosis that was acted on, unless it only adds to one.
     candidates.min_by_key(|(place, sentences)| {
         let only_adds = prose::Phrases::of(sentences[0]).has(&["also"]);
-        if place.position <= edited { (0, only_adds, -place.position) } else { (1, only_adds, place.position) }
+        if place.position <= edited {
+            (0, only_adds, -place.position)
+        } else {
+            (1, only_adds, place.position)
+        }
     })
 }
 
 /// Where nothing says why it failed, a "Let me fix it by…" still says how it was mended.
-fn remedy<'a>(turn: &'a Turn, others: &[String], failed: i64, passed: i64) -> Option<(&'a Place, Vec<&'a str>)> {
+fn remedy<'a>(
+    turn: &'a Turn,
+    others: &[String],
+    failed: i64,
+    passed: i64,
+) -> Option<(&'a Place, Vec<&'a str>)> {
     let (place, statement) = said_between(turn, failed, passed).find(|(_, statement)| {
-        let means = statement.words.after(&["fix"]).and_then(|rest| rest.after(&["by"]));
-        means.is_some_and(|means| means.word_count() >= 3) && !statement.is_hedged() && !names_any(statement, others)
+        let means = statement
+            .words
+            .after(&["fix"])
+            .and_then(|rest| rest.after(&["by"]));
+        means.is_some_and(|means| means.word_count() >= 3)
+            && !statement.is_hedged()
+            && !names_any(statement, others)
     })?;
     Some((place, vec![statement.text.trim_end_matches(':')]))
 }
 
 fn names_any(statement: &Statement, files: &[String]) -> bool {
-    files.iter().any(|file| statement.text.contains(base_name(file)))
+    files
+        .iter()
+        .any(|file| statement.text.contains(base_name(file)))
 }
 
-fn said_between<'a>(turn: &'a Turn, from: i64, to: i64) -> impl Iterator<Item = (&'a Place, &'a Statement<'a>)> {
+fn said_between<'a>(
+    turn: &'a Turn,
+    from: i64,
+    to: i64,
+) -> impl Iterator<Item = (&'a Place, &'a Statement<'a>)> {
     turn.spoken()
-        .filter(move |(message, _)| message.is_assistant() && (from..to).contains(&message.place.position))
-        .flat_map(|(message, statements)| statements.iter().map(|statement| (&message.place, statement)))
+        .filter(move |(message, _)| {
+            message.is_assistant() && (from..to).contains(&message.place.position)
+        })
+        .flat_map(|(message, statements)| {
+            statements
+                .iter()
+                .map(|statement| (&message.place, statement))
+        })
 }
 
 /// In the Explanatory style, the explanation is often all inside a block.
 fn insight_sentence(message: &str) -> Option<&str> {
-    let body = super::insight::find(message, &Default::default()).into_iter().next()?.text;
+    let body = super::insight::find(message, &Default::default())
+        .into_iter()
+        .next()?
+        .text;
     let blocks = prose::blocks(&body);
     let first = *prose::sentences(blocks.first()?.text).first()?;
     message.find(first).map(|at| &message[at..at + first.len()])
@@ -226,26 +330,56 @@ mod tests {
     const ERROR: Option<&str> = Some("error[E0308]: mismatched types");
 
     fn run(steps: &[(Tool, &str, Outcome, Option<&str>)]) -> Vec<String> {
-        run_saying(steps, &["The `total` field is a float, not an integer. Let me fix that."])
+        run_saying(
+            steps,
+            &["The `total` field is a float, not an integer. Let me fix that."],
+        )
     }
 
     /// The assistant says `words` after the first step.
     fn run_saying(steps: &[(Tool, &str, Outcome, Option<&str>)], words: &[&str]) -> Vec<String> {
         let action = |(step, position): (&(Tool, &str, Outcome, Option<&str>), i64)| Action {
-            result: ToolResult { outcome: step.2, detail: step.3.map(String::from) },
-            ..Action::new(Place { position: position * 10, ..Place::default() }, step.0, step.1.into())
+            result: ToolResult {
+                outcome: step.2,
+                detail: step.3.map(String::from),
+            },
+            ..Action::new(
+                Place {
+                    position: position * 10,
+                    ..Place::default()
+                },
+                step.0,
+                step.1.into(),
+            )
         };
         let actions: Vec<Action> = steps.iter().zip(1..).map(action).collect();
-        let said: Vec<_> = words.iter().zip(11..).map(|(text, at)| message(Role::Assistant, at, text)).collect();
-        find(&Turn::new(&said, &actions, &[])).into_iter().map(|finding| finding.content.text).collect()
+        let said: Vec<_> = words
+            .iter()
+            .zip(11..)
+            .map(|(text, at)| message(Role::Assistant, at, text))
+            .collect();
+        find(&Turn::new(&said, &actions, &[]))
+            .into_iter()
+            .map(|finding| finding.content.text)
+            .collect()
     }
 
     #[test]
     fn fail_edit_pass_is_one_fix() {
         let found = run(&[
-            (Tool::Command, "cargo build 2>&1 | tail -5", Outcome::Failed, ERROR),
+            (
+                Tool::Command,
+                "cargo build 2>&1 | tail -5",
+                Outcome::Failed,
+                ERROR,
+            ),
             (Tool::Edit, "src/a.rs", Outcome::Passed, None),
-            (Tool::Command, "cargo build", Outcome::Failed, Some("error: something else")),
+            (
+                Tool::Command,
+                "cargo build",
+                Outcome::Failed,
+                Some("error: something else"),
+            ),
             (Tool::Edit, "src/b.rs", Outcome::Passed, None),
             (Tool::Command, "cargo build", Outcome::Passed, None),
             (Tool::Command, "cargo build", Outcome::Passed, None),
@@ -262,36 +396,70 @@ mod tests {
             (Tool::Edit, "src/a.rs", Outcome::Passed, None),
             (Tool::Command, "cargo build", Outcome::Passed, None),
         ];
-        let last_line = |words: &[&str]| run_saying(&steps, words)[0].lines().last().unwrap().to_string();
-        let (cause, remedy) = ("The `total` field is a float now.", "Let me fix it by rounding the total");
-        assert_eq!(last_line(&[cause, "The `tax` field also has the old type."]), cause);
+        let last_line = |words: &[&str]| {
+            run_saying(&steps, words)[0]
+                .lines()
+                .last()
+                .unwrap()
+                .to_string()
+        };
+        let (cause, remedy) = (
+            "The `total` field is a float now.",
+            "Let me fix it by rounding the total",
+        );
+        assert_eq!(
+            last_line(&[cause, "The `tax` field also has the old type."]),
+            cause
+        );
         assert_eq!(last_line(&[remedy, cause]), cause);
         assert_eq!(last_line(&[&format!("{remedy}:")]), remedy);
-        assert_eq!(last_line(&["Let me fix that:"]), "Fixed by editing src/a.rs.");
+        assert_eq!(
+            last_line(&["Let me fix that:"]),
+            "Fixed by editing src/a.rs."
+        );
         assert_eq!(
             last_line(&["- Made `total` a float again\n- Dropped the `round` call"]),
             "Made `total` a float again; Dropped the `round` call"
         );
-        assert_eq!(run_saying(&steps, &["It fails without the `round` call. Now restoring the fix."]), [""; 0]);
+        assert_eq!(
+            run_saying(
+                &steps,
+                &["It fails without the `round` call. Now restoring the fix."]
+            ),
+            [""; 0]
+        );
     }
 
     #[test]
     fn two_failures_side_by_side_keep_their_own_files() {
         let found = run(&[
             (Tool::Command, "cargo build", Outcome::Failed, ERROR),
-            (Tool::Command, "npm test", Outcome::Failed, Some("TypeError: total is undefined")),
+            (
+                Tool::Command,
+                "npm test",
+                Outcome::Failed,
+                Some("TypeError: total is undefined"),
+            ),
             (Tool::Edit, "ui/cart.ts", Outcome::Passed, None),
             (Tool::Edit, "src/a.rs", Outcome::Passed, None),
             (Tool::Command, "cargo build", Outcome::Passed, None),
             (Tool::Command, "npm test", Outcome::Passed, None),
         ]);
-        assert!(found[0].contains("editing src/a.rs.") && found[1].contains("editing ui/cart.ts."), "{found:?}");
+        assert!(
+            found[0].contains("editing src/a.rs.") && found[1].contains("editing ui/cart.ts."),
+            "{found:?}"
+        );
     }
 
     #[test]
     fn a_change_to_the_docs_fixes_no_network() {
         let steps = [
-            (Tool::Command, "npm install", Outcome::Failed, Some("Error: connect ETIMEDOUT")),
+            (
+                Tool::Command,
+                "npm install",
+                Outcome::Failed,
+                Some("Error: connect ETIMEDOUT"),
+            ),
             (Tool::Edit, "README.md", Outcome::Passed, None),
             (Tool::Command, "npm install", Outcome::Passed, None),
         ];
@@ -303,12 +471,32 @@ mod tests {
         for (failure, edit, pass) in [
             (("make", Outcome::Failed, ERROR), Outcome::Void, "make"),
             (("make", Outcome::Failed, ERROR), Outcome::Pending, "make"),
-            (("make", Outcome::Failed, ERROR), Outcome::Passed, "make docs"),
+            (
+                ("make", Outcome::Failed, ERROR),
+                Outcome::Passed,
+                "make docs",
+            ),
             (("make", Outcome::Void, None), Outcome::Passed, "make"),
-            (("make", Outcome::Failed, Some("make: command not found")), Outcome::Passed, "make"),
-            (("make", Outcome::Failed, ERROR), Outcome::Passed, "make 2>&1 | grep -c error"),
-            (("./tool", Outcome::Failed, Some("Usage: tool FILE")), Outcome::Passed, "./tool"),
-            (("ls a.rs", Outcome::Failed, Some("ls: a.rs: No such file")), Outcome::Passed, "ls a.rs"),
+            (
+                ("make", Outcome::Failed, Some("make: command not found")),
+                Outcome::Passed,
+                "make",
+            ),
+            (
+                ("make", Outcome::Failed, ERROR),
+                Outcome::Passed,
+                "make 2>&1 | grep -c error",
+            ),
+            (
+                ("./tool", Outcome::Failed, Some("Usage: tool FILE")),
+                Outcome::Passed,
+                "./tool",
+            ),
+            (
+                ("ls a.rs", Outcome::Failed, Some("ls: a.rs: No such file")),
+                Outcome::Passed,
+                "ls a.rs",
+            ),
         ] {
             let steps = [
                 (Tool::Command, failure.0, failure.1, failure.2),

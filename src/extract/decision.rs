@@ -42,8 +42,9 @@ const REASONS: [&str; 4] = ["because", "since", "so that", "to avoid"];
 
 pub fn find(turn: &Turn) -> Vec<Finding> {
     let mut found = Vec::new();
-    for (message, all) in
-        turn.spoken().filter(|(message, _)| message.is_assistant() || statement::is_own_words(message))
+    for (message, all) in turn
+        .spoken()
+        .filter(|(message, _)| message.is_assistant() || statement::is_own_words(message))
     {
         let mut taken = None;
         for (index, statement) in all.iter().enumerate() {
@@ -54,7 +55,9 @@ pub fn find(turn: &Turn) -> Vec<Finding> {
             if let Some(last) = listed.last().map(|(line, _)| *line) {
                 taken = Some(last);
                 found.extend(listed.into_iter().map(|(_, finding)| finding));
-            } else if let Some(finding) = labelled(message, all, index).or_else(|| stated(message, all, index)) {
+            } else if let Some(finding) =
+                labelled(message, all, index).or_else(|| stated(message, all, index))
+            {
                 taken = Some(statement.line_number);
                 found.push(finding);
             }
@@ -67,7 +70,10 @@ pub fn find(turn: &Turn) -> Vec<Finding> {
 fn listed(message: &Message, all: &[Statement], index: usize) -> Vec<(usize, Finding)> {
     let lead = &all[index];
     let is_heading = lead.shape == Shape::Heading || (lead.leads_on() && lead.text == lead.line);
-    if !is_heading || lead.words.word_count() > 7 || !lead.words.has(&["decisions", "design choices"]) {
+    if !is_heading
+        || lead.words.word_count() > 7
+        || !lead.words.has(&["decisions", "design choices"])
+    {
         return Vec::new();
     }
     let qualified = lead.words.has(&[
@@ -101,16 +107,21 @@ fn listed(message: &Message, all: &[Statement], index: usize) -> Vec<(usize, Fin
         .iter()
         .find(|earlier| earlier.shape == Shape::Heading)
         .filter(|title| title.words.word_count() >= 3);
-    let heading = subject.map_or_else(|| lead.text.into(), |title| format!("{}: {}", title.text, lead.text));
+    let heading = subject.map_or_else(
+        || lead.text.into(),
+        |title| format!("{}: {}", title.text, lead.text),
+    );
     let items = (index + 1..all.len()).take_while(|at| matches!(all[*at].shape, Shape::Item(_)));
     let first_depth = all.get(index + 1).map(|first| first.shape);
-    let tops =
-        items.filter(|at| Some(all[*at].shape) == first_depth && all[*at].line_number != all[*at - 1].line_number);
+    let tops = items.filter(|at| {
+        Some(all[*at].shape) == first_depth && all[*at].line_number != all[*at - 1].line_number
+    });
     tops.filter_map(|at| {
         let details = statement::lines_below(all, at, 500);
         let spans = [&[heading.as_str(), all[at].line], details.as_slice()].concat();
         let said = spans[1..].join(" ");
-        let is_settled = !said.contains('?') && Phrases::of(&said).word_count() >= 8 && said.len() < 800;
+        let is_settled =
+            !said.contains('?') && Phrases::of(&said).word_count() >= 8 && said.len() < 800;
         let mut finding = observation("decision", &spans, "\n- ", 0.75, &message.place);
         finding.content.title = Some(text::clip(&prose::plain(all[at].line), 100));
         finding.content.detail.quotes.remove(0);
@@ -122,7 +133,10 @@ fn listed(message: &Message, all: &[Statement], index: usize) -> Vec<(usize, Fin
 /// `Decision: keep the queue in Postgres.`
 fn labelled(message: &Message, all: &[Statement], index: usize) -> Option<Finding> {
     let statement = &all[index];
-    let (label, rest) = statement.text.split_once([':', '：']).unwrap_or((statement.text, ""));
+    let (label, rest) = statement
+        .text
+        .split_once([':', '：'])
+        .unwrap_or((statement.text, ""));
     let label = Phrases::of(label).skipping(&[
         "the",
         "my",
@@ -134,7 +148,9 @@ fn labelled(message: &Message, all: &[Statement], index: usize) -> Option<Findin
         "architecture",
         "technical",
     ]);
-    if label.word_count() != 1 || !label.starts(&["decision", "decided", "决定", "決定"]) || statement.is_question()
+    if label.word_count() != 1
+        || !label.starts(&["decision", "decided", "决定", "決定"])
+        || statement.is_question()
     {
         return None;
     }
@@ -143,13 +159,22 @@ fn labelled(message: &Message, all: &[Statement], index: usize) -> Option<Findin
         let below = statement::lines_below(all, index, 700);
         let said = below.join(" ");
         // "Review: yes" ticks off a step of a routine.
-        let is_checklist = below
-            .iter()
-            .any(|line| line.split_once(':').is_some_and(|(_, value)| Phrases::of(value).starts(&["yes", "no"])));
-        let is_settled =
-            !is_checklist && !said.contains('?') && !said.ends_with(':') && Phrases::of(&said).word_count() >= 8;
+        let is_checklist = below.iter().any(|line| {
+            line.split_once(':')
+                .is_some_and(|(_, value)| Phrases::of(value).starts(&["yes", "no"]))
+        });
+        let is_settled = !is_checklist
+            && !said.contains('?')
+            && !said.ends_with(':')
+            && Phrases::of(&said).word_count() >= 8;
         return is_settled.then(|| {
-            observation("decision", &[&[statement.text], below.as_slice()].concat(), "\n", 0.75, &message.place)
+            observation(
+                "decision",
+                &[&[statement.text], below.as_slice()].concat(),
+                "\n",
+                0.75,
+                &message.place,
+            )
         });
     }
     let enough = names_a_choice(&rest)
@@ -191,8 +216,10 @@ fn names_a_choice(object: &Phrases) -> bool {
         "start by",
     ];
     let object = object.skipping(&["use", "do", "go with", "keep", "try"]);
-    let is_letter =
-        object.words().next().is_some_and(|word| word.len() == 1 && (word != "a" || object.word_count() < 3));
+    let is_letter = object
+        .words()
+        .next()
+        .is_some_and(|word| word.len() == 1 && (word != "a" || object.word_count() < 3));
     object.word_count() > 0 && !object.starts(&POINTERS) && !object.starts(&vague) && !is_letter
 }
 
@@ -206,15 +233,22 @@ fn stated(message: &Message, all: &[Statement], index: usize) -> Option<Finding>
         .words
         .after(&CHOSE)
         .or_else(|| opening.following(&["going with", "decided to", "decided on", "chose"]));
-    let by_person = message.is_typed().then(|| opening.following(&PERSON_CHOOSES)).flatten();
+    let by_person = message
+        .is_typed()
+        .then(|| opening.following(&PERSON_CHOOSES))
+        .flatten();
     let is_certain = certain.is_some();
-    let object =
-        certain.or(by_person).or_else(|| opening.following(&USES).or(opening.following(&PERSON_CHOOSES[..2])))?;
+    let object = certain.or(by_person).or_else(|| {
+        opening
+            .following(&USES)
+            .or(opening.following(&PERSON_CHOOSES[..2]))
+    })?;
 
     let (weighed, reasoned) = (object.has(&ALTERNATIVES[..3]), object.has(&REASONS));
     // The assistant "goes with" something at every small fork, so that needs a purpose or a reason.
-    let is_passing =
-        message.is_assistant() && statement.words.has(&["go with", "going with"]) && !object.has(&["for", "as", "to"]);
+    let is_passing = message.is_assistant()
+        && statement.words.has(&["go with", "going with"])
+        && !object.has(&["for", "as", "to"]);
     // The reason often has a sentence of its own.
     let reason = statement::neighbour(all, index, 1).filter(|next| {
         !reasoned
@@ -235,7 +269,8 @@ fn stated(message: &Message, all: &[Statement], index: usize) -> Option<Finding>
     } else {
         reasoned
             || (weighed
-                && (mentions::names_code(statement.text) || statement.words.has(&["we'll", "we", "we're", "let's"])))
+                && (mentions::names_code(statement.text)
+                    || statement.words.has(&["we'll", "we", "we're", "let's"])))
     };
     let is_about_tools = object.has(&[
         "tool",
@@ -260,15 +295,23 @@ fn stated(message: &Message, all: &[Statement], index: usize) -> Option<Finding>
         "to see",
     ]);
     let is_reported = statement.text.contains(['"', '“'])
-        && !statement.text.split(['"', '“']).next().is_some_and(|before| {
-            Phrases::of(before).word_count() + object.word_count() >= statement.words.word_count() && before.len() > 12
-        });
+        && !statement
+            .text
+            .split(['"', '“'])
+            .next()
+            .is_some_and(|before| {
+                Phrases::of(before).word_count() + object.word_count()
+                    >= statement.words.word_count()
+                    && before.len() > 12
+            });
     let is_a_step = message.is_assistant()
         && object.has(&["to understand", "first"])
         && object.starts(&["read", "run", "open", "search"]);
     let is_open = is_a_step
         || statement.is_hedged()
-        || statement.words.has(&["if we", "if you", "if i", "would", "could", "why", "for now"]);
+        || statement.words.has(&[
+            "if we", "if you", "if i", "would", "could", "why", "for now",
+        ]);
     if !names_a_choice(&object)
         || !is_complete
         || is_open
@@ -279,7 +322,13 @@ fn stated(message: &Message, all: &[Statement], index: usize) -> Option<Finding>
         return None;
     }
     let quote = statement::span(statement, reason.unwrap_or(statement)).trim_end_matches(':');
-    Some(observation("decision", &[quote], "", if is_certain { 0.8 } else { 0.7 }, &message.place))
+    Some(observation(
+        "decision",
+        &[quote],
+        "",
+        if is_certain { 0.8 } else { 0.7 },
+        &message.place,
+    ))
 }
 
 #[cfg(test)]
@@ -291,12 +340,30 @@ mod tests {
     #[test]
     fn takes_named_choices() {
         for (role, text) in [
-            (Role::Assistant, "We decided to use PostgreSQL for the orders table."),
-            (Role::Assistant, "I chose SQLite over Redis. It needs no server and survives a restart."),
-            (Role::Assistant, "I'll use a bounded channel because the producer is faster than the writer."),
-            (Role::Assistant, "Switching to `rustls` because the build image has no OpenSSL headers."),
-            (Role::Assistant, "I've settled on one table per tenant for the audit log."),
-            (Role::Assistant, "**Decision:** keep sessions in signed cookies."),
+            (
+                Role::Assistant,
+                "We decided to use PostgreSQL for the orders table.",
+            ),
+            (
+                Role::Assistant,
+                "I chose SQLite over Redis. It needs no server and survives a restart.",
+            ),
+            (
+                Role::Assistant,
+                "I'll use a bounded channel because the producer is faster than the writer.",
+            ),
+            (
+                Role::Assistant,
+                "Switching to `rustls` because the build image has no OpenSSL headers.",
+            ),
+            (
+                Role::Assistant,
+                "I've settled on one table per tenant for the audit log.",
+            ),
+            (
+                Role::Assistant,
+                "**Decision:** keep sessions in signed cookies.",
+            ),
             (Role::User, "ok, let's use pnpm instead of npm"),
         ] {
             assert_eq!(found(find, role, text), [text]);

@@ -47,26 +47,47 @@ fn is_rule_char(c: char) -> bool {
 }
 
 fn unquoted(line: &str) -> &str {
-    line.trim_start().strip_prefix('>').map_or(line, |rest| rest.strip_prefix(' ').unwrap_or(rest))
+    line.trim_start()
+        .strip_prefix('>')
+        .map_or(line, |rest| rest.strip_prefix(' ').unwrap_or(rest))
 }
 
 fn opener(line: &str) -> Option<Opener<'_>> {
-    let marked = unquoted(line).trim_start().trim_start_matches(['⏺', '●', '#', ' ']);
-    let dressed = marked.trim_start_matches("**").trim_start_matches('`').trim_start_matches("**");
-    let named = dressed.strip_prefix(STARS)?.trim_start_matches(['\u{FE0F}', ' ']).trim_start_matches("**");
+    let marked = unquoted(line)
+        .trim_start()
+        .trim_start_matches(['⏺', '●', '#', ' ']);
+    let dressed = marked
+        .trim_start_matches("**")
+        .trim_start_matches('`')
+        .trim_start_matches("**");
+    let named = dressed
+        .strip_prefix(STARS)?
+        .trim_start_matches(['\u{FE0F}', ' '])
+        .trim_start_matches("**");
     let rest = LABELS.iter().find_map(|label| {
         let (start, rest) = named.split_at_checked(label.len())?;
         (start.to_lowercase() == *label && !rest.starts_with(char::is_alphabetic)).then_some(rest)
     })?;
     let undressed = rest.trim_end_matches(['`', '*', ' ', '\t', '\r']);
     let rule = undressed.chars().next_back().filter(|c| is_rule_char(*c));
-    let rest = if rule.is_some() { undressed } else { rest.trim_end() };
-    let numbered = rest.trim_start_matches(|c: char| c.is_ascii_digit() || matches!(c, '`' | '*' | ' ' | '#'));
-    let set_off = numbered.strip_prefix([':', '：']).or(numbered.strip_prefix(is_rule_char));
+    let rest = if rule.is_some() {
+        undressed
+    } else {
+        rest.trim_end()
+    };
+    let numbered =
+        rest.trim_start_matches(|c: char| c.is_ascii_digit() || matches!(c, '`' | '*' | ' ' | '#'));
+    let set_off = numbered
+        .strip_prefix([':', '：'])
+        .or(numbered.strip_prefix(is_rule_char));
     let words = match (set_off, rule) {
         (Some(words), Some(_)) => words.trim_matches(|c| is_rule_char(c) || c == ' '),
         (None, Some(_)) => numbered.trim_matches(|c| is_rule_char(c) || c == ' '),
-        (Some(words), None) => words.strip_prefix("**").or(words.strip_prefix("` ")).unwrap_or(words).trim(),
+        (Some(words), None) => words
+            .strip_prefix("**")
+            .or(words.strip_prefix("` "))
+            .unwrap_or(words)
+            .trim(),
         (None, None) if numbered.is_empty() => "",
         // Prose that merely starts with the marker.
         (None, None) => return None,
@@ -75,15 +96,25 @@ fn opener(line: &str) -> Option<Opener<'_>> {
     if dressed.starts_with('*') && rule.is_none() {
         return None;
     }
-    let indent =
-        if line.trim_start().starts_with(['⏺', '●']) { 2 } else { 0 } + line.len() - line.trim_start_matches(' ').len();
-    Some(Opener { quoted: line.trim_start().starts_with('>'), indent, rule, words })
+    let indent = if line.trim_start().starts_with(['⏺', '●']) {
+        2
+    } else {
+        0
+    } + line.len()
+        - line.trim_start_matches(' ').len();
+    Some(Opener {
+        quoted: line.trim_start().starts_with('>'),
+        indent,
+        rule,
+        words,
+    })
 }
 
 /// Markdown's own `---` closes only a block that was opened with the like.
 fn closes(line: &str, opener: &Opener) -> bool {
     let rule = unquoted(line).trim().trim_matches(['`', '*', ' ']);
-    let is_markdown = rule.is_ascii() && rule.len() < 10 && !opener.rule.is_some_and(|c| c.is_ascii());
+    let is_markdown =
+        rule.is_ascii() && rule.len() < 10 && !opener.rule.is_some_and(|c| c.is_ascii());
     rule.chars().count() >= 3 && rule.chars().all(is_rule_char) && !is_markdown
 }
 
@@ -99,15 +130,25 @@ fn blocks(text: &str) -> Vec<Block> {
             (offset - line.len(), line.trim_end_matches(['\n', '\r']))
         })
         .collect();
-    let starts: Vec<usize> = (0..lines.len()).filter(|index| opener(lines[*index].1).is_some()).collect();
+    let starts: Vec<usize> = (0..lines.len())
+        .filter(|index| opener(lines[*index].1).is_some())
+        .collect();
     let (mut found, mut fence, mut scanned) = (Vec::new(), None::<&str>, 0);
     for (nth, &start) in starts.iter().enumerate() {
-        for (_, line) in lines[scanned..start].iter().filter(|(_, line)| prose::is_fence(line)) {
-            fence = if fence.is_some() { None } else { Some(line.trim().trim_start_matches(['`', '~'])) };
+        for (_, line) in lines[scanned..start]
+            .iter()
+            .filter(|(_, line)| prose::is_fence(line))
+        {
+            fence = if fence.is_some() {
+                None
+            } else {
+                Some(line.trim().trim_start_matches(['`', '~']))
+            };
         }
         scanned = start;
         // Inside source code it is a comment or a string.
-        if fence.is_some_and(|language| !["", "text", "txt", "markdown", "md"].contains(&language)) {
+        if fence.is_some_and(|language| !["", "text", "txt", "markdown", "md"].contains(&language))
+        {
             continue;
         }
         let until = starts.get(nth + 1).copied().unwrap_or(lines.len());
@@ -121,16 +162,28 @@ fn block(lines: &[(usize, &str)], in_fence: bool) -> Option<Block> {
     let opener = opener(lines[0].1)?;
     let below = &lines[1..];
     let is_outside = |line: &str| {
-        if opener.quoted { !line.trim_start().starts_with('>') } else { in_fence && prose::is_fence(line) }
+        if opener.quoted {
+            !line.trim_start().starts_with('>')
+        } else {
+            in_fence && prose::is_fence(line)
+        }
     };
-    let reach = below.iter().position(|(_, line)| is_outside(line)).unwrap_or(below.len());
+    let reach = below
+        .iter()
+        .position(|(_, line)| is_outside(line))
+        .unwrap_or(below.len());
     let mut in_code = false;
     let closer = below[..reach].iter().position(|(_, line)| {
         in_code ^= prose::is_fence(unquoted(line));
         !in_code && closes(line, &opener)
     });
-    let closer = closer.or_else(|| below[..reach].iter().position(|(_, line)| closes(line, &opener)));
-    let is_one_liner = closer.is_none() && opener.rule.is_none() && weight(opener.words) >= *LENGTH.start();
+    let closer = closer.or_else(|| {
+        below[..reach]
+            .iter()
+            .position(|(_, line)| closes(line, &opener))
+    });
+    let is_one_liner =
+        closer.is_none() && opener.rule.is_none() && weight(opener.words) >= *LENGTH.start();
     let length = match closer {
         Some(closer) => closer,
         None if is_one_liner => 0,
@@ -144,12 +197,21 @@ fn block(lines: &[(usize, &str)], in_fence: bool) -> Option<Block> {
     let body = if is_one_liner {
         opener.words.to_string()
     } else {
-        below[..length].iter().map(|(_, line)| plain(line)).collect::<Vec<_>>().join("\n")
+        below[..length]
+            .iter()
+            .map(|(_, line)| plain(line))
+            .collect::<Vec<_>>()
+            .join("\n")
     };
     let (offset, last) = lines[length + usize::from(closer.is_some())];
-    let title =
-        Some(prose::plain(opener.words.trim_matches(['*', '`']))).filter(|title| !title.is_empty() && !is_one_liner);
-    Some(Block { range: lines[0].0..offset + last.len(), body: body.trim().into(), title, closed: closer.is_some() })
+    let title = Some(prose::plain(opener.words.trim_matches(['*', '`'])))
+        .filter(|title| !title.is_empty() && !is_one_liner);
+    Some(Block {
+        range: lines[0].0..offset + last.len(),
+        body: body.trim().into(),
+        title,
+        closed: closer.is_some(),
+    })
 }
 
 /// Without a closing rule, a block is its first paragraph and any list that continues it.
@@ -158,7 +220,12 @@ fn unclosed_length(lines: &[(usize, &str)]) -> usize {
     for (index, (_, line)) in lines.iter().enumerate() {
         match prose::blocks(line).first().map(|block| block.shape) {
             None => after_gap = length > 0,
-            Some(shape) if line.starts_with('#') || (after_gap && !matches!(shape, prose::Shape::Item(_))) => break,
+            Some(shape)
+                if line.starts_with('#')
+                    || (after_gap && !matches!(shape, prose::Shape::Item(_))) =>
+            {
+                break;
+            }
             Some(_) => (length, after_gap) = (index + 1, false),
         }
     }
@@ -190,21 +257,47 @@ pub fn find(text: &str, config: &config::Insights) -> Vec<Content> {
     kept(text, config).map(|(_, content)| content).collect()
 }
 
-fn kept<'a>(text: &str, config: &'a config::Insights) -> impl Iterator<Item = (Range<usize>, Content)> + 'a {
-    let real = blocks(if config.enabled { text } else { "" }).into_iter().filter(Block::is_real);
-    let contents = real.map(|Block { range, body, title, closed }| {
-        let points =
-            6 + u8::from(closed) + u8::from(weight(&body) >= 80) + u8::from(super::mentions::names_code(&body));
-        let title = Some(title.map_or_else(|| super::title(&body), |title| crate::text::clip(&title, 100)));
-        (range, Content { title, ..super::scored(Kind::Insight, class(&body), body, f64::from(points) / 10.0) })
-    });
-    contents.filter(|(_, content)| content.confidence >= Some(config.min_confidence)).take(config.max_per_message)
+fn kept<'a>(
+    text: &str,
+    config: &'a config::Insights,
+) -> impl Iterator<Item = (Range<usize>, Content)> + 'a {
+    let real = blocks(if config.enabled { text } else { "" })
+        .into_iter()
+        .filter(Block::is_real);
+    let contents = real.map(
+        |Block {
+             range,
+             body,
+             title,
+             closed,
+         }| {
+            let points = 6
+                + u8::from(closed)
+                + u8::from(weight(&body) >= 80)
+                + u8::from(super::mentions::names_code(&body));
+            let title = Some(title.map_or_else(
+                || super::title(&body),
+                |title| crate::text::clip(&title, 100),
+            ));
+            (
+                range,
+                Content {
+                    title,
+                    ..super::scored(Kind::Insight, class(&body), body, f64::from(points) / 10.0)
+                },
+            )
+        },
+    );
+    contents
+        .filter(|(_, content)| content.confidence >= Some(config.min_confidence))
+        .take(config.max_per_message)
 }
 
 fn between(text: &str, ranges: impl Iterator<Item = Range<usize>>) -> Vec<&str> {
     let mut start = 0;
-    let mut parts: Vec<&str> =
-        ranges.map(|range| &text[std::mem::replace(&mut start, range.end)..range.start]).collect();
+    let mut parts: Vec<&str> = ranges
+        .map(|range| &text[std::mem::replace(&mut start, range.end)..range.start])
+        .collect();
     parts.push(&text[start..]);
     parts
 }
@@ -217,7 +310,12 @@ pub fn outside(text: &str) -> Vec<&str> {
 /// All of a text that [`find`] does not take.
 pub fn remainder(text: &str, config: &config::Insights) -> String {
     let parts = between(text, kept(text, config).map(|(range, _)| range));
-    parts.into_iter().map(str::trim).filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n\n")
+    parts
+        .into_iter()
+        .map(str::trim)
+        .filter(|part| !part.is_empty())
+        .collect::<Vec<_>>()
+        .join("\n\n")
 }
 
 #[rustfmt::skip]
@@ -241,7 +339,10 @@ mod tests {
     const BODY: &str = "Readers never block the writer in WAL mode.";
 
     fn bodies(text: &str) -> Vec<String> {
-        find(text, &config::Insights::default()).into_iter().map(|content| content.text).collect()
+        find(text, &config::Insights::default())
+            .into_iter()
+            .map(|content| content.text)
+            .collect()
     }
 
     #[test]
@@ -259,7 +360,11 @@ mod tests {
             "**★ Insight**: @\n\nAfter.",
             "**★ Insight:** @",
         ] {
-            assert_eq!(bodies(&format!("Before.\n\n{}", shape.replace('@', BODY))), [BODY], "{shape}");
+            assert_eq!(
+                bodies(&format!("Before.\n\n{}", shape.replace('@', BODY))),
+                [BODY],
+                "{shape}"
+            );
         }
     }
 
@@ -282,7 +387,13 @@ mod tests {
         ] {
             assert_eq!(bodies(&text.replace('@', BODY)), [""; 0], "{text}");
         }
-        assert_eq!(bodies(&format!("★ Insight ───\n{}\n───", "long ".repeat(2001))), [""; 0]);
-        assert_eq!(bodies("★ Insight ───\n连接池耗尽会导致请求超时\n───").len(), 1);
+        assert_eq!(
+            bodies(&format!("★ Insight ───\n{}\n───", "long ".repeat(2001))),
+            [""; 0]
+        );
+        assert_eq!(
+            bodies("★ Insight ───\n连接池耗尽会导致请求超时\n───").len(),
+            1
+        );
     }
 }

@@ -14,32 +14,46 @@ fn is_extension(extension: &str) -> bool {
 }
 
 fn as_path(token: &str) -> Option<&str> {
-    let path = token.trim_start_matches('@').trim_start_matches("./").trim_end_matches('.');
+    let path = token
+        .trim_start_matches('@')
+        .trim_start_matches("./")
+        .trim_end_matches('.');
     let (stem, extension) = path.rsplit_once('.')?;
     // Node.js and Next.js are not files.
-    let is_product =
-        extension == "js" && !stem.contains('/') && (stem.starts_with(char::is_uppercase) || stem == "node");
+    let is_product = extension == "js"
+        && !stem.contains('/')
+        && (stem.starts_with(char::is_uppercase) || stem == "node");
     let is_url = path.starts_with("//");
-    (is_extension(extension) && stem.len() > 1 && path.len() < 200 && !is_product && !is_url && !stem.ends_with('/'))
-        .then_some(path)
+    (is_extension(extension)
+        && stem.len() > 1
+        && path.len() < 200
+        && !is_product
+        && !is_url
+        && !stem.ends_with('/'))
+    .then_some(path)
 }
 
 /// Whether `path` is `tail` or ends with it at a folder's edge.
 pub fn ends_with_path(path: &str, tail: &str) -> bool {
-    path.strip_suffix(tail).is_some_and(|folder| folder.is_empty() || folder.ends_with('/'))
+    path.strip_suffix(tail)
+        .is_some_and(|folder| folder.is_empty() || folder.ends_with('/'))
 }
 
 /// The files named in the text. A short or absolute name is completed from the `known` files.
 pub fn files(text: &str, known: &[String]) -> Vec<String> {
-    let tokens = crate::text::head(text, 20_000).split(|c: char| !c.is_ascii_alphanumeric() && !"/._-@~".contains(c));
+    let tokens = crate::text::head(text, 20_000)
+        .split(|c: char| !c.is_ascii_alphanumeric() && !"/._-@~".contains(c));
     let complete = |path: &str| {
-        let same = known
-            .iter()
-            .find(|file| ends_with_path(file, path) || (path.starts_with('/') && ends_with_path(path, file)));
+        let same = known.iter().find(|file| {
+            ends_with_path(file, path) || (path.starts_with('/') && ends_with_path(path, file))
+        });
         same.cloned().unwrap_or_else(|| path.into())
     };
     let mut files = Vec::new();
-    extend_unique(&mut files, tokens.filter_map(as_path).take(5 * MAX_FILES).map(complete));
+    extend_unique(
+        &mut files,
+        tokens.filter_map(as_path).take(5 * MAX_FILES).map(complete),
+    );
     files.truncate(MAX_FILES);
     files
 }
@@ -47,7 +61,9 @@ pub fn files(text: &str, known: &[String]) -> Vec<String> {
 /// Whether the text has code, a path or an identifier in it.
 pub fn names_code(text: &str) -> bool {
     let is_identifier = |token: &str| {
-        let joins = |pair: &[u8]| pair[0].is_ascii_lowercase() && (pair[1].is_ascii_uppercase() || pair[1] == b'_');
+        let joins = |pair: &[u8]| {
+            pair[0].is_ascii_lowercase() && (pair[1].is_ascii_uppercase() || pair[1] == b'_')
+        };
         token.as_bytes().windows(2).any(joins)
             || token.contains("()")
             || as_path(token.trim_end_matches([',', ':', ')'])).is_some()
@@ -61,7 +77,11 @@ mod tests {
 
     #[test]
     fn finds_files_but_not_products_or_links() {
-        let text = "See `db.rs:12`, @docs/plan.md and https://x.dev/a.html, e.g. with Node.js 1.10.";
-        assert_eq!(files(text, &["src/db.rs".into()]), ["src/db.rs", "docs/plan.md"]);
+        let text =
+            "See `db.rs:12`, @docs/plan.md and https://x.dev/a.html, e.g. with Node.js 1.10.";
+        assert_eq!(
+            files(text, &["src/db.rs".into()]),
+            ["src/db.rs", "docs/plan.md"]
+        );
     }
 }

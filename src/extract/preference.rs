@@ -37,10 +37,27 @@ const REACHES: [&str; 13] = [
     "in this repo", "in this repository", "in this project", "in this codebase", "in commit messages", "in any file",
     "in all my projects", "ever again", "in the future", "for the future", "next time", "without asking", "without my permission",
 ];
-const ORDERS: [&str; 8] =
-    ["don't", "do not", "avoid", "prefer", "we use", "only use", "we don't want", "we should not"];
-const LASTING_CJK: [&str; 9] =
-    ["从现在开始", "从现在起", "以后都", "以后请", "以后不要", "今後は", "これからは", "앞으로는", "永远不要"];
+const ORDERS: [&str; 8] = [
+    "don't",
+    "do not",
+    "avoid",
+    "prefer",
+    "we use",
+    "only use",
+    "we don't want",
+    "we should not",
+];
+const LASTING_CJK: [&str; 9] = [
+    "从现在开始",
+    "从现在起",
+    "以后都",
+    "以后请",
+    "以后不要",
+    "今後は",
+    "これからは",
+    "앞으로는",
+    "永远不要",
+];
 
 const ONE_TASK: [&str; 13] = [
     "in this component",
@@ -67,10 +84,15 @@ const NOT_AN_ORDER: [&str; 28] = [
 
 pub fn find(turn: &Turn) -> Vec<Finding> {
     let mut found = Vec::new();
-    for (message, all) in turn.spoken().filter(|(message, _)| statement::is_own_words(message)) {
+    for (message, all) in turn
+        .spoken()
+        .filter(|(message, _)| statement::is_own_words(message))
+    {
         for index in (0..all.len()).filter(|index| is_rule(&all[*index])) {
             let spans = in_context(all, index);
-            found.extend(spans.map(|spans| observation("preference", &spans, "\n- ", 0.85, &message.place)));
+            found.extend(
+                spans.map(|spans| observation("preference", &spans, "\n- ", 0.85, &message.place)),
+            );
         }
     }
     found
@@ -78,23 +100,40 @@ pub fn find(turn: &Turn) -> Vec<Finding> {
 
 fn is_rule(statement: &Statement) -> bool {
     let words = &statement.words;
-    if statement.shape == Shape::Other || asks(statement) || statement.text.len() > 500 || words.has(&ONE_TASK) {
+    if statement.shape == Shape::Other
+        || asks(statement)
+        || statement.text.len() > 500
+        || words.has(&ONE_TASK)
+    {
         return false;
     }
     // A rule may follow a correction: "No, that's wrong - always use tabs".
-    let clauses = || [" - ", " — ", ": ", "; ", ", "].into_iter().flat_map(|joint| statement.text.split(joint).skip(1));
+    let clauses = || {
+        [" - ", " — ", ": ", "; ", ", "]
+            .into_iter()
+            .flat_map(|joint| statement.text.split(joint).skip(1))
+    };
     let opens = |text: &str, openings: &[&str]| {
-        let clause =
-            Phrases::of(text).skipping(&FILLERS).skipping(&["remember to", "remember", "important", "note", "just"]);
+        let clause = Phrases::of(text).skipping(&FILLERS).skipping(&[
+            "remember to",
+            "remember",
+            "important",
+            "note",
+            "just",
+        ]);
         clause.following(openings).is_some_and(|rest| {
             let is_bare = clause.starts(&["always", "never", "we always", "we never"]);
             let reports = rest.starts(&NOT_AN_ORDER)
                 || rest.words().next().is_some_and(|verb| {
-                    verb.ends_with("ed") && !verb.ends_with("eed") || verb.ends_with("ing") && verb.len() > 5
+                    verb.ends_with("ed") && !verb.ends_with("eed")
+                        || verb.ends_with("ing") && verb.len() > 5
                 });
             let is_plan = clause.starts(&["in future", "in the future", "for the future"])
-                && rest.starts(&["we", "we'll", "i", "i'd", "i'll", "it", "this", "there", "of"]);
-            let ends_a_job = clause.has(&["you to stop"]) && !rest.words().next().is_some_and(is_habit);
+                && rest.starts(&[
+                    "we", "we'll", "i", "i'd", "i'll", "it", "this", "there", "of",
+                ]);
+            let ends_a_job =
+                clause.has(&["you to stop"]) && !rest.words().next().is_some_and(is_habit);
             let picks_one = clause.has(&["prefer"]) && rest.starts(&["option", "the", "your"]);
             (rest.word_count() >= 2 || !is_bare && rest.word_count() >= 1)
                 && !(is_bare && reports)
@@ -105,7 +144,8 @@ fn is_rule(statement: &Statement) -> bool {
     };
     // "From now on the server returns 500" describes, and "Translate: never share…" quotes.
     let describes = words.after(&LASTING).is_some_and(|rest| {
-        rest.starts(&["the", "it", "this"]) && !rest.has(&["should", "must", "is", "are", "goes", "go", "needs"])
+        rest.starts(&["the", "it", "this"])
+            && !rest.has(&["should", "must", "is", "are", "goes", "go", "needs"])
     });
     let quotes = words.skipping(&FILLERS).starts(&[
         "translate",
@@ -135,19 +175,27 @@ fn is_rule(statement: &Statement) -> bool {
         || opens(statement.text, &CORRECTIONS)
         || ((words.has(&REACHES) || words.words().last() == Some("ever"))
             && !is_only_a_purpose(words)
-            && clauses().chain([statement.text]).any(|clause| opens(clause, &ORDERS)))
+            && clauses()
+                .chain([statement.text])
+                .any(|clause| opens(clause, &ORDERS)))
         || (!quotes && clauses().any(|clause| opens(clause, &OPENINGS[..15])))
         || reminds(words)
         || bars_a_kind_of_file(words)
-        || (statement.text.chars().count() >= 8 && LASTING_CJK.iter().any(|phrase| statement.text.contains(phrase)))
+        || (statement.text.chars().count() >= 8
+            && LASTING_CJK
+                .iter()
+                .any(|phrase| statement.text.contains(phrase)))
 }
 
 /// A closing "ok?", or a polite "can you", asks for agreement and not for an answer.
 fn asks(statement: &Statement) -> bool {
     let words = &statement.words;
-    let has_tag = matches!(words.words().last(), Some("ok" | "okay" | "alright" | "understood"))
-        && !words.has(&["is it", "is that", "is this", "that be", "it be"]);
-    let is_request = words.has(&["can you", "could you", "would you"]) && words.has(&["from now on", "going forward"]);
+    let has_tag = matches!(
+        words.words().last(),
+        Some("ok" | "okay" | "alright" | "understood")
+    ) && !words.has(&["is it", "is that", "is this", "that be", "it be"]);
+    let is_request = words.has(&["can you", "could you", "would you"])
+        && words.has(&["from now on", "going forward"]);
     statement.is_question() && !has_tag && !is_request
 }
 
@@ -158,28 +206,50 @@ fn is_habit(verb: &str) -> bool {
 
 /// In "add a test so we catch this going forward", what lasts is the effect of one task.
 fn is_only_a_purpose(words: &Phrases) -> bool {
-    let purpose = words.after(&["so that", "so we", "so i", "so it", "so this", "so they", "because"]);
+    let purpose = words.after(&[
+        "so that", "so we", "so i", "so it", "so this", "so they", "because",
+    ]);
     let lasts = |words: &Phrases| words.count(&LASTING) + words.count(&REACHES);
     purpose.is_some_and(|purpose| lasts(&purpose) > 0 && lasts(&purpose) == lasts(words))
-        && !words.skipping(&FILLERS).starts(&["so that", "because", "we", "i"])
+        && !words
+            .skipping(&FILLERS)
+            .starts(&["so that", "because", "we", "i"])
 }
 
 /// "Remember, you have to…" repeats a standing rule, while "remember to…" adds a step to the task.
 fn reminds(words: &Phrases) -> bool {
-    let rule = words.skipping(&FILLERS).following(&["remember that", "remember", "keep in mind that", "keep in mind"]);
+    let rule = words.skipping(&FILLERS).following(&[
+        "remember that",
+        "remember",
+        "keep in mind that",
+        "keep in mind",
+    ]);
     let rule = rule.and_then(|rule| rule.following(&["you", "we"]));
-    rule.and_then(|rule| rule.following(&["must", "can't", "cannot", "don't use", "only", "use", "should not"]))
-        .is_some_and(|rest| rest.word_count() >= 2)
+    rule.and_then(|rule| {
+        rule.following(&[
+            "must",
+            "can't",
+            "cannot",
+            "don't use",
+            "only",
+            "use",
+            "should not",
+        ])
+    })
+    .is_some_and(|rest| rest.word_count() >= 2)
 }
 
 /// "Don't commit log files" holds for every commit; "don't commit the log yet" for one.
 fn bars_a_kind_of_file(words: &Phrases) -> bool {
-    words.skipping(&FILLERS).following(&["don't commit", "do not commit"]).is_some_and(|what| {
-        what.words().take(3).any(|noun| noun.ends_with('s'))
-            && !what.starts(&POINTERS)
-            && !what.starts(&["the", "my", "your", "anything", "just", "unless"])
-            && !what.has(&["yet", "until", "now", "changes"])
-    })
+    words
+        .skipping(&FILLERS)
+        .following(&["don't commit", "do not commit"])
+        .is_some_and(|what| {
+            what.words().take(3).any(|noun| noun.ends_with('s'))
+                && !what.starts(&POINTERS)
+                && !what.starts(&["the", "my", "your", "anything", "just", "unless"])
+                && !what.has(&["yet", "until", "now", "changes"])
+        })
 }
 
 /// The rule with the list or sentence that it depends on, if that is at hand.
@@ -269,6 +339,9 @@ mod tests {
         ] {
             assert_eq!(found(find, Role::User, text), [""; 0], "{text}");
         }
-        assert_eq!(found(find, Role::Assistant, "Always run the tests first."), [""; 0]);
+        assert_eq!(
+            found(find, Role::Assistant, "Always run the tests first."),
+            [""; 0]
+        );
     }
 }

@@ -22,30 +22,50 @@ pub struct Statement<'a> {
 
 /// Leaves out insight blocks, which are memories already.
 pub fn split(message: &Message) -> Vec<Statement<'_>> {
-    let limit = if message.is_assistant() { MAX_READ } else { MAX_TYPED };
+    let limit = if message.is_assistant() {
+        MAX_READ
+    } else {
+        MAX_TYPED
+    };
     let text = crate::text::head(&message.text, limit);
     // People often end a sentence with only a line break.
-    let cut = if message.is_assistant() { prose::unwrapped_blocks } else { prose::blocks };
+    let cut = if message.is_assistant() {
+        prose::unwrapped_blocks
+    } else {
+        prose::blocks
+    };
     let blocks = insight::outside(text).into_iter().flat_map(|part| {
-        let gap = prose::Block { shape: Shape::Other, text: "" };
+        let gap = prose::Block {
+            shape: Shape::Other,
+            text: "",
+        };
         cut(part).into_iter().chain([gap])
     });
     let mut statements = Vec::new();
     for (line_number, prose::Block { shape, text: line }) in blocks.enumerate() {
         // A line that cites one of our ids is repeating what we injected.
-        let shape = if line.contains("[#") || line.starts_with(['"', '{', '}', '<']) { Shape::Other } else { shape };
+        let shape = if line.contains("[#") || line.starts_with(['"', '{', '}', '<']) {
+            Shape::Other
+        } else {
+            shape
+        };
         let sentences = match shape {
             Shape::Other => vec![""],
             Shape::Heading => vec![line],
             _ => prose::sentences(line),
         };
-        statements.extend(sentences.into_iter().take(MAX_PER_LINE).map(|text| Statement {
-            text,
-            words: Phrases::of(text),
-            shape,
-            line,
-            line_number,
-        }));
+        statements.extend(
+            sentences
+                .into_iter()
+                .take(MAX_PER_LINE)
+                .map(|text| Statement {
+                    text,
+                    words: Phrases::of(text),
+                    shape,
+                    line,
+                    line_number,
+                }),
+        );
     }
     statements
 }
@@ -63,12 +83,16 @@ pub const FILLERS: [&str; 26] = [
 ];
 
 /// Words that point at something said elsewhere.
-pub const POINTERS: [&str; 13] =
-    ["this", "that", "that's", "it", "it's", "these", "those", "they", "they're", "them", "both", "here", "which"];
+pub const POINTERS: [&str; 13] = [
+    "this", "that", "that's", "it", "it's", "these", "those", "they", "they're", "them", "both",
+    "here", "which",
+];
 
 impl Statement<'_> {
     pub fn is_question(&self) -> bool {
-        self.text.trim_end_matches(['*', ')', '"']).ends_with(['?', '？'])
+        self.text
+            .trim_end_matches(['*', ')', '"'])
+            .ends_with(['?', '？'])
     }
 
     /// Whether it ends in a colon, so that what it says is in the lines below.
@@ -98,8 +122,13 @@ impl Statement<'_> {
 
     /// Whether it has enough in it to be worth repeating.
     pub fn has_substance(&self) -> bool {
-        let length =
-            self.words.word_count().max(self.text.chars().filter(|c| crate::text::words::is_cjk(*c)).count() / 2);
+        let length = self.words.word_count().max(
+            self.text
+                .chars()
+                .filter(|c| crate::text::words::is_cjk(*c))
+                .count()
+                / 2,
+        );
         matches!(self.shape, Shape::Paragraph | Shape::Item(_))
             && (length >= 7 || (length >= 4 && mentions::names_code(self.text)))
     }
@@ -108,12 +137,19 @@ impl Statement<'_> {
 /// The lines of the list or paragraph that follows `all[index]`, within `limit` characters.
 pub fn lines_below<'a>(all: &[Statement<'a>], index: usize, limit: usize) -> Vec<&'a str> {
     let lead = &all[index];
-    let mut below = all[index + 1..].iter().skip_while(|next| next.line_number == lead.line_number).peekable();
-    let in_list = below.peek().is_some_and(|first| matches!(first.shape, Shape::Item(_)));
+    let mut below = all[index + 1..]
+        .iter()
+        .skip_while(|next| next.line_number == lead.line_number)
+        .peekable();
+    let in_list = below
+        .peek()
+        .is_some_and(|first| matches!(first.shape, Shape::Item(_)));
     let belongs = |next: &&Statement| match (next.shape, lead.shape) {
         (Shape::Item(depth), Shape::Item(lead_depth)) => depth > lead_depth,
         (Shape::Item(_), _) => in_list,
-        (Shape::Paragraph, Shape::Heading | Shape::Paragraph) => next.line_number == lead.line_number + 1,
+        (Shape::Paragraph, Shape::Heading | Shape::Paragraph) => {
+            next.line_number == lead.line_number + 1
+        }
         _ => false,
     };
     let (mut lines, mut length, mut last) = (Vec::new(), 0, lead.line_number);
@@ -136,8 +172,13 @@ pub fn span<'a>(first: &Statement<'a>, last: &Statement<'a>) -> &'a str {
 }
 
 /// The sentence before or after `all[index]`, if it is on the same line.
-pub fn neighbour<'s, 'a>(all: &'s [Statement<'a>], index: usize, step: isize) -> Option<&'s Statement<'a>> {
-    all.get(index.checked_add_signed(step)?).filter(|other| other.line_number == all[index].line_number)
+pub fn neighbour<'s, 'a>(
+    all: &'s [Statement<'a>],
+    index: usize,
+    step: isize,
+) -> Option<&'s Statement<'a>> {
+    all.get(index.checked_add_signed(step)?)
+        .filter(|other| other.line_number == all[index].line_number)
 }
 
 #[cfg(test)]
@@ -147,7 +188,11 @@ mod tests {
 
     #[test]
     fn an_endless_line_is_cut_short_and_the_next_is_read() {
-        let message = message(crate::domain::Role::Assistant, 1, &("Root cause: x. ".repeat(5000) + "\nThe end."));
+        let message = message(
+            crate::domain::Role::Assistant,
+            1,
+            &("Root cause: x. ".repeat(5000) + "\nThe end."),
+        );
         let statements = split(&message);
         assert_eq!(statements[MAX_PER_LINE].text, "The end.");
     }

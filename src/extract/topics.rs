@@ -56,13 +56,25 @@ pub fn of(text: &str) -> Vec<String> {
     let lower = text::head(text, 20_000).to_lowercase();
     let (mut topics, mut before) = (Vec::new(), "");
     for word in words::words(&lower) {
-        let runs = if word.is_ascii() { Vec::new() } else { words::script_runs(word) };
-        topics.extend(runs.into_iter().chain([word]).flat_map(of_word).chain(of_pair(before, word)));
+        let runs = if word.is_ascii() {
+            Vec::new()
+        } else {
+            words::script_runs(word)
+        };
+        topics.extend(
+            runs.into_iter()
+                .chain([word])
+                .flat_map(of_word)
+                .chain(of_pair(before, word)),
+        );
         before = word;
     }
     topics.sort_unstable();
     topics.dedup();
-    topics.into_iter().map(|topic: &&str| topic.to_string()).collect()
+    topics
+        .into_iter()
+        .map(|topic: &&str| topic.to_string())
+        .collect()
 }
 
 #[cfg(test)]

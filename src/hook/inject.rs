@@ -21,21 +21,27 @@ pub enum Trigger {
 impl Trigger {
     pub fn of(event: Event, payload: &Payload) -> Option<Self> {
         let input = || ToolFields::of(payload.tool_input.as_deref());
-        let failure =
-            |output: &str, certain| command::error_line(output, certain).map(|line| Self::Failure(redact(&line)));
+        let failure = |output: &str, certain| {
+            command::error_line(output, certain).map(|line| Self::Failure(redact(&line)))
+        };
         match (event, payload.tool_name.as_deref()) {
             (Event::SessionStart, _) => Some(Self::SessionStart),
             (Event::SubagentStart, _) => Some(Self::AgentStart),
             (Event::UserPromptSubmit, _) => {
-                transcript::typed_text(text::head(payload.prompt.as_deref()?, 100_000)).map(Self::Prompt)
+                transcript::typed_text(text::head(payload.prompt.as_deref()?, 100_000))
+                    .map(Self::Prompt)
             }
             (Event::PostToolUse, Some("Read")) => Some(Self::Read(input().file_path)),
             // A build that is piped through `tail` fails with status 0.
-            (Event::PostToolUse, Some("Bash" | "PowerShell")) if command::is_check(&input().command) => {
+            (Event::PostToolUse, Some("Bash" | "PowerShell"))
+                if command::is_check(&input().command) =>
+            {
                 let response = ToolFields::of(payload.tool_response.as_deref());
                 failure(&format!("{}\n{}", response.stdout, response.stderr), false)
             }
-            (Event::PostToolUseFailure, Some("Bash" | "PowerShell")) => failure(payload.error.as_str()?, true),
+            (Event::PostToolUseFailure, Some("Bash" | "PowerShell")) => {
+                failure(payload.error.as_str()?, true)
+            }
             _ => None,
         }
     }
@@ -59,7 +65,10 @@ pub fn context(app: &App, payload: &Payload, trigger: &Trigger) -> Result<Option
     );
     let compacted = format!("compacted:{session}");
     if matches!(trigger, Trigger::SessionStart) && payload.source == "compact" {
-        store.write(|tx| tx.clear_context(&session).and_then(|()| tx.set_meta(&compacted, time::now())))?;
+        store.write(|tx| {
+            tx.clear_context(&session)
+                .and_then(|()| tx.set_meta(&compacted, time::now()))
+        })?;
     }
     let folder = payload.cwd.clone().or_else(crate::app::working_dir);
     let here = Audience::in_folder(store, folder.as_deref())?;
@@ -75,7 +84,10 @@ pub fn context(app: &App, payload: &Payload, trigger: &Trigger) -> Result<Option
     };
     let occasion = trigger.occasion();
     let picks = context::choose(app, &audience, &occasion, app.config.recall.budget)?;
-    let lines: Vec<_> = picks.iter().filter_map(|pick| Some((pick.entry.id, pick.line.as_ref().ok()?))).collect();
+    let lines: Vec<_> = picks
+        .iter()
+        .filter_map(|pick| Some((pick.entry.id, pick.line.as_ref().ok()?)))
+        .collect();
     if lines.is_empty() || session.is_empty() {
         return Ok(context::text_of(&picks));
     }
@@ -87,9 +99,13 @@ pub fn context(app: &App, payload: &Payload, trigger: &Trigger) -> Result<Option
         lines.iter().map(claim).collect::<Result<Vec<bool>>>()
     });
     match claimed {
-        Ok(claimed) => {
-            Ok(context::render(lines.iter().zip(claimed).filter(|(_, claimed)| *claimed).map(|((_, line), _)| *line)))
-        }
+        Ok(claimed) => Ok(context::render(
+            lines
+                .iter()
+                .zip(claimed)
+                .filter(|(_, claimed)| *claimed)
+                .map(|((_, line), _)| *line),
+        )),
         // Better to risk a repeat than to withhold it.
         Err(error) if store::is_store_fault(&error) => Ok(context::text_of(&picks)),
         Err(error) => Err(error),

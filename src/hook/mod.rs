@@ -45,14 +45,20 @@ fn guarded<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
         }
     }));
     let place = || PLACE.lock().map(|place| place.clone()).unwrap_or_default();
-    panic::catch_unwind(AssertUnwindSafe(work))
-        .unwrap_or_else(|_| Err(anyhow!("a bug in afterword stopped it at {}; please report that", place())))
+    panic::catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|_| {
+        Err(anyhow!(
+            "a bug in afterword stopped it at {}; please report that",
+            place()
+        ))
+    })
 }
 
 /// `from_plugin` says that the plugin's registration started it, rather than `install`'s.
 pub fn run(from_plugin: bool) {
     if std::io::stdin().is_terminal() {
-        return tell_person("`afterword hook` reads a hook's JSON from stdin; see `afterword hook --help`");
+        return tell_person(
+            "`afterword hook` reads a hook's JSON from stdin; see `afterword hook --help`",
+        );
     }
     let Ok(paths) = Paths::find() else { return };
     let log = Log::new(&paths);
@@ -60,7 +66,8 @@ pub fn run(from_plugin: bool) {
         log.failure(error);
         tell_person(&log::describe(error));
     };
-    let payload = match guarded(|| Payload::read(std::io::stdin().lock())).context("a hook's payload could not be read")
+    let payload = match guarded(|| Payload::read(std::io::stdin().lock()))
+        .context("a hook's payload could not be read")
     {
         Ok(payload) => payload,
         Err(error) => return report(&error),
@@ -70,15 +77,23 @@ pub fn run(from_plugin: bool) {
         return;
     }
 
-    let mut hook = Hook { paths, event, payload, context: None, failure: None };
+    let mut hook = Hook {
+        paths,
+        event,
+        payload,
+        context: None,
+        failure: None,
+    };
     let outcome = guarded(|| hook.handle());
     let failure = hook.failure.or(outcome.err());
     failure.iter().for_each(report);
 
     let mut output = Map::new();
     if let Some(context) = hook.context {
-        output
-            .insert("hookSpecificOutput".into(), json!({"hookEventName": event.name(), "additionalContext": context}));
+        output.insert(
+            "hookSpecificOutput".into(),
+            json!({"hookEventName": event.name(), "additionalContext": context}),
+        );
     }
     if event == Event::SessionStart {
         // On a full disk the log has nothing, but the failure is at hand.
@@ -107,7 +122,8 @@ impl Hook {
         let deadline = Instant::now() + TIME_LIMIT;
         let config = Config::load(&self.paths.config)?;
         let request = request::of(self.event, &self.payload, &config)?;
-        let occasion = inject::Trigger::of(self.event, &self.payload).filter(|_| config.recall.enabled);
+        let occasion =
+            inject::Trigger::of(self.event, &self.payload).filter(|_| config.recall.enabled);
         if request.is_none() && (occasion.is_none() || !self.paths.database.exists()) {
             return Ok(());
         }
@@ -118,12 +134,21 @@ impl Hook {
                 return Err(error);
             }
         };
-        let app = App { paths: self.paths.clone(), config, store };
+        let app = App {
+            paths: self.paths.clone(),
+            config,
+            store,
+        };
 
         if self.event == Event::SessionStart {
-            app.config.warnings.iter().for_each(|warning| app.log().warning(warning));
+            app.config
+                .warnings
+                .iter()
+                .for_each(|warning| app.log().warning(warning));
         }
-        let captured = request.as_ref().map(|request| self.capture(&app, request, deadline));
+        let captured = request
+            .as_ref()
+            .map(|request| self.capture(&app, request, deadline));
         self.failure = captured.and_then(Result::err);
         if self.failure.as_ref().is_some_and(store::is_store_fault) {
             app.store.set_patience(Duration::ZERO)?;
@@ -157,14 +182,26 @@ impl Hook {
             }
         }
 
-        let Some(transcript) = self.payload.transcript_path.as_deref().map(crate::paths::expand_home) else {
+        let Some(transcript) = self
+            .payload
+            .transcript_path
+            .as_deref()
+            .map(crate::paths::expand_home)
+        else {
             return Ok(());
         };
         let others = self.others(app, &transcript)?;
         let done = run.catch_up(&others)?;
         if done < others.len() {
-            let mut rest = Request { mode: request.mode, at: request.at, ..Request::default() };
-            others.into_iter().skip(done).for_each(|path| rest.read_also(path));
+            let mut rest = Request {
+                mode: request.mode,
+                at: request.at,
+                ..Request::default()
+            };
+            others
+                .into_iter()
+                .skip(done)
+                .for_each(|path| rest.read_also(path));
             spool::postpone(&app.paths, rest)?;
         }
         Ok(())
@@ -174,12 +211,15 @@ impl Hook {
     fn others(&self, app: &App, transcript: &Path) -> Result<Vec<std::path::PathBuf>> {
         let mut files = match self.event {
             Event::SubagentStop | Event::UserPromptSubmit => return Ok(Vec::new()),
-            event => {
-                discover::agent_files(transcript, event == Event::SessionEnd && app.config.capture.mode == Mode::Always)
-            }
+            event => discover::agent_files(
+                transcript,
+                event == Event::SessionEnd && app.config.capture.mode == Mode::Always,
+            ),
         };
         // Under the other modes, reading a turn marks it as passed over, and these turns are not of now.
-        if self.event == Event::SessionStart && matches!(app.config.capture.mode, Mode::Always | Mode::Decisions) {
+        if self.event == Event::SessionStart
+            && matches!(app.config.capture.mode, Mode::Always | Mode::Decisions)
+        {
             files.extend(discover::neighbours(&app.store, transcript)?);
         }
         Ok(files)

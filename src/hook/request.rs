@@ -17,7 +17,11 @@ pub fn of(event: Event, payload: &Payload, config: &Config) -> Result<Option<Req
         mode: config.capture.mode,
         at: time::now(),
         session: id(&payload.session_id),
-        cwd: payload.cwd.as_deref().map(redact).or_else(crate::app::working_dir),
+        cwd: payload
+            .cwd
+            .as_deref()
+            .map(redact)
+            .or_else(crate::app::working_dir),
         prompt_id: id(&payload.prompt_id),
         ..Request::default()
     };
@@ -29,10 +33,16 @@ pub fn of(event: Event, payload: &Payload, config: &Config) -> Result<Option<Req
             let said = typed
                 .and_then(|typed| Said::new(None, Role::User, &typed, config))
                 .filter(|_| request.session.is_some());
-            request.talk = said.map(|said| Talk { said: vec![said], ..Talk::default() });
+            request.talk = said.map(|said| Talk {
+                said: vec![said],
+                ..Talk::default()
+            });
             return Ok(Some(request));
         }
-        Event::UserPromptSubmit | Event::SubagentStart | Event::PostToolUse | Event::PostToolUseFailure => {
+        Event::UserPromptSubmit
+        | Event::SubagentStart
+        | Event::PostToolUse
+        | Event::PostToolUseFailure => {
             return Ok(None);
         }
         // These bear the id of whichever prompt came last, which may be from before the mode was set.
@@ -40,32 +50,57 @@ pub fn of(event: Event, payload: &Payload, config: &Config) -> Result<Option<Req
         Event::Stop | Event::StopFailure | Event::SubagentStop => {}
     }
     let files = [&payload.transcript_path, &payload.agent_transcript_path];
-    for path in files.into_iter().flatten().filter_map(|path| std::path::absolute(expand_home(path)).ok()) {
+    for path in files
+        .into_iter()
+        .flatten()
+        .filter_map(|path| std::path::absolute(expand_home(path)).ok())
+    {
         request.read_also(path);
     }
 
     let agent = id(&payload.agent_id).filter(|_| event == Event::SubagentStop);
     // Compaction fires a SubagentStop too, with its summary as the message.
-    let is_phantom = event == Event::SubagentStop && (agent.is_none() || payload.agent_type.as_deref() == Some(""));
+    let is_phantom = event == Event::SubagentStop
+        && (agent.is_none() || payload.agent_type.as_deref() == Some(""));
     let mut talk = payload.conversation()?;
-    if let Some(last) = payload.last_assistant_message.clone().filter(|_| event != Event::StopFailure && !is_phantom)
-        && talk.last().is_none_or(|(_, text)| text.trim() != last.trim())
+    if let Some(last) = payload
+        .last_assistant_message
+        .clone()
+        .filter(|_| event != Event::StopFailure && !is_phantom)
+        && talk
+            .last()
+            .is_none_or(|(_, text)| text.trim() != last.trim())
     {
         talk.push((Role::Assistant, last));
     }
     let clean = |(role, text): (Role, String)| {
-        let text = if role == Role::User { typed_text(&text)? } else { text };
+        let text = if role == Role::User {
+            typed_text(&text)?
+        } else {
+            text
+        };
         Said::new(agent.as_deref(), role, &text, config)
     };
     let said: Vec<Said> = talk.into_iter().filter_map(clean).collect();
     let is_kept = |file: &&str| request.mode != Mode::Off && !config.excludes_text(file);
-    let files_changed =
-        payload.files_changed().into_iter().filter(is_kept).map(|file| redact_clipped(file, 300)).collect();
+    let files_changed = payload
+        .files_changed()
+        .into_iter()
+        .filter(is_kept)
+        .map(|file| redact_clipped(file, 300))
+        .collect();
     let agent = agent.map(|id| Agent {
         id,
-        agent_type: payload.agent_type.as_deref().map(|name| redact_clipped(name, 100)),
+        agent_type: payload
+            .agent_type
+            .as_deref()
+            .map(|name| redact_clipped(name, 100)),
         ..Agent::default()
     });
-    request.talk = (!said.is_empty()).then_some(Talk { agent, said, files_changed });
+    request.talk = (!said.is_empty()).then_some(Talk {
+        agent,
+        said,
+        files_changed,
+    });
     Ok(Some(request))
 }

@@ -80,7 +80,8 @@ pub struct ToolFields {
 
 impl ToolFields {
     pub fn of(raw: Option<&serde_json::value::RawValue>) -> Self {
-        raw.and_then(|raw| serde_json::from_str(raw.get()).ok()).unwrap_or_default()
+        raw.and_then(|raw| serde_json::from_str(raw.get()).ok())
+            .unwrap_or_default()
     }
 }
 
@@ -88,23 +89,47 @@ impl Payload {
     pub fn read(input: impl Read) -> Result<Self> {
         let mut bytes = Vec::new();
         input.take(MAX_PAYLOAD as u64 + 1).read_to_end(&mut bytes)?;
-        ensure!(bytes.len() <= MAX_PAYLOAD, "it is larger than 64 MiB; name a transcript in it instead");
+        ensure!(
+            bytes.len() <= MAX_PAYLOAD,
+            "it is larger than 64 MiB; name a transcript in it instead"
+        );
         let json = text::decode(&bytes)?;
         let json = json::repair_surrogates(json.trim());
-        ensure!(json.starts_with('{'), "it is not a JSON object; see hooks/example-payload.json");
+        ensure!(
+            json.starts_with('{'),
+            "it is not a JSON object; see hooks/example-payload.json"
+        );
         let mut nesting = json::Nesting::default();
         nesting.feed(json.as_bytes());
-        ensure!(nesting.deepest <= json::MAX_DEPTH, "its JSON is nested more than {} deep", json::MAX_DEPTH);
+        ensure!(
+            nesting.deepest <= json::MAX_DEPTH,
+            "its JSON is nested more than {} deep",
+            json::MAX_DEPTH
+        );
 
         let mut parser = serde_json::Deserializer::from_str(&json);
         parser.disable_recursion_limit();
         // serde's message may quote the input, which the log must not hold.
-        let parsed = Self::deserialize(&mut parser).and_then(|payload| parser.end().map(|()| payload));
+        let parsed =
+            Self::deserialize(&mut parser).and_then(|payload| parser.end().map(|()| payload));
         let mut payload = parsed.map_err(|error| {
-            let fault = if error.is_data() { "has a field of the wrong type" } else { "is not valid JSON" };
-            anyhow::anyhow!("it {fault} at line {} column {}", error.line(), error.column())
+            let fault = if error.is_data() {
+                "has a field of the wrong type"
+            } else {
+                "is not valid JSON"
+            };
+            anyhow::anyhow!(
+                "it {fault} at line {} column {}",
+                error.line(),
+                error.column()
+            )
         })?;
-        for field in [&mut payload.session_id, &mut payload.transcript_path, &mut payload.cwd, &mut payload.agent_id] {
+        for field in [
+            &mut payload.session_id,
+            &mut payload.transcript_path,
+            &mut payload.cwd,
+            &mut payload.agent_id,
+        ] {
             field.take_if(|text| text.is_empty());
         }
         Ok(payload)
@@ -112,20 +137,34 @@ impl Payload {
 
     /// `None` for an event that we have no use for. A script's payload need not name one.
     pub fn event(&self) -> Option<Event> {
-        let name = self.hook_event_name.as_deref().unwrap_or("Stop").trim().replace(['_', '-'], "");
-        let name = if name.eq_ignore_ascii_case("postresponse") { "Stop" } else { &name };
-        Event::ALL.into_iter().find(|event| event.name().eq_ignore_ascii_case(name))
+        let name = self
+            .hook_event_name
+            .as_deref()
+            .unwrap_or("Stop")
+            .trim()
+            .replace(['_', '-'], "");
+        let name = if name.eq_ignore_ascii_case("postresponse") {
+            "Stop"
+        } else {
+            &name
+        };
+        Event::ALL
+            .into_iter()
+            .find(|event| event.name().eq_ignore_ascii_case(name))
     }
 
     /// The talk that a script put in the payload itself.
     pub fn conversation(&self) -> Result<Vec<(Role, String)>> {
-        let given = [&self.conversation, &self.conversation_history].into_iter().find(|talk| !talk.is_null());
+        let given = [&self.conversation, &self.conversation_history]
+            .into_iter()
+            .find(|talk| !talk.is_null());
         match given {
             None => Ok(Vec::new()),
             Some(Value::String(text)) => Ok(by_speaker(text)),
             Some(talk) => {
-                let messages =
-                    talk.as_array().context("its conversation must be one string, or a list of {role, content}")?;
+                let messages = talk
+                    .as_array()
+                    .context("its conversation must be one string, or a list of {role, content}")?;
                 let said = |message: &Value| {
                     Some((
                         role(message["role"].as_str().unwrap_or("assistant"))?,
@@ -138,8 +177,14 @@ impl Payload {
     }
 
     pub fn files_changed(&self) -> Vec<&str> {
-        let list = self.files_changed.as_array().map_or(std::slice::from_ref(&self.files_changed), Vec::as_slice);
-        list.iter().filter_map(|file| file.as_str().or(file["path"].as_str())).take(1000).collect()
+        let list = self
+            .files_changed
+            .as_array()
+            .map_or(std::slice::from_ref(&self.files_changed), Vec::as_slice);
+        list.iter()
+            .filter_map(|file| file.as_str().or(file["path"].as_str()))
+            .take(1000)
+            .collect()
     }
 }
 
@@ -153,16 +198,28 @@ fn role(name: &str) -> Option<Role> {
 
 /// A string, or the text blocks of a list.
 fn text_of(content: &Value) -> String {
-    let blocks = content.as_array().map_or(std::slice::from_ref(content), Vec::as_slice);
-    let texts = blocks.iter().filter_map(|block| block.as_str().or(block["text"].as_str()));
+    let blocks = content
+        .as_array()
+        .map_or(std::slice::from_ref(content), Vec::as_slice);
+    let texts = blocks
+        .iter()
+        .filter_map(|block| block.as_str().or(block["text"].as_str()));
     texts.collect::<Vec<_>>().join("\n\n")
 }
 
 /// One string is the assistant's, unless it opens with a label such as `User:`.
 fn by_speaker(text: &str) -> Vec<(Role, String)> {
-    let labelled =
-        |line: &'_ str| line.split_once(':').and_then(|(label, rest)| Some((role(label)?, rest.to_string())));
-    if text.trim_start().lines().next().and_then(labelled).is_none() {
+    let labelled = |line: &'_ str| {
+        line.split_once(':')
+            .and_then(|(label, rest)| Some((role(label)?, rest.to_string())))
+    };
+    if text
+        .trim_start()
+        .lines()
+        .next()
+        .and_then(labelled)
+        .is_none()
+    {
         return vec![(Role::Assistant, text.into())];
     }
     let mut said: Vec<(Role, String)> = Vec::new();

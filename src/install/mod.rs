@@ -24,17 +24,30 @@ pub struct Scope {
 
 impl Scope {
     pub fn user() -> Result<Self> {
-        Ok(Self { settings: paths::claude_dir()?.join("settings.json"), servers: paths::claude_state()? })
+        Ok(Self {
+            settings: paths::claude_dir()?.join("settings.json"),
+            servers: paths::claude_state()?,
+        })
     }
 
     pub fn project(folder: &str) -> Self {
-        let top = PathBuf::from(Project::of(folder).checkout.unwrap_or_else(|| folder.into()));
-        Self { settings: top.join(".claude").join("settings.json"), servers: top.join(".mcp.json") }
+        let top = PathBuf::from(
+            Project::of(folder)
+                .checkout
+                .unwrap_or_else(|| folder.into()),
+        );
+        Self {
+            settings: top.join(".claude").join("settings.json"),
+            servers: top.join(".mcp.json"),
+        }
     }
 
     /// The scopes that apply in a folder.
     pub fn all(folder: Option<&str>) -> Vec<Self> {
-        let mut scopes: Vec<Self> = Self::user().into_iter().chain(folder.map(Self::project)).collect();
+        let mut scopes: Vec<Self> = Self::user()
+            .into_iter()
+            .chain(folder.map(Self::project))
+            .collect();
         scopes.dedup_by(|a, b| a.settings == b.settings);
         scopes
     }
@@ -55,7 +68,9 @@ impl Scope {
     }
 
     pub fn has_server(&self) -> Result<bool> {
-        Ok(Settings::open(&self.servers)?.value()["mcpServers"].get(SERVER).is_some())
+        Ok(Settings::open(&self.servers)?.value()["mcpServers"]
+            .get(SERVER)
+            .is_some())
     }
 
     pub fn disables_hooks(&self) -> Result<bool> {
@@ -71,10 +86,14 @@ impl Scope {
 
 /// Whether `install` has registered a working hook for this event, so that the plugin's can stand down.
 pub fn is_registered_for(event: Event, folder: Option<&str>) -> bool {
-    let launched_in = paths::from_env("CLAUDE_PROJECT_DIR").map(|folder| folder.to_string_lossy().into_owned());
-    let hooks =
-        Scope::all(launched_in.as_deref().or(folder)).into_iter().flat_map(|scope| scope.hooks().unwrap_or_default());
-    hooks.into_iter().any(|(registered, program)| registered == event && (program.is_relative() || program.exists()))
+    let launched_in =
+        paths::from_env("CLAUDE_PROJECT_DIR").map(|folder| folder.to_string_lossy().into_owned());
+    let hooks = Scope::all(launched_in.as_deref().or(folder))
+        .into_iter()
+        .flat_map(|scope| scope.hooks().unwrap_or_default());
+    hooks.into_iter().any(|(registered, program)| {
+        registered == event && (program.is_relative() || program.exists())
+    })
 }
 
 /// The program of a handler that runs `afterword hook` and nothing else.
@@ -88,10 +107,13 @@ fn own_program(handler: &Value) -> Option<PathBuf> {
             .collect(),
         None => shlex::split(command),
     }?;
-    let [program, subcommand] = words.as_slice() else { return None };
+    let [program, subcommand] = words.as_slice() else {
+        return None;
+    };
     let is_ours = base_name(program).starts_with("afterword")
         || std::env::current_exe().is_ok_and(|own| own == Path::new(program));
-    (is_ours && (subcommand == "hook" || subcommand == "capture-hook")).then(|| paths::expand_home(program))
+    (is_ours && (subcommand == "hook" || subcommand == "capture-hook"))
+        .then(|| paths::expand_home(program))
 }
 
 /// One event's group of handlers.
@@ -120,14 +142,29 @@ fn edit(
     is_removal: bool,
     change: impl FnOnce(&Settings, &Settings) -> Result<()>,
 ) -> Result<Vec<Change>> {
-    let (settings, servers) = (Settings::open(&scope.settings)?, Settings::open(&scope.servers)?);
+    let (settings, servers) = (
+        Settings::open(&scope.settings)?,
+        Settings::open(&scope.servers)?,
+    );
     change(&settings, &servers)?;
     let save = |(what, file): (&'static str, Settings)| {
         let changed = file.is_changed();
-        let backup = if changed && !dry_run { file.save(is_removal)? } else { None };
-        Ok(Change { what, path: file.path, changed, backup })
+        let backup = if changed && !dry_run {
+            file.save(is_removal)?
+        } else {
+            None
+        };
+        Ok(Change {
+            what,
+            path: file.path,
+            changed,
+            backup,
+        })
     };
-    [("Hooks", settings), ("MCP server", servers)].into_iter().map(save).collect()
+    [("Hooks", settings), ("MCP server", servers)]
+        .into_iter()
+        .map(save)
+        .collect()
 }
 
 pub fn install(scope: &Scope, dry_run: bool) -> Result<Vec<Change>> {
@@ -135,21 +172,38 @@ pub fn install(scope: &Scope, dry_run: bool) -> Result<Vec<Change>> {
     let command = format!("{} hook", platform::shell_quote(&program));
     edit(scope, dry_run, false, |settings, servers| {
         for event in Event::ALL {
-            let handlers = settings.handlers(&event.name(), |handler| own_program(handler).is_some());
+            let handlers =
+                settings.handlers(&event.name(), |handler| own_program(handler).is_some());
             if handlers.is_empty() {
                 settings.append(&["hooks"], &event.name(), &registration(event, &command))?;
             }
             // The binary may have moved. All else about the handler is as the person left it.
-            for handler in handlers
-                .iter()
-                .filter(|handler| handler.to_serde_value().as_ref().and_then(own_program).as_ref() != Some(&program))
-            {
+            for handler in handlers.iter().filter(|handler| {
+                handler
+                    .to_serde_value()
+                    .as_ref()
+                    .and_then(own_program)
+                    .as_ref()
+                    != Some(&program)
+            }) {
                 let uses_arguments = handler.get("args").is_some();
-                settings::set(handler, "command", &if uses_arguments { json!(program) } else { json!(command) });
+                settings::set(
+                    handler,
+                    "command",
+                    &if uses_arguments {
+                        json!(program)
+                    } else {
+                        json!(command)
+                    },
+                );
             }
         }
         let server = servers.object(&["mcpServers", SERVER])?;
-        for (key, value) in [("type", json!("stdio")), ("command", json!(program)), ("args", json!(["mcp"]))] {
+        for (key, value) in [
+            ("type", json!("stdio")),
+            ("command", json!(program)),
+            ("args", json!(["mcp"])),
+        ] {
             settings::set(&server, key, &value);
         }
         Ok(())
@@ -174,11 +228,19 @@ mod tests {
     fn the_shipped_files_hold_the_same_registration() {
         for (file, command) in [
             (include_str!("../../hooks/settings.json"), "afterword hook"),
-            (include_str!("../../hooks/hooks.json"), "sh \"${CLAUDE_PLUGIN_ROOT}/hooks/run.sh\" hook --plugin"),
+            (
+                include_str!("../../hooks/hooks.json"),
+                "sh \"${CLAUDE_PLUGIN_ROOT}/hooks/run.sh\" hook --plugin",
+            ),
         ] {
-            let expected: Value =
-                Event::ALL.iter().map(|event| (event.name(), json!([registration(*event, command)]))).collect();
-            assert_eq!(serde_json::from_str::<Value>(file).unwrap()["hooks"], expected);
+            let expected: Value = Event::ALL
+                .iter()
+                .map(|event| (event.name(), json!([registration(*event, command)])))
+                .collect();
+            assert_eq!(
+                serde_json::from_str::<Value>(file).unwrap()["hooks"],
+                expected
+            );
         }
     }
 }

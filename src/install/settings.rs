@@ -28,9 +28,12 @@ fn input(value: &Value) -> CstInputValue {
         Value::Number(number) => CstInputValue::Number(number.to_string()),
         Value::String(text) => CstInputValue::String(text.clone()),
         Value::Array(items) => CstInputValue::Array(items.iter().map(input).collect()),
-        Value::Object(fields) => {
-            CstInputValue::Object(fields.iter().map(|(key, value)| (key.clone(), input(value))).collect())
-        }
+        Value::Object(fields) => CstInputValue::Object(
+            fields
+                .iter()
+                .map(|(key, value)| (key.clone(), input(value)))
+                .collect(),
+        ),
     }
 }
 
@@ -56,7 +59,9 @@ impl Settings {
                 .unwrap_or("{}\n");
             // Strict JSON, as the client wants it.
             ensure!(
-                serde_json::from_str::<Value>(json).context("it is not valid JSON")?.is_object(),
+                serde_json::from_str::<Value>(json)
+                    .context("it is not valid JSON")?
+                    .is_object(),
                 "it is not a JSON object"
             );
             Ok(Self {
@@ -66,7 +71,12 @@ impl Settings {
                 original,
             })
         };
-        open().with_context(|| format!("cannot use {}; nothing was changed, so mend it and try again", path.display()))
+        open().with_context(|| {
+            format!(
+                "cannot use {}; nothing was changed, so mend it and try again",
+                path.display()
+            )
+        })
     }
 
     pub fn value(&self) -> Value {
@@ -78,42 +88,69 @@ impl Settings {
     }
 
     fn wrong_shape(&self, key: &str, shape: &str) -> String {
-        format!("{key:?} in {} is not {shape}; nothing was changed, so mend it and try again", self.path.display())
+        format!(
+            "{key:?} in {} is not {shape}; nothing was changed, so mend it and try again",
+            self.path.display()
+        )
     }
 
     /// The object at a path of keys, created if need be.
     pub fn object(&self, keys: &[&str]) -> Result<CstObject> {
         let step = |object: CstObject, key: &&str| {
-            object.object_value_or_create(key).with_context(|| self.wrong_shape(key, "an object"))
+            object
+                .object_value_or_create(key)
+                .with_context(|| self.wrong_shape(key, "an object"))
         };
         keys.iter().try_fold(self.root.object_value_or_set(), step)
     }
 
     fn existing(&self, keys: &[&str]) -> Option<CstObject> {
-        keys.iter().try_fold(self.root.object_value()?, |object, key| object.object_value(key))
+        keys.iter()
+            .try_fold(self.root.object_value()?, |object, key| {
+                object.object_value(key)
+            })
     }
 
     pub fn append(&self, keys: &[&str], list: &str, item: &Value) -> Result<()> {
-        let list = self.object(keys)?.array_value_or_create(list).with_context(|| self.wrong_shape(list, "a list"))?;
+        let list = self
+            .object(keys)?
+            .array_value_or_create(list)
+            .with_context(|| self.wrong_shape(list, "a list"))?;
         list.append(input(item));
         Ok(())
     }
 
     fn groups(&self, event: &str) -> Vec<CstObject> {
-        let groups = self.existing(&["hooks"]).and_then(|hooks| hooks.array_value(event));
-        groups.iter().flat_map(|groups| groups.elements()).filter_map(|group| group.as_object()).collect()
+        let groups = self
+            .existing(&["hooks"])
+            .and_then(|hooks| hooks.array_value(event));
+        groups
+            .iter()
+            .flat_map(|groups| groups.elements())
+            .filter_map(|group| group.as_object())
+            .collect()
     }
 
     fn handlers_in(group: &CstObject, is_ours: &impl Fn(&Value) -> bool) -> Vec<CstObject> {
-        let handlers = group.array_value("hooks").into_iter().flat_map(|handlers| handlers.elements());
+        let handlers = group
+            .array_value("hooks")
+            .into_iter()
+            .flat_map(|handlers| handlers.elements());
         handlers
-            .filter(|handler| handler.to_serde_value().is_some_and(|handler| is_ours(&handler)))
+            .filter(|handler| {
+                handler
+                    .to_serde_value()
+                    .is_some_and(|handler| is_ours(&handler))
+            })
             .filter_map(|handler: CstNode| handler.as_object())
             .collect()
     }
 
     pub fn handlers(&self, event: &str, is_ours: impl Fn(&Value) -> bool) -> Vec<CstObject> {
-        self.groups(event).iter().flat_map(|group| Self::handlers_in(group, &is_ours)).collect()
+        self.groups(event)
+            .iter()
+            .flat_map(|group| Self::handlers_in(group, &is_ours))
+            .collect()
     }
 
     pub fn remove_handlers(&self, event: &str, is_ours: impl Fn(&Value) -> bool) {
@@ -121,7 +158,11 @@ impl Settings {
         for group in self.groups(event) {
             let ours = Self::handlers_in(&group, &is_ours);
             removed |= !ours.is_empty();
-            if !ours.is_empty() && group.array_value("hooks").is_some_and(|all| all.elements().len() == ours.len()) {
+            if !ours.is_empty()
+                && group
+                    .array_value("hooks")
+                    .is_some_and(|all| all.elements().len() == ours.len())
+            {
                 group.remove();
             } else {
                 ours.into_iter().for_each(CstObject::remove);
@@ -134,7 +175,9 @@ impl Settings {
 
     /// Removes a key, and then its parents if that leaves them empty.
     pub fn remove(&self, keys: &[&str]) {
-        let Some((last, parents)) = keys.split_last() else { return };
+        let Some((last, parents)) = keys.split_last() else {
+            return;
+        };
         if let Some(property) = self.existing(parents).and_then(|parent| parent.get(last)) {
             property.remove();
             self.remove_if_empty(parents);
@@ -145,10 +188,17 @@ impl Settings {
     fn remove_if_empty(&self, keys: &[&str]) {
         let is_empty = |root: &Value| {
             let value = keys.iter().fold(root, |value, key| &value[key]);
-            value.as_array().is_some_and(Vec::is_empty) || value.as_object().is_some_and(serde_json::Map::is_empty)
+            value.as_array().is_some_and(Vec::is_empty)
+                || value.as_object().is_some_and(serde_json::Map::is_empty)
         };
-        let was_empty = Self::open(&self.backup_path()).is_ok_and(|backup| is_empty(&backup.value()));
-        if self.root.to_serde_value().is_some_and(|root| is_empty(&root)) && !was_empty {
+        let was_empty =
+            Self::open(&self.backup_path()).is_ok_and(|backup| is_empty(&backup.value()));
+        if self
+            .root
+            .to_serde_value()
+            .is_some_and(|root| is_empty(&root))
+            && !was_empty
+        {
             self.remove(keys);
         }
     }
@@ -160,7 +210,8 @@ impl Settings {
     /// Returns the backup, if one was made.
     pub fn save(&self, is_removal: bool) -> Result<Option<PathBuf>> {
         let (backup, edited) = (self.backup_path(), self.root.to_string());
-        let value: Value = serde_json::from_str(&edited).context("the edit went wrong, so nothing was written")?;
+        let value: Value =
+            serde_json::from_str(&edited).context("the edit went wrong, so nothing was written")?;
         // The client rewrites these files too.
         ensure!(
             fs::read_to_string(&self.path).ok() == self.original,
@@ -179,10 +230,16 @@ impl Settings {
             _ => {
                 let original = self.original.as_deref();
                 // A backup from before the first install is worth more than one that has our hooks in it.
-                let saves_backup =
-                    original.filter(|text| !(is_removal || backup.exists() && text.contains("afterword")));
-                saves_backup.map_or(Ok(()), |text| platform::write_atomically(&backup, text.as_bytes()))?;
-                let mark = if original.is_some_and(|text| text.starts_with(BOM)) { BOM } else { "" };
+                let saves_backup = original
+                    .filter(|text| !(is_removal || backup.exists() && text.contains("afterword")));
+                saves_backup.map_or(Ok(()), |text| {
+                    platform::write_atomically(&backup, text.as_bytes())
+                })?;
+                let mark = if original.is_some_and(|text| text.starts_with(BOM)) {
+                    BOM
+                } else {
+                    ""
+                };
                 platform::write_atomically(&self.path, format!("{mark}{edited}").as_bytes())?;
                 return Ok(saves_backup.map(|_| backup));
             }

@@ -8,8 +8,8 @@ use std::sync::{Mutex, PoisonError};
 
 use anyhow::{Result, anyhow};
 use rmcp::model::{
-    CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation, ListToolsResult,
-    PaginatedRequestParams, ServerCapabilities, ServerConfig,
+    CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation,
+    ListToolsResult, PaginatedRequestParams, ServerCapabilities, ServerConfig,
 };
 use rmcp::service::{RequestContext, ServerInitializeError};
 use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
@@ -45,8 +45,11 @@ impl ServerHandler for Server {
         _: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
         let mut tools = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        let call = AssertUnwindSafe(|| tools.call(&request.name, request.arguments.unwrap_or_default()));
-        let result = match catch_unwind(call).unwrap_or_else(|_| Err(anyhow!("a bug in afterword stopped this call"))) {
+        let call =
+            AssertUnwindSafe(|| tools.call(&request.name, request.arguments.unwrap_or_default()));
+        let result = match catch_unwind(call)
+            .unwrap_or_else(|_| Err(anyhow!("a bug in afterword stopped this call")))
+        {
             Ok(text) => CallToolResult::success(vec![ContentBlock::text(text)]),
             Err(error) => CallToolResult::error(vec![ContentBlock::text(log::describe(&error))]),
         };
@@ -56,9 +59,14 @@ impl ServerHandler for Server {
 
 /// Serves until the input closes.
 pub fn serve() -> Result<()> {
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_time().build()?;
+    let runtime = tokio::runtime::Builder::new_current_thread()
+        .enable_time()
+        .build()?;
     let served = runtime.block_on(async {
-        match Server(Mutex::default()).serve(rmcp::transport::stdio()).await {
+        match Server(Mutex::default())
+            .serve(rmcp::transport::stdio())
+            .await
+        {
             Ok(running) => Ok(running.waiting().await.map(drop)?),
             Err(ServerInitializeError::ConnectionClosed(_)) => Ok(()),
             Err(error) => Err(error.into()),

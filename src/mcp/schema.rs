@@ -3,20 +3,41 @@
 use rmcp::model::{Tool, ToolAnnotations};
 use serde_json::{Value, json};
 
-fn tool(name: &'static str, description: &'static str, read_only: bool, required: &[&str], properties: Value) -> Tool {
-    let schema = [("type", json!("object")), ("properties", properties), ("required", json!(required))];
-    let schema: serde_json::Map<_, _> = schema.into_iter().map(|(key, value)| (key.to_string(), value)).collect();
-    Tool::new(name, description, schema)
-        .annotate(ToolAnnotations::new().read_only(read_only).destructive(false).open_world(false))
+fn tool(
+    name: &'static str,
+    description: &'static str,
+    read_only: bool,
+    required: &[&str],
+    properties: Value,
+) -> Tool {
+    let schema = [
+        ("type", json!("object")),
+        ("properties", properties),
+        ("required", json!(required)),
+    ];
+    let schema: serde_json::Map<_, _> = schema
+        .into_iter()
+        .map(|(key, value)| (key.to_string(), value))
+        .collect();
+    Tool::new(name, description, schema).annotate(
+        ToolAnnotations::new()
+            .read_only(read_only)
+            .destructive(false)
+            .open_world(false),
+    )
 }
 
 pub fn tools() -> Vec<Tool> {
-    let (text, flag, whole) =
-        (json!({"type": "string"}), json!({"type": "boolean"}), json!({"type": "integer", "minimum": 0}));
+    let (text, flag, whole) = (
+        json!({"type": "string"}),
+        json!({"type": "boolean"}),
+        json!({"type": "integer", "minimum": 0}),
+    );
     let texts = json!({"type": "array", "items": text});
     let share = json!({"type": "number", "minimum": 0, "maximum": 1});
     let one_of = |names: &[&str]| json!({"type": "string", "enum": names});
-    let budget = json!({"type": "integer", "minimum": 0, "description": "Most tokens in the answer"});
+    let budget =
+        json!({"type": "integer", "minimum": 0, "description": "Most tokens in the answer"});
     let time = json!({"type": "string", "description": "7d, yesterday, 2026-01-02"});
     let types = [
         "decision",
@@ -89,6 +110,12 @@ pub fn tools() -> Vec<Tool> {
             &["id", "helpful"],
             json!({"id": whole, "helpful": flag}),
         ),
-        tool("memory_stats", "Counts of what is stored.", true, &[], json!({})),
+        tool(
+            "memory_stats",
+            "Counts of what is stored.",
+            true,
+            &[],
+            json!({}),
+        ),
     ]
 }

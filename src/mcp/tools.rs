@@ -38,15 +38,20 @@ struct Arguments(Map<String, Value>);
 impl Arguments {
     fn take<T: DeserializeOwned>(&mut self, name: &str) -> Result<Option<T>> {
         let value = self.0.remove(name).filter(|value| !value.is_null());
-        value.map(serde_json::from_value).transpose().with_context(|| format!("the argument {name} is wrong"))
+        value
+            .map(serde_json::from_value)
+            .transpose()
+            .with_context(|| format!("the argument {name} is wrong"))
     }
 
     fn need<T: DeserializeOwned>(&mut self, name: &str) -> Result<T> {
-        self.take(name)?.with_context(|| format!("the argument {name} is missing"))
+        self.take(name)?
+            .with_context(|| format!("the argument {name} is missing"))
     }
 
     fn list<T: std::str::FromStr<Err: std::fmt::Display>>(&mut self, name: &str) -> Result<Vec<T>> {
-        one_or_many(self.0.remove(name).unwrap_or_default()).with_context(|| format!("the argument {name} is wrong"))
+        one_or_many(self.0.remove(name).unwrap_or_default())
+            .with_context(|| format!("the argument {name} is wrong"))
     }
 
     fn budget(&mut self, usual: usize) -> Result<usize> {
@@ -54,24 +59,35 @@ impl Arguments {
     }
 
     fn finish(self) -> Result<()> {
-        self.0.keys().next().map_or(Ok(()), |name| bail!("there is no argument {name:?}"))
+        self.0
+            .keys()
+            .next()
+            .map_or(Ok(()), |name| bail!("there is no argument {name:?}"))
     }
 }
 
 fn folder() -> Option<String> {
-    paths::from_env("CLAUDE_PROJECT_DIR").map(|folder| folder.to_string_lossy().into_owned()).or_else(app::working_dir)
+    paths::from_env("CLAUDE_PROJECT_DIR")
+        .map(|folder| folder.to_string_lossy().into_owned())
+        .or_else(app::working_dir)
 }
 
 fn session() -> Option<String> {
-    std::env::var("CLAUDE_CODE_SESSION_ID").ok().filter(|id| !id.is_empty())
+    std::env::var("CLAUDE_CODE_SESSION_ID")
+        .ok()
+        .filter(|id| !id.is_empty())
 }
 
 impl Tools {
     pub fn call(&mut self, name: &str, arguments: Map<String, Value>) -> Result<String> {
-        self.workers.retain_mut(|worker| worker.try_wait().is_ok_and(|status| status.is_none()));
+        self.workers
+            .retain_mut(|worker| worker.try_wait().is_ok_and(|status| status.is_none()));
         let paths = Paths::find()?;
-        let app =
-            App { config: Config::load(&paths.config)?, store: Store::open(&paths.database, store::PATIENT)?, paths };
+        let app = App {
+            config: Config::load(&paths.config)?,
+            store: Store::open(&paths.database, store::PATIENT)?,
+            paths,
+        };
         let arguments = Arguments(arguments);
         let stored = match name {
             "memory_search" => return self.search(&app, arguments),
@@ -83,7 +99,8 @@ impl Tools {
             "memory_remember" => remember(&app, arguments)?,
             name => bail!("there is no tool {name:?}"),
         };
-        self.workers.extend(worker::start_if_needed(&app).unwrap_or_default());
+        self.workers
+            .extend(worker::start_if_needed(&app).unwrap_or_default());
         Ok(stored)
     }
 
@@ -92,53 +109,88 @@ impl Tools {
         let (recent, budget) = (arguments.take("recent")?, arguments.budget(SEARCH_BUDGET)?);
         let limit = recent
             .or(arguments.take("limit")?)
-            .map_or(10, |limit: usize| if limit == 0 { 500 } else { limit.min(500) });
+            .map_or(
+                10,
+                |limit: usize| if limit == 0 { 500 } else { limit.min(500) },
+            );
         let (mode, min_similarity) = (
             arguments.take("mode")?.unwrap_or_default(),
-            arguments.take("min_similarity")?.map(scope::share).transpose()?,
+            arguments
+                .take("min_similarity")?
+                .map(scope::share)
+                .transpose()?,
         );
         let scope = Scope::deserialize(Value::Object(arguments.0)).context("a filter is wrong")?;
         let here = Audience::in_folder(&app.store, folder().as_deref())?.project;
         let (filter, notices) = scope.resolve(app, here)?;
         ensure!(notices.is_empty(), "{}", notices.join("; "));
 
-        let request = search::Request { query: &query, filter, mode, limit, by_time: recent.is_some(), min_similarity };
+        let request = search::Request {
+            query: &query,
+            filter,
+            mode,
+            limit,
+            by_time: recent.is_some(),
+            min_similarity,
+        };
         let found = search::search(app, &mut self.semantic, &request)?;
-        let entries = app.store.entries(&found.hits.iter().map(|hit| hit.id).collect::<Vec<_>>())?;
+        let entries = app
+            .store
+            .entries(&found.hits.iter().map(|hit| hit.id).collect::<Vec<_>>())?;
         if entries.is_empty() {
             return Ok("Nothing matches.".into());
         }
         let line = |entry: &Entry| {
             let snippet = snippet::snippet(&entry.text, &found.query, 200, str::to_string);
-            let title = entry.title.as_deref().filter(|title| !snippet.contains(text::head(title, 40)));
+            let title = entry
+                .title
+                .as_deref()
+                .filter(|title| !snippet.contains(text::head(title, 40)));
             format!(
                 "{} {}{snippet}",
                 citation(entry, here),
                 title.map_or_else(String::new, |title| text::excerpt(title, 100) + ": ")
             )
         };
-        let notices: String = found.notices.iter().map(|notice| format!("\n({notice})")).collect();
+        let notices: String = found
+            .notices
+            .iter()
+            .map(|notice| format!("\n({notice})"))
+            .collect();
         Ok(within_budget(entries.iter().map(line).collect(), budget, "\n") + &notices)
     }
 }
 
 fn citation(entry: &Entry, here: Option<Id>) -> String {
-    let project =
-        entry.project.as_ref().filter(|_| Some(entry.project_id) != here).map(|name| format!("project {name}"));
-    let agent = entry.agent.as_ref().map(|agent| format!("agent {}", agent.id));
-    let remarks: Vec<String> =
-        project.into_iter().chain(agent).chain(entry.from_web.then(|| "after web content".into())).collect();
+    let project = entry
+        .project
+        .as_ref()
+        .filter(|_| Some(entry.project_id) != here)
+        .map(|name| format!("project {name}"));
+    let agent = entry
+        .agent
+        .as_ref()
+        .map(|agent| format!("agent {}", agent.id));
+    let remarks: Vec<String> = project
+        .into_iter()
+        .chain(agent)
+        .chain(entry.from_web.then(|| "after web content".into()))
+        .collect();
     reference::citation(entry, &remarks)
 }
 
 /// Wraps as many of the parts as fit, and says how many do not.
 fn within_budget(parts: Vec<String>, budget: usize, separator: &str) -> String {
-    let mut left = budget.saturating_sub(text::tokens(&reference::wrap("(100 more did not fit the budget.)")));
+    let mut left = budget.saturating_sub(text::tokens(&reference::wrap(
+        "(100 more did not fit the budget.)",
+    )));
     let mut kept = Vec::new();
     for part in parts.iter().map(|part| reference::inert(part)) {
         let cost = text::tokens(&part) + 2;
         if cost > left {
-            kept.extend((kept.is_empty() && left > 15).then(|| text::within_tokens(&part, left - 2)));
+            kept.extend(
+                (kept.is_empty() && left > 15).then(|| text::within_tokens(&part, left - 2)),
+            );
             break;
         }
         left -= cost;
@@ -155,7 +207,14 @@ fn note_shown<'a>(app: &App, entries: impl Iterator<Item = &'a Entry>) {
     let memories: Vec<&Entry> = entries.filter(|entry| entry.kind.is_hashed()).collect();
     let record = |tx: &store::Tx| {
         memories.iter().try_for_each(|entry| {
-            tx.record_injection(&session, "", entry.id, Moment::Asked, text::tokens(&entry.text)).map(drop)
+            tx.record_injection(
+                &session,
+                "",
+                entry.id,
+                Moment::Asked,
+                text::tokens(&entry.text),
+            )
+            .map(drop)
         })
     };
     let _ = (!memories.is_empty()).then(|| app.store.write_if_free(record));
@@ -163,9 +222,15 @@ fn note_shown<'a>(app: &App, entries: impl Iterator<Item = &'a Entry>) {
 
 fn get(app: &App, mut arguments: Arguments) -> Result<String> {
     let ids: Vec<Id> = arguments.list("ids")?;
-    let (around, budget) = (arguments.take("context")?.unwrap_or(0usize).min(50), arguments.budget(GET_BUDGET)?);
+    let (around, budget) = (
+        arguments.take("context")?.unwrap_or(0usize).min(50),
+        arguments.budget(GET_BUDGET)?,
+    );
     arguments.finish()?;
-    ensure!((1..=100).contains(&ids.len()), "ids must list from 1 to 100 entries");
+    ensure!(
+        (1..=100).contains(&ids.len()),
+        "ids must list from 1 to 100 entries"
+    );
     let (store, entries) = (&app.store, app.store.entries(&ids)?);
     if entries.is_empty() {
         curate::existing(store, ids[0])?;
@@ -174,11 +239,22 @@ fn get(app: &App, mut arguments: Arguments) -> Result<String> {
     let share = budget.saturating_sub(100) / entries.len();
     let mut parts = Vec::new();
     for entry in &entries {
-        let mut neighbours =
-            if around > 0 { store.entries(&store.messages_around(&entry.place, around)?)? } else { Vec::new() };
+        let mut neighbours = if around > 0 {
+            store.entries(&store.messages_around(&entry.place, around)?)?
+        } else {
+            Vec::new()
+        };
         neighbours.retain(|message| message.id != entry.id);
-        let own_share = if neighbours.is_empty() { share } else { share / 2 };
-        let lists = [("Files", &entry.files), ("Decisions", &entry.decisions), ("Commits", &entry.commits)];
+        let own_share = if neighbours.is_empty() {
+            share
+        } else {
+            share / 2
+        };
+        let lists = [
+            ("Files", &entry.files),
+            ("Decisions", &entry.decisions),
+            ("Commits", &entry.commits),
+        ];
         let lists: String = lists
             .iter()
             .filter(|(_, list)| !list.is_empty())
@@ -188,7 +264,8 @@ fn get(app: &App, mut arguments: Arguments) -> Result<String> {
             &format!("{}\n{}{lists}", citation(entry, here), entry.text),
             own_share.saturating_sub(4),
         );
-        let each = (share.saturating_sub(text::tokens(&part)) / neighbours.len().max(1)).saturating_sub(4);
+        let each =
+            (share.saturating_sub(text::tokens(&part)) / neighbours.len().max(1)).saturating_sub(4);
         for message in neighbours.iter().filter(|_| each > 25) {
             let side = if message.place.position < entry.place.position {
                 "before"
@@ -200,7 +277,11 @@ fn get(app: &App, mut arguments: Arguments) -> Result<String> {
             part += &format!(
                 "\n  {}",
                 text::within_tokens(
-                    &format!("{side}: {} {}", citation(message, here), text::one_line(&message.text)),
+                    &format!(
+                        "{side}: {} {}",
+                        citation(message, here),
+                        text::one_line(&message.text)
+                    ),
                     each
                 )
             );
@@ -212,7 +293,10 @@ fn get(app: &App, mut arguments: Arguments) -> Result<String> {
             .filter(|id| entries.iter().all(|entry| entry.id != **id))
             .map(|id| format!("There is no entry {id}.")),
     );
-    feedback::record_use(store, &entries.iter().map(|entry| entry.id).collect::<Vec<_>>());
+    feedback::record_use(
+        store,
+        &entries.iter().map(|entry| entry.id).collect::<Vec<_>>(),
+    );
     note_shown(app, entries.iter());
     Ok(within_budget(parts, budget, "\n\n"))
 }
@@ -222,21 +306,61 @@ fn brief(app: &App, semantic: &mut Semantic, mut arguments: Arguments) -> Result
     let budget = arguments.budget(app.config.recall.budget)?;
     arguments.finish()?;
     let audience = Audience::in_folder(&app.store, folder().as_deref())?;
-    let projects = audience.project.into_iter().chain([store::GLOBAL]).collect();
-    let filter =
-        store::Filter { projects, kinds: vec![Kind::Insight, Kind::Observation, Kind::Note], ..Default::default() };
-    let found =
-        search::search(app, semantic, &search::Request { query: &query, filter, limit: 4, ..Default::default() })?;
-    let near: Vec<Id> = found.hits.iter().filter(|hit| hit.similarity >= Some(0.3)).map(|hit| hit.id).collect();
-    let occasion = if query.trim().is_empty() { Occasion::SessionStart } else { Occasion::Asked(&query, &near) };
+    let projects = audience
+        .project
+        .into_iter()
+        .chain([store::GLOBAL])
+        .collect();
+    let filter = store::Filter {
+        projects,
+        kinds: vec![Kind::Insight, Kind::Observation, Kind::Note],
+        ..Default::default()
+    };
+    let found = search::search(
+        app,
+        semantic,
+        &search::Request {
+            query: &query,
+            filter,
+            limit: 4,
+            ..Default::default()
+        },
+    )?;
+    let near: Vec<Id> = found
+        .hits
+        .iter()
+        .filter(|hit| hit.similarity >= Some(0.3))
+        .map(|hit| hit.id)
+        .collect();
+    let occasion = if query.trim().is_empty() {
+        Occasion::SessionStart
+    } else {
+        Occasion::Asked(&query, &near)
+    };
     let picks = context::choose(app, &audience, &occasion, budget)?;
-    note_shown(app, picks.iter().filter(|pick| pick.line.is_ok()).map(|pick| &pick.entry));
-    Ok(context::text_of(&picks).unwrap_or_else(|| "No memory fits. memory_search looks more widely.".into()))
+    note_shown(
+        app,
+        picks
+            .iter()
+            .filter(|pick| pick.line.is_ok())
+            .map(|pick| &pick.entry),
+    );
+    Ok(context::text_of(&picks)
+        .unwrap_or_else(|| "No memory fits. memory_search looks more widely.".into()))
 }
 
 fn stored(entries: &[(Entry, bool)]) -> Vec<String> {
     let line = |(entry, is_new): &(Entry, bool)| {
-        format!("{} #{} ({}).", if *is_new { "Stored as" } else { "Already stored as" }, entry.id, entry.label())
+        format!(
+            "{} #{} ({}).",
+            if *is_new {
+                "Stored as"
+            } else {
+                "Already stored as"
+            },
+            entry.id,
+            entry.label()
+        )
     };
     entries.iter().map(line).collect()
 }
@@ -256,8 +380,11 @@ fn remember(app: &App, mut arguments: Arguments) -> Result<String> {
 }
 
 fn capture(app: &App, mut arguments: Arguments) -> Result<String> {
-    let (summary, tags, decisions): (Option<String>, Vec<String>, Vec<String>) =
-        (arguments.take("summary")?, arguments.list("topics")?, arguments.list("decisions")?);
+    let (summary, tags, decisions): (Option<String>, Vec<String>, Vec<String>) = (
+        arguments.take("summary")?,
+        arguments.list("topics")?,
+        arguments.list("decisions")?,
+    );
     arguments.finish()?;
     let mut notes: Vec<(String, &str)> = summary
         .map(|text| (text, "session"))
@@ -272,20 +399,38 @@ fn capture(app: &App, mut arguments: Arguments) -> Result<String> {
         Ok((session, summary, tally)) => {
             // Topics need a note to hang on.
             if notes.is_empty() && !tags.is_empty() {
-                notes.extend(summary.as_ref().map(|summary| (summary.text.clone(), "session")));
+                notes.extend(
+                    summary
+                        .as_ref()
+                        .map(|summary| (summary.text.clone(), "session")),
+                );
             }
             let summary = summary.map(|summary| {
-                reference::wrap(&format!("{} {}", citation(&summary, Some(summary.project_id)), summary.text))
+                reference::wrap(&format!(
+                    "{} {}",
+                    citation(&summary, Some(summary.project_id)),
+                    summary.text
+                ))
             });
             (
                 Some(session),
-                [format!("Captured the session; new: {}.", tally.describe_new())].into_iter().chain(summary).collect(),
+                [format!(
+                    "Captured the session; new: {}.",
+                    tally.describe_new()
+                )]
+                .into_iter()
+                .chain(summary)
+                .collect(),
             )
         }
         // What Claude wrote is worth keeping even without a transcript.
-        Err(error) if !notes.is_empty() => {
-            (None, vec![format!("The session itself was not captured: {}", crate::log::describe(&error))])
-        }
+        Err(error) if !notes.is_empty() => (
+            None,
+            vec![format!(
+                "The session itself was not captured: {}",
+                crate::log::describe(&error)
+            )],
+        ),
         Err(error) => return Err(error),
     };
     for (text, class) in notes {
@@ -306,7 +451,11 @@ fn vote(app: &App, mut arguments: Arguments) -> Result<String> {
     let (id, helpful) = (arguments.need("id")?, arguments.need("helpful")?);
     arguments.finish()?;
     let entry = feedback::vote(&app.store, id, helpful)?;
-    Ok(format!("Noted. The quality of #{} is now {:.2}.", entry.id, entry.quality.unwrap_or(0.5)))
+    Ok(format!(
+        "Noted. The quality of #{} is now {:.2}.",
+        entry.id,
+        entry.quality.unwrap_or(0.5)
+    ))
 }
 
 fn stats(app: &App, arguments: Arguments) -> Result<String> {

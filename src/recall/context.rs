@@ -58,11 +58,17 @@ pub struct Audience {
 
 impl Audience {
     pub fn in_folder(store: &Store, folder: Option<&str>) -> Result<Self> {
-        let Some(project) = folder.map(Project::of) else { return Ok(Self::default()) };
+        let Some(project) = folder.map(Project::of) else {
+            return Ok(Self::default());
+        };
         let id = store.project_around(&project)?;
         // Outside git, the folder may be below the project's root.
         let is_own = store.find_project(&project)?.is_some();
-        let above = if is_own { None } else { store.projects()?.into_iter().find(|row| Some(row.id) == id) };
+        let above = if is_own {
+            None
+        } else {
+            store.projects()?.into_iter().find(|row| Some(row.id) == id)
+        };
         Ok(Self {
             project: id,
             checkout: above.and_then(|row| row.project.root).or(project.checkout),
@@ -88,7 +94,12 @@ pub fn text_of(picks: &[Pick]) -> Option<String> {
     render(picks.iter().filter_map(|pick| pick.line.as_ref().ok()))
 }
 
-pub fn choose(app: &App, audience: &Audience, occasion: &Occasion, budget: usize) -> Result<Vec<Pick>> {
+pub fn choose(
+    app: &App,
+    audience: &Audience,
+    occasion: &Occasion,
+    budget: usize,
+) -> Result<Vec<Pick>> {
     let frame = reference::wrap("");
     let mut packer = Packer {
         audience,
@@ -101,35 +112,62 @@ pub fn choose(app: &App, audience: &Audience, occasion: &Occasion, budget: usize
     app.store.read(|store| {
         let project = audience.project.unwrap_or(GLOBAL);
         let cued = |cue: &str| -> Result<Vec<Entry>> {
-            let keepers = store.cued(project, cue)?.into_iter().map(|id| Ok(store.keeper_of(id)?.unwrap_or(id)));
+            let keepers = store
+                .cued(project, cue)?
+                .into_iter()
+                .map(|id| Ok(store.keeper_of(id)?.unwrap_or(id)));
             let mut entries = store.entries(&keepers.collect::<Result<Vec<_>>>()?)?;
             entries.sort_by_key(|entry| std::cmp::Reverse((entry.votes, entry.place.at)));
             Ok(entries)
         };
         match occasion {
-            Occasion::SessionStart | Occasion::AgentStart => {
-                brief(store, project, matches!(occasion, Occasion::SessionStart), &mut packer)?
-            }
+            Occasion::SessionStart | Occasion::AgentStart => brief(
+                store,
+                project,
+                matches!(occasion, Occasion::SessionStart),
+                &mut packer,
+            )?,
             Occasion::Prompt(prompt) | Occasion::Asked(prompt, _) => {
                 let is_asked = matches!(occasion, Occasion::Asked(..));
                 packer.most = if is_asked { 8 } else { MAX_PER_MOMENT };
-                let scopes =
-                    [Some(project), Some(GLOBAL)].into_iter().chain(app.config.recall.cross_project.then_some(None));
+                let scopes = [Some(project), Some(GLOBAL)]
+                    .into_iter()
+                    .chain(app.config.recall.cross_project.then_some(None));
                 let found = relevance::find(store, prompt, &scopes.collect::<Vec<_>>(), is_asked)?;
-                let near = if let Occasion::Asked(_, near) = occasion { store.entries(near)? } else { Vec::new() };
-                let near = near.into_iter().map(|entry| (entry, "it is near in meaning".into(), true));
+                let near = if let Occasion::Asked(_, near) = occasion {
+                    store.entries(near)?
+                } else {
+                    Vec::new()
+                };
+                let near = near
+                    .into_iter()
+                    .map(|entry| (entry, "it is near in meaning".into(), true));
                 packer.best(near.chain(found.into_iter().map(|found| {
-                    let why = format!("relevance {:.2}, from: {}", found.score, found.shared.join(", "));
-                    (found.entry, why, is_asked || found.score >= relevance::THRESHOLD)
+                    let why = format!(
+                        "relevance {:.2}, from: {}",
+                        found.score,
+                        found.shared.join(", ")
+                    );
+                    (
+                        found.entry,
+                        why,
+                        is_asked || found.score >= relevance::THRESHOLD,
+                    )
                 })));
                 if is_asked {
                     brief(store, project, false, &mut packer)?;
                 }
             }
             Occasion::Failure(error) => {
-                let fixes = command::error_signature(error).map(|signature| cued(&signature)).transpose()?;
+                let fixes = command::error_signature(error)
+                    .map(|signature| cued(&signature))
+                    .transpose()?;
                 packer.best(
-                    fixes.into_iter().flatten().take(2).map(|entry| (entry, "it fixed the same error".into(), true)),
+                    fixes
+                        .into_iter()
+                        .flatten()
+                        .take(2)
+                        .map(|entry| (entry, "it fixed the same error".into(), true)),
                 );
             }
             Occasion::Read(path) => {
@@ -137,10 +175,13 @@ pub fn choose(app: &App, audience: &Audience, occasion: &Occasion, budget: usize
                 let is_about = |entry: &Entry| {
                     // A bare name such as `index.ts` in a text may be any folder's, but a bugfix has exact paths.
                     let is_exact = entry.class.as_deref() == Some("bugfix");
-                    matches!(entry.class.as_deref(), Some("decision" | "bugfix" | "gotcha" | "discovery"))
-                        && entry.files.iter().any(|named| {
-                            *named == file || (!is_exact && named.contains('/') && ends_with_path(&file, named))
-                        })
+                    matches!(
+                        entry.class.as_deref(),
+                        Some("decision" | "bugfix" | "gotcha" | "discovery")
+                    ) && entry.files.iter().any(|named| {
+                        *named == file
+                            || (!is_exact && named.contains('/') && ends_with_path(&file, named))
+                    })
                 };
                 packer.longest = 90;
                 packer.best(
@@ -155,7 +196,12 @@ pub fn choose(app: &App, audience: &Audience, occasion: &Occasion, budget: usize
     })?;
     let mut picks = packer.picks;
     for index in 1..picks.len() {
-        if let Some(older) = (0..index).find(|older| picks[index].entry.may_replace.contains(&picks[*older].entry.id)) {
+        if let Some(older) = (0..index).find(|older| {
+            picks[index]
+                .entry
+                .may_replace
+                .contains(&picks[*older].entry.id)
+        }) {
             picks[older..=index].rotate_right(1);
         }
     }
@@ -170,7 +216,10 @@ fn brief(store: &Store, project: Id, in_full: bool, packer: &mut Packer) -> Resu
         }
         store.entries(&ids)
     };
-    let pinned = store.entries(&store.pinned(project)?)?.into_iter().map(|entry| (entry, "pinned"));
+    let pinned = store
+        .entries(&store.pinned(project)?)?
+        .into_iter()
+        .map(|entry| (entry, "pinned"));
     let mut preferences = of_type("preference", [Kind::Note, Kind::Observation], 12)?;
     preferences.sort_by_key(|entry| std::cmp::Reverse((entry.votes, entry.place.at)));
     let mut standing = pinned.chain(preferences.into_iter().map(|entry| (entry, "a preference")));
@@ -183,11 +232,15 @@ fn brief(store: &Store, project: Id, in_full: bool, packer: &mut Packer) -> Resu
         {
             packer.add(entry, why.into());
         }
-        let sessions = store.entries(&store.newest(project, Kind::Summary, Some("session"), 2)?)?;
+        let sessions =
+            store.entries(&store.newest(project, Kind::Summary, Some("session"), 2)?)?;
         if let Some(mut last) = sessions.into_iter().find(|session| !packer.is_own(session)) {
             // It must not bring back, as a quotation, what was replaced or voted down.
             let retired = store.retired_texts(last.session_id.as_deref().unwrap_or_default())?;
-            let sentences = retired.iter().flat_map(|text| text.lines()).flat_map(prose::sentences);
+            let sentences = retired
+                .iter()
+                .flat_map(|text| text.lines())
+                .flat_map(prose::sentences);
             let cutter = Cutter::new(sentences.filter(|sentence| sentence.len() > 12))?;
             last.text = cutter.cut(&last.text, "(withdrawn)").unwrap_or(last.text);
             packer.add(last, "where the last session left off".into());
@@ -204,8 +257,14 @@ fn brief(store: &Store, project: Id, in_full: bool, packer: &mut Packer) -> Resu
         let mut gotchas = usable(of_type("gotcha", [Kind::Note, Kind::Insight], 6)?);
         packer.longest = 80;
         for _ in 0..4 {
-            decisions.next().into_iter().for_each(|entry| packer.add(entry, "a recent decision".into()));
-            gotchas.next().into_iter().for_each(|entry| packer.add(entry, "a recent gotcha".into()));
+            decisions
+                .next()
+                .into_iter()
+                .for_each(|entry| packer.add(entry, "a recent decision".into()));
+            gotchas
+                .next()
+                .into_iter()
+                .for_each(|entry| packer.add(entry, "a recent gotcha".into()));
         }
     }
     standing.for_each(|(entry, why)| packer.add(entry, why.into()));
@@ -226,7 +285,9 @@ struct Packer<'a> {
 
 impl Packer<'_> {
     fn is_own(&self, entry: &Entry) -> bool {
-        let Audience { session, own_since, .. } = self.audience;
+        let Audience {
+            session, own_since, ..
+        } = self.audience;
         session.is_some()
             && entry.session_id == *session
             && entry.agent.is_none()
@@ -257,7 +318,11 @@ impl Packer<'_> {
                 (taken == self.most).then_some("there are better ones")
             };
             if let Some(refusal) = refusal {
-                self.picks.push(Pick { entry, why, line: Err(refusal) });
+                self.picks.push(Pick {
+                    entry,
+                    why,
+                    line: Err(refusal),
+                });
             } else if self.picks.iter().all(|pick| pick.entry.id != entry.id) {
                 taken += usize::from(self.objection(&entry).is_none());
                 self.add(entry, why);
@@ -269,27 +334,46 @@ impl Packer<'_> {
         if self.picks.iter().all(|pick| pick.entry.id != entry.id) {
             let line = self.objection(&entry).map_or_else(|| self.fit(&entry), Err);
             let line = line.and_then(|line| {
-                if self.audience.shown.contains(&entry.id) { Err("it was shown already") } else { Ok(line) }
+                if self.audience.shown.contains(&entry.id) {
+                    Err("it was shown already")
+                } else {
+                    Ok(line)
+                }
             });
             self.picks.push(Pick { entry, why, line });
         }
     }
 
     fn fit(&mut self, entry: &Entry) -> Result<String, &'static str> {
-        let mut text = reference::inert(&text::one_line(text::head(&entry.text, 8000)).replace("**", ""));
+        let mut text =
+            reference::inert(&text::one_line(text::head(&entry.text, 8000)).replace("**", ""));
         let mut remarks = Vec::new();
         if entry.project_id != GLOBAL && Some(entry.project_id) != self.audience.project {
-            remarks.push(format!("from project {}", entry.project.as_deref().unwrap_or_default()));
+            remarks.push(format!(
+                "from project {}",
+                entry.project.as_deref().unwrap_or_default()
+            ));
             text = without_paths(&text);
         } else if let Some(gone) = self.missing_file(entry) {
             remarks.push(format!("{gone} no longer exists"));
         }
-        let lead = format!("- {} ", reference::inert(&reference::citation(entry, &remarks)));
+        let lead = format!(
+            "- {} ",
+            reference::inert(&reference::citation(entry, &remarks))
+        );
         let room = self.tokens.saturating_sub(text::tokens(&lead) + 1);
-        let text = text::within_tokens(&text, room.min(if entry.pinned { 3 * self.longest } else { self.longest }));
+        let text = text::within_tokens(
+            &text,
+            room.min(if entry.pinned {
+                3 * self.longest
+            } else {
+                self.longest
+            }),
+        );
         let line = lead + &text;
         let (tokens, utf16) = (text::tokens(&line) + 1, line.encode_utf16().count() + 1);
-        if (text.ends_with('…') && room < MIN_TOKENS) || tokens > self.tokens || utf16 > self.utf16 {
+        if (text.ends_with('…') && room < MIN_TOKENS) || tokens > self.tokens || utf16 > self.utf16
+        {
             return Err("the budget is used up");
         }
         (self.tokens, self.utf16) = (self.tokens - tokens, self.utf16 - utf16);
@@ -305,11 +389,11 @@ impl Packer<'_> {
             .map(Path::new)
             .filter(|checkout| checkout.is_dir() && entry.project_id != GLOBAL)?;
         let is_exact = entry.kind == Kind::Summary || entry.class.as_deref() == Some("bugfix");
-        entry
-            .files
-            .iter()
-            .take(10)
-            .find(|file| (is_exact || file.contains('/')) && !file.starts_with('~') && !checkout.join(file).exists())
+        entry.files.iter().take(10).find(|file| {
+            (is_exact || file.contains('/'))
+                && !file.starts_with('~')
+                && !checkout.join(file).exists()
+        })
     }
 }
 
@@ -321,5 +405,8 @@ fn without_paths(text: &str) -> String {
             || bare.starts_with("~/")
             || bare.starts_with("./")
     };
-    text.split(' ').map(|word| if is_path(word) { "(a path)" } else { word }).collect::<Vec<_>>().join(" ")
+    text.split(' ')
+        .map(|word| if is_path(word) { "(a path)" } else { word })
+        .collect::<Vec<_>>()
+        .join(" ")
 }

@@ -26,14 +26,21 @@ impl Period {
     /// The time zone is read only if the query needs it.
     fn at(query: &str, now: impl Fn() -> Zoned) -> Self {
         let lower = query.to_lowercase();
-        let words: Vec<&str> =
-            lower.split(|c: char| !c.is_alphanumeric() && c != '-').filter(|word| !word.is_empty()).collect();
-        let Some(days) = (0..words.len()).find_map(|index| days(&words, index, &|| now().date())) else {
+        let words: Vec<&str> = lower
+            .split(|c: char| !c.is_alphanumeric() && c != '-')
+            .filter(|word| !word.is_empty())
+            .collect();
+        let Some(days) = (0..words.len()).find_map(|index| days(&words, index, &|| now().date()))
+        else {
             return Self::default();
         };
         let zone = now().time_zone().clone();
         let start = |date: Date| Some(zone.to_timestamp(date.into()).ok()?.as_millisecond());
-        Self(days.into_iter().filter_map(|days| Some(start(days.start)?..start(days.end)?)).collect())
+        Self(
+            days.into_iter()
+                .filter_map(|days| Some(start(days.start)?..start(days.end)?))
+                .collect(),
+        )
     }
 
     /// 1 within the period, and a half in the week after it, when it is still talked of.
@@ -49,10 +56,18 @@ impl Period {
 
 /// The days that `words[index]` and its neighbours name.
 fn days(words: &[&str], index: usize, today: &dyn Fn() -> Date) -> Option<Vec<Range<Date>>> {
-    let word =
-        |offset: isize| index.checked_add_signed(offset).and_then(|at| words.get(at)).copied().unwrap_or_default();
-    let ago =
-        |from: i32, until: i32| Some(vec![today().saturating_sub(from.days())..today().saturating_sub(until.days())]);
+    let word = |offset: isize| {
+        index
+            .checked_add_signed(offset)
+            .and_then(|at| words.get(at))
+            .copied()
+            .unwrap_or_default()
+    };
+    let ago = |from: i32, until: i32| {
+        Some(vec![
+            today().saturating_sub(from.days())..today().saturating_sub(until.days()),
+        ])
+    };
     match (word(0), word(1)) {
         ("today", _) => return ago(0, -1),
         ("yesterday", _) => return ago(1, 0),
@@ -61,23 +76,48 @@ fn days(words: &[&str], index: usize, today: &dyn Fn() -> Date) -> Option<Vec<Ra
         ("last", "month") => return ago(62, 7),
         _ => {}
     }
-    if let Some(date) = word(0).parse::<Date>().ok().filter(|_| word(0).contains('-')) {
+    if let Some(date) = word(0)
+        .parse::<Date>()
+        .ok()
+        .filter(|_| word(0).contains('-'))
+    {
         return Some(vec![date..date.tomorrow().ok()?]);
     }
 
     let month = MONTHS.iter().position(|month| *month == word(0))? as i8 + 1;
-    let as_day = |word: &str| word.trim_end_matches(['s', 't', 'n', 'd', 'r', 'h']).parse::<i8>().ok();
+    let as_day = |word: &str| {
+        word.trim_end_matches(['s', 't', 'n', 'd', 'r', 'h'])
+            .parse::<i8>()
+            .ok()
+    };
     let day = as_day(word(1)).or(as_day(word(if word(-1) == "of" { -2 } else { -1 })));
-    let year = [word(1), word(2)].iter().find_map(|word| word.parse::<i16>().ok().filter(|year| *year >= 1970));
+    let year = [word(1), word(2)]
+        .iter()
+        .find_map(|word| word.parse::<i16>().ok().filter(|year| *year >= 1970));
     // "May" and "march" are verbs too.
-    if day.is_none() && year.is_none() && !["in", "of", "during", "last", "early", "late"].contains(&word(-1)) {
+    if day.is_none()
+        && year.is_none()
+        && !["in", "of", "during", "last", "early", "late"].contains(&word(-1))
+    {
         return None;
     }
     let in_year = |year: i16| {
         let start = Date::new(year, month, day.unwrap_or(1)).ok()?;
-        Some(start..start.checked_add(if day.is_some() { 1.day() } else { 1.month() }).ok()?)
+        Some(
+            start
+                ..start
+                    .checked_add(if day.is_some() { 1.day() } else { 1.month() })
+                    .ok()?,
+        )
     };
-    Some(year.map_or_else(|| today().year() - YEARS..=today().year(), |year| year..=year).filter_map(in_year).collect())
+    Some(
+        year.map_or_else(
+            || today().year() - YEARS..=today().year(),
+            |year| year..=year,
+        )
+        .filter_map(in_year)
+        .collect(),
+    )
 }
 
 #[cfg(test)]
@@ -91,8 +131,19 @@ mod tests {
 
     #[test]
     fn dates_are_read_as_people_write_them() {
-        for query in ["in March", "March 2025", "on 5 March", "the 5th of March, 2025", "March 5, 2025", "2025-03-05"] {
-            assert_eq!((share(query, "2025-03-05"), share(query, "2025-02-27")), (1.0, 0.0), "{query}");
+        for query in [
+            "in March",
+            "March 2025",
+            "on 5 March",
+            "the 5th of March, 2025",
+            "March 5, 2025",
+            "2025-03-05",
+        ] {
+            assert_eq!(
+                (share(query, "2025-03-05"), share(query, "2025-02-27")),
+                (1.0, 0.0),
+                "{query}"
+            );
         }
         assert_eq!(share("what broke yesterday?", "2025-06-09"), 1.0);
         assert_eq!(share("March 5", "2025-03-08"), 0.5);
@@ -101,8 +152,18 @@ mod tests {
 
     #[test]
     fn other_words_name_no_time() {
-        for query in ["it may fail", "march the cursor", "May 99", "port 20250505", "9999-12-31"] {
-            assert_eq!(share(query, "2025-05-05") + share(query, "2025-03-05"), 0.0, "{query}");
+        for query in [
+            "it may fail",
+            "march the cursor",
+            "May 99",
+            "port 20250505",
+            "9999-12-31",
+        ] {
+            assert_eq!(
+                share(query, "2025-05-05") + share(query, "2025-03-05"),
+                0.0,
+                "{query}"
+            );
         }
     }
 }

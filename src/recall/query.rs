@@ -21,7 +21,12 @@ impl Term {
     /// What its inflections start with.
     pub fn root(&self) -> String {
         let stem = words::stem(&self.text);
-        self.text.chars().zip(stem.chars()).take_while(|(a, b)| a == b).map(|(a, _)| a).collect()
+        self.text
+            .chars()
+            .zip(stem.chars())
+            .take_while(|(a, b)| a == b)
+            .map(|(a, _)| a)
+            .collect()
     }
 }
 
@@ -38,34 +43,64 @@ fn quoted(words: &[&str]) -> String {
 }
 
 fn word(text: &str) -> Term {
-    Term { text: text.to_lowercase(), phrase: quoted(&[text]), loose: None }
+    Term {
+        text: text.to_lowercase(),
+        phrase: quoted(&[text]),
+        loose: None,
+    }
 }
 
 /// A run without spaces in one script: a word, `src/db.rs`, `getUserById`, `can't`.
 fn compound(text: &str) -> Option<Term> {
     let text = text.trim_matches(|c: char| !c.is_alphanumeric());
-    let text = ["'s", "’s"].iter().find_map(|possessive| text.strip_suffix(possessive)).unwrap_or(text);
+    let text = ["'s", "’s"]
+        .iter()
+        .find_map(|possessive| text.strip_suffix(possessive))
+        .unwrap_or(text);
     let joined: Vec<&str> = words::words(text).take(MAX_PHRASE_WORDS).collect();
-    let parts: Vec<&str> = joined.iter().flat_map(|word| words::humps(word)).take(MAX_PHRASE_WORDS).collect();
+    let parts: Vec<&str> = joined
+        .iter()
+        .flat_map(|word| words::humps(word))
+        .take(MAX_PHRASE_WORDS)
+        .collect();
     if parts.len() < 2 {
         return parts.first().map(|part| word(part));
     }
-    let phrase = if parts == joined { quoted(&joined) } else { format!("({} OR {})", quoted(&joined), quoted(&parts)) };
+    let phrase = if parts == joined {
+        quoted(&joined)
+    } else {
+        format!("({} OR {})", quoted(&joined), quoted(&parts))
+    };
     let each: Vec<String> = parts.iter().map(|part| quoted(&[part])).collect();
     let loose = (!text.contains(['\'', '’'])).then(|| format!("({})", each.join(" AND ")));
-    Some(Term { text: text.to_lowercase().replace('’', "'"), phrase, loose })
+    Some(Term {
+        text: text.to_lowercase().replace('’', "'"),
+        phrase,
+        loose,
+    })
 }
 
 fn terms_of(token: &str) -> Vec<Term> {
     let mut terms = Vec::new();
     for run in words::script_runs(token) {
-        let lower = run.trim_start_matches(|c: char| !c.is_alphanumeric()).to_lowercase();
-        if let Some((name, stand_in)) = SYMBOLIC_NAMES.iter().find(|(name, _)| lower.starts_with(name)) {
-            terms.push(Term { text: name.to_string(), ..word(stand_in) });
+        let lower = run
+            .trim_start_matches(|c: char| !c.is_alphanumeric())
+            .to_lowercase();
+        if let Some((name, stand_in)) = SYMBOLIC_NAMES
+            .iter()
+            .find(|(name, _)| lower.starts_with(name))
+        {
+            terms.push(Term {
+                text: name.to_string(),
+                ..word(stand_in)
+            });
         } else if !run.starts_with(is_cjk) {
             terms.extend(compound(run));
         } else if run.chars().count() == 1 {
-            terms.push(Term { phrase: quoted(&[run]) + "*", ..word(run) });
+            terms.push(Term {
+                phrase: quoted(&[run]) + "*",
+                ..word(run)
+            });
         } else {
             terms.extend(words::bigrams(run).map(word));
         }
@@ -77,17 +112,31 @@ impl Query {
     /// Stop words are dropped, unless there is nothing else.
     pub fn parse(text: &str) -> Self {
         let telling = Self::of(text, |term| !is_stop_word(&term.text));
-        if telling.terms.is_empty() { Self::of(text, |_| true) } else { telling }
+        if telling.terms.is_empty() {
+            Self::of(text, |_| true)
+        } else {
+            telling
+        }
     }
 
     pub fn of(text: &str, keep: impl Fn(&Term) -> bool) -> Self {
-        let tokens = text.split(|c: char| c.is_whitespace() || c.is_control() || ",;()[]{}\"“”`|—–".contains(c));
+        let tokens = text
+            .split(|c: char| c.is_whitespace() || c.is_control() || ",;()[]{}\"“”`|—–".contains(c));
         // Words in quotes also count as a phrase, which puts the exact wording first.
-        let in_quotes = text.split('"').skip(1).step_by(2).take(text.matches('"').count() / 2);
-        let phrases =
-            in_quotes.filter(|inner| inner.trim().contains(' ') && !inner.contains(is_cjk)).filter_map(|inner| {
+        let in_quotes = text
+            .split('"')
+            .skip(1)
+            .step_by(2)
+            .take(text.matches('"').count() / 2);
+        let phrases = in_quotes
+            .filter(|inner| inner.trim().contains(' ') && !inner.contains(is_cjk))
+            .filter_map(|inner| {
                 let words: Vec<&str> = words::words(inner).take(MAX_PHRASE_WORDS).collect();
-                (words.len() > 1).then(|| Term { text: inner.to_lowercase(), phrase: quoted(&words), loose: None })
+                (words.len() > 1).then(|| Term {
+                    text: inner.to_lowercase(),
+                    phrase: quoted(&words),
+                    loose: None,
+                })
             });
         let mut query = Self::default();
         for term in tokens.flat_map(terms_of).chain(phrases).filter(keep) {
@@ -119,7 +168,11 @@ mod tests {
             ("\"lock order\"", r#""lock" "order" "lock order""#),
             ("* ^ \0 -", ""),
         ] {
-            let phrases: Vec<String> = Query::parse(typed).terms.into_iter().map(|term| term.phrase).collect();
+            let phrases: Vec<String> = Query::parse(typed)
+                .terms
+                .into_iter()
+                .map(|term| term.phrase)
+                .collect();
             assert_eq!(phrases.join(" "), expected);
         }
     }

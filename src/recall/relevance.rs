@@ -48,18 +48,30 @@ fn is_generic(word: &str) -> bool {
 
 /// The memories of `projects` that share enough telling words with the prompt, best first.
 /// Those below [`THRESHOLD`] are there for `context --explain`.
-pub fn find(store: &Store, prompt: &str, projects: &[Option<Id>], loosely: bool) -> Result<Vec<Relevant>> {
-    let mut terms =
-        Query::of(text::head(prompt, 2000), |term| !is_stop_word(&term.text) && !is_generic(&term.text)).terms;
+pub fn find(
+    store: &Store,
+    prompt: &str,
+    projects: &[Option<Id>],
+    loosely: bool,
+) -> Result<Vec<Relevant>> {
+    let mut terms = Query::of(text::head(prompt, 2000), |term| {
+        !is_stop_word(&term.text) && !is_generic(&term.text)
+    })
+    .terms;
     terms.truncate(MAX_TERMS);
     let id_limit = store.id_limit()?;
     let (mut weights, mut matched) = (Vec::new(), HashMap::<Id, u64>::new());
     for (bit, term) in terms.iter().enumerate() {
         // A small store says little about what is common, so it counts as if padded with unrelated entries.
-        let frequency = store.frequency(&term.phrase, id_limit)? * id_limit as f64 / (id_limit + 500) as f64;
+        let frequency =
+            store.frequency(&term.phrase, id_limit)? * id_limit as f64 / (id_limit + 500) as f64;
         let weight = (-frequency.ln()).min(MAX_WEIGHT);
         // Character pairs overlap, and many straddle two words.
-        weights.push(if frequency == 0.0 { weight * if is_pair(term) { 0.15 } else { 0.5 } } else { weight });
+        weights.push(if frequency == 0.0 {
+            weight * if is_pair(term) { 0.15 } else { 0.5 }
+        } else {
+            weight
+        });
         for id in if frequency > 0.0 {
             store.memories_matching(&term.phrase, projects, MATCHES_PER_TERM)?
         } else {
@@ -84,17 +96,30 @@ pub fn find(store: &Store, prompt: &str, projects: &[Option<Id>], loosely: bool)
 
     let mut found = Vec::new();
     for (_, id, set) in best.into_iter().take(12) {
-        let Some(entry) = store.entry(store.keeper_of(id)?.unwrap_or(id))? else { continue };
+        let Some(entry) = store.entry(store.keeper_of(id)?.unwrap_or(id))? else {
+            continue;
+        };
         let (apart, paired) = arrangement(&entry.text, &terms, set);
-        let named = bits(set).filter(|bit| is_identifier(&terms[*bit]) && weights[*bit] >= MAX_WEIGHT * 0.7);
+        let named = bits(set)
+            .filter(|bit| is_identifier(&terms[*bit]) && weights[*bit] >= MAX_WEIGHT * 0.7);
         let pairs = bits(paired).map(|bit| weights[bit].min(weights[bit + 1]));
-        let evidence =
-            weight(set) - 0.75 * weight(apart) + pairs.sum::<f64>() + named.map(|bit| 2.0 * weights[bit]).sum::<f64>();
+        let evidence = weight(set) - 0.75 * weight(apart)
+            + pairs.sum::<f64>()
+            + named.map(|bit| 2.0 * weights[bit]).sum::<f64>();
         // A long text has any few words by chance, so it needs more of them.
-        let needed = MAX_WEIGHT * 1.2 * (text::tokens(&entry.text) as f64 / 60.0).max(1.0).powf(0.4);
-        let doubt = if evidence < needed { THRESHOLD * evidence / needed } else { 1.0 };
+        let needed =
+            MAX_WEIGHT * 1.2 * (text::tokens(&entry.text) as f64 / 60.0).max(1.0).powf(0.4);
+        let doubt = if evidence < needed {
+            THRESHOLD * evidence / needed
+        } else {
+            1.0
+        };
         let score = (evidence / whole + 0.02 * entry.votes.clamp(0, 3) as f64).min(doubt);
-        found.push(Relevant { score, shared: bits(set).map(|bit| terms[bit].text.clone()).collect(), entry });
+        found.push(Relevant {
+            score,
+            shared: bits(set).map(|bit| terms[bit].text.clone()).collect(),
+            entry,
+        });
     }
     found.sort_by(|a, b| b.score.total_cmp(&a.score));
     Ok(found)
@@ -106,12 +131,20 @@ fn arrangement(memory: &str, terms: &[Term], set: u64) -> (u64, u64) {
     let lower = text::head(memory, 4000).to_lowercase();
     let telling = lower.split_whitespace().filter(|word| !is_stop_word(word));
     let terms_in = |word: &str| {
-        roots.iter().filter(|(_, root)| word.contains(root.as_str())).fold(0, |found, (bit, _)| found | 1 << bit)
+        roots
+            .iter()
+            .filter(|(_, root)| word.contains(root.as_str()))
+            .fold(0, |found, (bit, _)| found | 1 << bit)
     };
     let found: Vec<u64> = telling.map(terms_in).collect();
     let union = |words: &[u64]| words.iter().fold(0, |all, word| all | word);
-    let closest = found.windows(WINDOW.min(found.len()).max(1)).map(union).max_by_key(|window| window.count_ones());
-    let paired = found.windows(2).fold(0, |paired, pair| paired | pair[0] & pair[1] >> 1);
+    let closest = found
+        .windows(WINDOW.min(found.len()).max(1))
+        .map(union)
+        .max_by_key(|window| window.count_ones());
+    let paired = found
+        .windows(2)
+        .fold(0, |paired, pair| paired | pair[0] & pair[1] >> 1);
     (union(&found) & !closest.unwrap_or(0), paired)
 }
 

@@ -81,7 +81,9 @@ pub fn one_or_many<'de, D: Deserializer<'de>, T: std::str::FromStr<Err: std::fmt
     let parse = |value: Value| match value {
         Value::String(text) => text.parse().map_err(serde::de::Error::custom),
         Value::Number(number) => number.to_string().parse().map_err(serde::de::Error::custom),
-        other => Err(serde::de::Error::custom(format!("expected a string or a list of them, not {other}"))),
+        other => Err(serde::de::Error::custom(format!(
+            "expected a string or a list of them, not {other}"
+        ))),
     };
     match Value::deserialize(deserializer)? {
         Value::Null => Ok(Vec::new()),
@@ -95,7 +97,10 @@ fn checked_time(text: &str) -> Result<String> {
 }
 
 pub fn share(value: f64) -> Result<f64> {
-    ensure!((0.0..=1.0).contains(&value), "{value} is not between 0 and 1");
+    ensure!(
+        (0.0..=1.0).contains(&value),
+        "{value} is not between 0 and 1"
+    );
     Ok(value)
 }
 
@@ -107,15 +112,24 @@ pub fn parse_share(text: &str) -> Result<f64> {
 pub fn projects_called(store: &Store, name: &str) -> Result<Vec<ProjectRow>> {
     let mut found = store.projects_named(name)?;
     if found.is_empty() && Path::new(name).is_dir() {
-        let id = store.project_around(&Project::of(&std::path::absolute(name)?.to_string_lossy()))?;
-        found.extend(store.projects()?.into_iter().filter(|row| Some(row.id) == id));
+        let id =
+            store.project_around(&Project::of(&std::path::absolute(name)?.to_string_lossy()))?;
+        found.extend(
+            store
+                .projects()?
+                .into_iter()
+                .filter(|row| Some(row.id) == id),
+        );
     }
     Ok(found)
 }
 
 pub fn no_such_project(store: &Store, name: &str) -> Result<String> {
-    let mut names: Vec<String> =
-        store.projects()?.into_iter().map(|row| text::excerpt(&row.project.name, 60)).collect();
+    let mut names: Vec<String> = store
+        .projects()?
+        .into_iter()
+        .map(|row| text::excerpt(&row.project.name, 60))
+        .collect();
     names.dedup();
     names.sort_by_key(|known| strsim::levenshtein(known, name));
     names.truncate(8);
@@ -132,7 +146,10 @@ pub fn one_session(store: &Store, id: &str) -> Result<String> {
     match store.sessions_like(id)?.as_slice() {
         [only] => Ok(only.clone()),
         [] => bail!("there is no session {id:?}; `afterword search --agent-tree` lists sessions"),
-        several => bail!("{} sessions start with {id:?}; give more of the id", several.len()),
+        several => bail!(
+            "{} sessions start with {id:?}; give more of the id",
+            several.len()
+        ),
     }
 }
 
@@ -144,16 +161,33 @@ impl Scope {
         let (mut projects, mut notices) = (Vec::new(), Vec::new());
         for name in &self.project {
             let found = projects_called(store, name)?;
-            notices.extend(found.is_empty().then(|| no_such_project(store, name)).transpose()?);
-            projects.extend(found.iter().map(|row| row.id).chain(found.is_empty().then_some(-1)));
+            notices.extend(
+                found
+                    .is_empty()
+                    .then(|| no_such_project(store, name))
+                    .transpose()?,
+            );
+            projects.extend(
+                found
+                    .iter()
+                    .map(|row| row.id)
+                    .chain(found.is_empty().then_some(-1)),
+            );
         }
         // An id names its session or agent wherever that is.
-        let is_by_id = !(self.session.is_empty() && self.parent_session.is_empty() && self.agent_id.is_empty());
+        let is_by_id = !(self.session.is_empty()
+            && self.parent_session.is_empty()
+            && self.agent_id.is_empty());
         if let Some(here) = here.filter(|_| projects.is_empty() && !self.all && !is_by_id) {
             projects = vec![here, GLOBAL];
         }
-        let expand = |ids: &[String], like: fn(&Store, &str) -> Result<Vec<String>>| -> Result<Vec<String>> {
-            let found: Vec<Vec<String>> = ids.iter().map(|id| like(store, id)).collect::<Result<_>>()?;
+        let expand = |ids: &[String],
+                      like: fn(&Store, &str) -> Result<Vec<String>>|
+         -> Result<Vec<String>> {
+            let found: Vec<Vec<String>> = ids
+                .iter()
+                .map(|id| like(store, id))
+                .collect::<Result<_>>()?;
             Ok([found.concat(), ids.to_vec()].concat())
         };
         let file = |path: &String| {
@@ -161,20 +195,38 @@ impl Scope {
                 .parent()
                 .filter(|folder| folder.is_absolute())
                 .and_then(|folder| Project::of(&folder.to_string_lossy()).checkout);
-            project::relative(path, checkout.as_deref()).replace('\\', "/").trim_matches('/').to_string()
+            project::relative(path, checkout.as_deref())
+                .replace('\\', "/")
+                .trim_matches('/')
+                .to_string()
         };
-        let bound = |text: &Option<String>, edge| text.as_deref().map(|text| time::parse_bound(text, edge)).transpose();
+        let bound = |text: &Option<String>, edge| {
+            text.as_deref()
+                .map(|text| time::parse_bound(text, edge))
+                .transpose()
+        };
         let filter = Filter {
             projects,
             kinds: self.kind.clone(),
             classes: self.class.iter().map(|class| spell_type(class)).collect(),
-            topics: self.topic.iter().map(|topic| topic.trim().to_lowercase()).collect(),
+            topics: self
+                .topic
+                .iter()
+                .map(|topic| topic.trim().to_lowercase())
+                .collect(),
             roles: self.role.clone(),
             files: self.file.iter().map(file).collect(),
-            sessions: expand(&[self.session.as_slice(), &self.parent_session].concat(), Store::sessions_like)?,
+            sessions: expand(
+                &[self.session.as_slice(), &self.parent_session].concat(),
+                Store::sessions_like,
+            )?,
             since: bound(&self.since, Edge::Start)?,
             until: bound(&self.until, Edge::End)?,
-            min_quality: self.min_quality.map(share).transpose()?.filter(|least| *least > 0.0),
+            min_quality: self
+                .min_quality
+                .map(share)
+                .transpose()?
+                .filter(|least| *least > 0.0),
             agents_only: self.agents || self.sidechains || !self.parent_session.is_empty(),
             agents: expand(&self.agent_id, Store::agents_like)?,
         };

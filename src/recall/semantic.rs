@@ -46,7 +46,10 @@ impl Cosines {
     fn add_all(&mut self, vectors: &Vectors) {
         let mut start = 0;
         for (id, end) in &vectors.entries {
-            self.add(*id, &vectors.pieces[std::mem::replace(&mut start, *end)..*end]);
+            self.add(
+                *id,
+                &vectors.pieces[std::mem::replace(&mut start, *end)..*end],
+            );
         }
     }
 }
@@ -63,20 +66,40 @@ impl Semantic {
     pub fn begin(&mut self, model_dir: PathBuf, query: &str, id_limit: usize) -> Pending {
         let (Self { embedder, held }, query) = (std::mem::take(self), query.to_string());
         let last_serial = held.last().map_or(0, |vectors| vectors.last_serial);
-        let room = MAX_HELD_BYTES - held.iter().map(|vectors| vectors.pieces.len()).sum::<usize>();
+        let room = MAX_HELD_BYTES
+            - held
+                .iter()
+                .map(|vectors| vectors.pieces.len())
+                .sum::<usize>();
         let thread = std::thread::spawn(move || {
             let mut embedder = embedder.map_or_else(|| Embedder::load(&model_dir), Ok)?;
             let query = embedder.embed(&query)?;
-            let mut cosines = Cosines { probe: Probe::new(|index| query[index]), values: vec![f32::NAN; id_limit] };
+            let mut cosines = Cosines {
+                probe: Probe::new(|index| query[index]),
+                values: vec![f32::NAN; id_limit],
+            };
             held.iter().for_each(|vectors| cosines.add_all(vectors));
-            Ok((Self { embedder: Some(embedder), held }, cosines))
+            Ok((
+                Self {
+                    embedder: Some(embedder),
+                    held,
+                },
+                cosines,
+            ))
         });
-        Pending { thread, last_serial, room }
+        Pending {
+            thread,
+            last_serial,
+            room,
+        }
     }
 
     /// The cosine for each id, or NaN where there is no vector.
     pub fn finish(&mut self, pending: Pending, store: &Store) -> Result<Vec<f32>> {
-        let mut fresh = Vectors { last_serial: pending.last_serial, ..Vectors::default() };
+        let mut fresh = Vectors {
+            last_serial: pending.last_serial,
+            ..Vectors::default()
+        };
         store.scan_vectors(MODEL, pending.last_serial, |row| {
             let has_room = fresh.pieces.len() + row.pieces.len() <= pending.room;
             if has_room {
@@ -87,14 +110,18 @@ impl Semantic {
             has_room
         })?;
 
-        let (resumed, mut cosines) = pending.thread.join().map_err(|_| anyhow!("the model failed on this query"))??;
+        let (resumed, mut cosines) = pending
+            .thread
+            .join()
+            .map_err(|_| anyhow!("the model failed on this query"))??;
         *self = resumed;
         cosines.add_all(&fresh);
         store.scan_vectors(MODEL, fresh.last_serial, |row| {
             cosines.add(row.entry, row.pieces);
             true
         })?;
-        self.held.extend((!fresh.entries.is_empty()).then_some(fresh));
+        self.held
+            .extend((!fresh.entries.is_empty()).then_some(fresh));
         Ok(cosines.values)
     }
 }

@@ -67,21 +67,37 @@ fn gist(store: &Store, turn: &str, may_quote: MayQuote) -> Result<Gist> {
     let mut messages = store.messages_of(turn)?;
     let count = messages.len();
     messages.retain(|message| may_quote(message.id));
-    let summary = store.keyed(&Store::turn_summary_key(turn))?.filter(|summary| may_quote(summary.id));
-    let extractive = summary.as_ref().map(|summary| summary::split(&summary.content.extractive().text));
+    let summary = store
+        .keyed(&Store::turn_summary_key(turn))?
+        .filter(|summary| may_quote(summary.id));
+    let extractive = summary
+        .as_ref()
+        .map(|summary| summary::split(&summary.content.extractive().text));
     let said_by = |message: &&Stored, role| message.place.role == Some(role);
-    let prompt = messages.first().filter(|first| said_by(first, Role::User)).map(|first| first.content.text.as_str());
-    let last =
-        messages.iter().rfind(|message| said_by(message, Role::Assistant)).map(|last| last.content.text.as_str());
+    let prompt = messages
+        .first()
+        .filter(|first| said_by(first, Role::User))
+        .map(|first| first.content.text.as_str());
+    let last = messages
+        .iter()
+        .rfind(|message| said_by(message, Role::Assistant))
+        .map(|last| last.content.text.as_str());
     let quote = |text: &str| {
-        let lines: Vec<&str> = text::head(text, 2000).lines().filter(|line| !line.contains("───")).collect();
+        let lines: Vec<&str> = text::head(text, 2000)
+            .lines()
+            .filter(|line| !line.contains("───"))
+            .collect();
         text::excerpt(&prose::plain(&lines.join(" ")), QUOTE)
     };
     Ok(Gist {
-        prompt: prompt.or(extractive.and_then(|(asked, _)| asked)).map(quote),
+        prompt: prompt
+            .or(extractive.and_then(|(asked, _)| asked))
+            .map(quote),
         reply: extractive.map(|(_, outcome)| outcome).or(last).map(quote),
         messages: count,
-        files: summary.map(|summary| summary.content.files).unwrap_or_default(),
+        files: summary
+            .map(|summary| summary.content.files)
+            .unwrap_or_default(),
     })
 }
 
@@ -96,11 +112,19 @@ impl Builder<'_> {
     /// The agents that `belongs` picks and that have no place yet, each with those below it.
     fn nodes(&mut self, depth: usize, belongs: &dyn Fn(&Agent) -> bool) -> Result<Vec<AgentNode>> {
         let mut nodes = Vec::new();
-        for agent in self.agents.iter().filter(|agent| depth < MAX_DEPTH && belongs(agent)) {
+        for agent in self
+            .agents
+            .iter()
+            .filter(|agent| depth < MAX_DEPTH && belongs(agent))
+        {
             if !self.placed.insert(&agent.id) {
                 continue;
             }
-            let gist = gist(self.store, &format!("{}/{}", agent.session, agent.id), self.may_quote)?;
+            let gist = gist(
+                self.store,
+                &format!("{}/{}", agent.session, agent.id),
+                self.may_quote,
+            )?;
             nodes.push(AgentNode {
                 id: agent.id.clone(),
                 class: agent.agent_type.clone(),
@@ -110,7 +134,9 @@ impl Builder<'_> {
                 messages: gist.messages,
                 files_changed: gist.files,
                 reply: gist.reply,
-                agents: self.nodes(depth + 1, &|child| child.parent_agent_id.as_ref() == Some(&agent.id))?,
+                agents: self.nodes(depth + 1, &|child| {
+                    child.parent_agent_id.as_ref() == Some(&agent.id)
+                })?,
             });
         }
         Ok(nodes)
@@ -119,26 +145,48 @@ impl Builder<'_> {
 
 pub fn of_session(store: &Store, session: &str, may_quote: MayQuote) -> Result<SessionTree> {
     let (all_turns, agents) = (store.turns_of(session)?, store.agents_of(session)?);
-    let mut builder = Builder { store, agents: &agents, may_quote, placed: HashSet::new() };
+    let mut builder = Builder {
+        store,
+        agents: &agents,
+        may_quote,
+        placed: HashSet::new(),
+    };
     let mut turns = Vec::new();
     for turn in all_turns.iter().filter(|turn| turn.agent.is_none()) {
         let Gist { prompt, reply, .. } = gist(store, &turn.key, may_quote)?;
-        let agents = builder
-            .nodes(0, &|agent| agent.parent_agent_id.is_none() && agent.parent_turn.as_ref() == Some(&turn.key))?;
+        let agents = builder.nodes(0, &|agent| {
+            agent.parent_agent_id.is_none() && agent.parent_turn.as_ref() == Some(&turn.key)
+        })?;
         if prompt.is_some() || reply.is_some() || !agents.is_empty() {
             let uuid = Some(turn.key.clone()).filter(|key| !key.starts_with(['~', '@']));
-            turns.push(TurnNode { uuid, started_at: time::iso(turn.started_at), prompt, reply, agents });
+            turns.push(TurnNode {
+                uuid,
+                started_at: time::iso(turn.started_at),
+                prompt,
+                reply,
+                agents,
+            });
         }
     }
-    let has_parent = |agent: &Agent| agents.iter().any(|other| Some(&other.id) == agent.parent_agent_id.as_ref());
+    let has_parent = |agent: &Agent| {
+        agents
+            .iter()
+            .any(|other| Some(&other.id) == agent.parent_agent_id.as_ref())
+    };
     let mut unplaced = builder.nodes(0, &|agent| !has_parent(agent))?;
     unplaced.extend(builder.nodes(0, &|_| true)?);
 
-    let summary = store.keyed(&Store::session_summary_key(session))?.filter(|summary| may_quote(summary.id));
+    let summary = store
+        .keyed(&Store::session_summary_key(session))?
+        .filter(|summary| may_quote(summary.id));
     let span = store.session_span(session)?;
     Ok(SessionTree {
         session_id: session.into(),
-        project: store.session_project(session)?.map(|project| store.project_name(project)).transpose()?.flatten(),
+        project: store
+            .session_project(session)?
+            .map(|project| store.project_name(project))
+            .transpose()?
+            .flatten(),
         started_at: time::iso(span.0),
         summary: summary.map(|summary| summary.content.text),
         turns,

@@ -42,7 +42,9 @@ fn triggered(text: &[u8]) -> u32 {
             let rule = &RULES[index as usize];
             let is_here = |trigger: &&str| {
                 let parts = text[at..].split_at_checked(trigger.len());
-                parts.is_some_and(|(word, rest)| word.eq_ignore_ascii_case(trigger.as_bytes()) && (rule.follows)(rest))
+                parts.is_some_and(|(word, rest)| {
+                    word.eq_ignore_ascii_case(trigger.as_bytes()) && (rule.follows)(rest)
+                })
             };
             found |= u32::from(rule.triggers.iter().any(is_here)) << index;
             rules &= rules - 1;
@@ -54,7 +56,11 @@ fn triggered(text: &[u8]) -> u32 {
 fn pattern(index: usize) -> &'static Regex {
     static COMPILED: [OnceLock<Regex>; RULES.len()] = [const { OnceLock::new() }; RULES.len()];
     // ASCII mode compiles a hundred times faster than Unicode mode.
-    let compile = || RegexBuilder::new(RULES[index].pattern).unicode(false).build();
+    let compile = || {
+        RegexBuilder::new(RULES[index].pattern)
+            .unicode(false)
+            .build()
+    };
     COMPILED[index].get_or_init(|| compile().expect("a test compiles every rule"))
 }
 
@@ -74,8 +80,11 @@ fn mask(text: &str) -> Cow<'_, str> {
     for index in (0..RULES.len()).filter(|index| triggered >> index & 1 == 1) {
         for captures in pattern(index).captures_iter(text.as_bytes()) {
             // The secret is the last group that took part, or else the whole match.
-            let Some(secret) = captures.iter().flatten().last() else { continue };
-            let span = text.floor_char_boundary(secret.start())..text.ceil_char_boundary(secret.end());
+            let Some(secret) = captures.iter().flatten().last() else {
+                continue;
+            };
+            let span =
+                text.floor_char_boundary(secret.start())..text.ceil_char_boundary(secret.end());
             let lead = &text[text.floor_char_boundary(captures.get_match().start())..span.start];
             if (RULES[index].confirm)(lead, &text[span.clone()]) {
                 spans.push(span);
@@ -126,27 +135,61 @@ mod tests {
             let text = format!("use {prefix}{} for 数据", filler(length));
             assert_eq!(redact(&text), "use [REDACTED] for 数据", "{prefix}");
         }
-        assert_eq!(redact(&format!("id AKIA{}.", filler(16).to_uppercase())), "id [REDACTED].");
-        assert_eq!(redact(&format!("eyJ{0}.eyJ{0}.{0} ok", filler(20))), "[REDACTED] ok");
+        assert_eq!(
+            redact(&format!("id AKIA{}.", filler(16).to_uppercase())),
+            "id [REDACTED]."
+        );
+        assert_eq!(
+            redact(&format!("eyJ{0}.eyJ{0}.{0} ok", filler(20))),
+            "[REDACTED] ok"
+        );
     }
 
     #[test]
     fn masks_only_the_secret() {
-        let key = format!("-----BEGIN RSA {0} KEY-----\n{1}\n{1}\n", "PRIVATE", filler(64));
+        let key = format!(
+            "-----BEGIN RSA {0} KEY-----\n{1}\n{1}\n",
+            "PRIVATE",
+            filler(64)
+        );
         for (text, expected) in [
-            ("postgres://app:hunter2@db/shop", "postgres://app:[REDACTED]@db/shop"),
+            (
+                "postgres://app:hunter2@db/shop",
+                "postgres://app:[REDACTED]@db/shop",
+            ),
             ("redis://:p@ss@cache:6379", "redis://:[REDACTED]@cache:6379"),
             ("DB_PASSWORD=hunter2 ./run", "DB_PASSWORD=[REDACTED] ./run"),
             ("password=swordfish", "password=[REDACTED]"),
             ("password: swordfish", "password: [REDACTED]"),
-            (r#"{"apiKey": "correct horse", "a": 1}"#, r#"{"apiKey": "[REDACTED]", "a": 1}"#),
-            ("aws_secret_access_key = wJalr/K7MDENG+bPx", "aws_secret_access_key = [REDACTED]"),
-            ("mysql --password s3cretpw shop", "mysql --password [REDACTED] shop"),
-            ("curl -u admin:s3cretpw host", "curl -u admin:[REDACTED] host"),
+            (
+                r#"{"apiKey": "correct horse", "a": 1}"#,
+                r#"{"apiKey": "[REDACTED]", "a": 1}"#,
+            ),
+            (
+                "aws_secret_access_key = wJalr/K7MDENG+bPx",
+                "aws_secret_access_key = [REDACTED]",
+            ),
+            (
+                "mysql --password s3cretpw shop",
+                "mysql --password [REDACTED] shop",
+            ),
+            (
+                "curl -u admin:s3cretpw host",
+                "curl -u admin:[REDACTED] host",
+            ),
             ("my password is Tr0ub4dor", "my password is [REDACTED]"),
-            ("Authorization: Bearer abcdef0123456789abcd", "Authorization: Bearer [REDACTED]"),
-            ("a <PRIVATE>b\nc</private> d <private>e", "a [REDACTED] d [REDACTED]"),
-            (&format!("x {key}-----END RSA PRIVATE KEY----- y"), "x [REDACTED] y"),
+            (
+                "Authorization: Bearer abcdef0123456789abcd",
+                "Authorization: Bearer [REDACTED]",
+            ),
+            (
+                "a <PRIVATE>b\nc</private> d <private>e",
+                "a [REDACTED] d [REDACTED]",
+            ),
+            (
+                &format!("x {key}-----END RSA PRIVATE KEY----- y"),
+                "x [REDACTED] y",
+            ),
             (&format!("{key}and so on"), "[REDACTED]\nand so on"),
         ] {
             assert_eq!(redact(text), expected);
@@ -164,11 +207,20 @@ mod tests {
         "redis-cli -h cache -a § ping", "CREATE USER a WITH PASSWORD '§'", "IDENTIFIED BY '§'", "login me password §",
     ];
         for form in forms {
-            assert_eq!(redact(&form.replace('§', &filler(16))), form.replace('§', MASK));
+            assert_eq!(
+                redact(&form.replace('§', &filler(16))),
+                form.replace('§', MASK)
+            );
         }
         assert_eq!(redact("DB_PASSWORD=Summer.time"), "DB_PASSWORD=[REDACTED]");
-        assert_eq!(redact(&format!("Cookie: session={}; a=b", filler(16))), "Cookie: [REDACTED]");
-        assert_eq!(redact("`<private>` hides <private>this</private>"), "`[REDACTED]");
+        assert_eq!(
+            redact(&format!("Cookie: session={}; a=b", filler(16))),
+            "Cookie: [REDACTED]"
+        );
+        assert_eq!(
+            redact("`<private>` hides <private>this</private>"),
+            "`[REDACTED]"
+        );
     }
 
     #[test]

@@ -12,10 +12,25 @@ pub struct Rule {
 
 /// A token that its prefix gives away.
 const fn token(triggers: &'static [&'static str], pattern: &'static str) -> Rule {
-    Rule { triggers, follows: is_long_word, pattern, confirm: |_, _| true }
+    Rule {
+        triggers,
+        follows: is_long_word,
+        pattern,
+        confirm: |_, _| true,
+    }
 }
 
-const SECRET_NAMES: &[&str] = &["passw", "passphrase", "pwd", "_pass", "secret", "token", "key", "credential", "_auth"];
+const SECRET_NAMES: &[&str] = &[
+    "passw",
+    "passphrase",
+    "pwd",
+    "_pass",
+    "secret",
+    "token",
+    "key",
+    "credential",
+    "_auth",
+];
 
 pub const RULES: [Rule; 27] = [
     Rule {
@@ -26,13 +41,28 @@ pub const RULES: [Rule; 27] = [
         },
         ..token(&["sk-"], r"\bsk-[\w-]{20,}")
     },
-    token(&["k_live_", "k_test_", "whsec_"], r"\b(?:[sr]k_(?:live|test)|whsec)_[[:alnum:]]{16,}"),
-    token(&["ghp_", "gho_", "ghu_", "ghs_", "ghr_", "github_pat_"], r"(?:gh[pousr]|github_pat)_\w{20,}"),
-    token(&["glpat-", "glptt-", "glrt-", "gldt-"], r"\bgl(?:pat|ptt|rt|dt)-[\w-]{20,}"),
+    token(
+        &["k_live_", "k_test_", "whsec_"],
+        r"\b(?:[sr]k_(?:live|test)|whsec)_[[:alnum:]]{16,}",
+    ),
+    token(
+        &["ghp_", "gho_", "ghu_", "ghs_", "ghr_", "github_pat_"],
+        r"(?:gh[pousr]|github_pat)_\w{20,}",
+    ),
+    token(
+        &["glpat-", "glptt-", "glrt-", "gldt-"],
+        r"\bgl(?:pat|ptt|rt|dt)-[\w-]{20,}",
+    ),
     token(&["xox", "xapp-"], r"\b(?:xox[abeoprs]|xapp)-[\w-]{10,}"),
     token(&["akia", "asia"], r"\b(?:AKIA|ASIA)[0-9A-Z]{16,}"),
-    token(&["aiza", "ya29.", "gocspx-"], r"\b(?:AIza|ya29\.|GOCSPX-)[\w-]{20,}"),
-    token(&["hf_", "npm_", "gsk_", "r8_", "xai-", "pplx-"], r"\b(?:hf_|npm_|gsk_|r8_|xai-|pplx-)[[:alnum:]]{30,}"),
+    token(
+        &["aiza", "ya29.", "gocspx-"],
+        r"\b(?:AIza|ya29\.|GOCSPX-)[\w-]{20,}",
+    ),
+    token(
+        &["hf_", "npm_", "gsk_", "r8_", "xai-", "pplx-"],
+        r"\b(?:hf_|npm_|gsk_|r8_|xai-|pplx-)[[:alnum:]]{30,}",
+    ),
     token(
         &[
             "pypi-ag",
@@ -75,7 +105,12 @@ pub const RULES: [Rule; 27] = [
     },
     Rule {
         triggers: &["://"],
-        follows: |rest| rest.iter().take(400).take_while(|byte| !byte.is_ascii_whitespace()).any(|byte| *byte == b'@'),
+        follows: |rest| {
+            rest.iter()
+                .take(400)
+                .take_while(|byte| !byte.is_ascii_whitespace())
+                .any(|byte| *byte == b'@')
+        },
         pattern: r#"://[^\s:/@]*:((?:[^\s/"'`]*[^\s/"'`\d][^\s"'`@]*|\d+)(?:@[^\s/"'`@]*)*)@[\w\[]"#,
         confirm: |_, secret| !is_placeholder(secret),
     },
@@ -88,8 +123,12 @@ pub const RULES: [Rule; 27] = [
     Rule {
         triggers: SECRET_NAMES,
         follows: |rest| {
-            let mut rest = rest.iter().take(48).skip_while(|byte| byte.is_ascii_alphanumeric() || b"_-".contains(byte));
-            rest.find(|byte| !b" \t\"'`*\\]".contains(byte)).is_some_and(|byte| b":=".contains(byte))
+            let mut rest = rest
+                .iter()
+                .take(48)
+                .skip_while(|byte| byte.is_ascii_alphanumeric() || b"_-".contains(byte));
+            rest.find(|byte| !b" \t\"'`*\\]".contains(byte))
+                .is_some_and(|byte| b":=".contains(byte))
         },
         pattern: concat!(
             r"(?i)(?:passw(?:or)?d|passphrase|pwd|_pass|secret|token|credentials?|_auth",
@@ -103,10 +142,17 @@ pub const RULES: [Rule; 27] = [
     Rule {
         triggers: &["_key", "passw", "secret", "token"],
         follows: |rest| {
-            let value = rest.iter().take(80).skip_while(|byte| byte.is_ascii_alphabetic() || **byte == b'_');
-            let mut value = value.skip_while(|byte| byte.is_ascii_whitespace() || b"\"',:=".contains(byte));
+            let value = rest
+                .iter()
+                .take(80)
+                .skip_while(|byte| byte.is_ascii_alphabetic() || **byte == b'_');
+            let mut value =
+                value.skip_while(|byte| byte.is_ascii_whitespace() || b"\"',:=".contains(byte));
             value.clone().take(6).eq(b"value:")
-                || value.by_ref().take_while(|byte| !byte.is_ascii_whitespace()).any(u8::is_ascii_digit)
+                || value
+                    .by_ref()
+                    .take_while(|byte| !byte.is_ascii_whitespace())
+                    .any(u8::is_ascii_digit)
         },
         pattern: concat!(
             r#"(?:[A-Z]_KEY *[:=] *["']?|(?i:passw(?:or)?d|secret|token|(?:api|access|secret)_key)"#,
@@ -114,7 +160,8 @@ pub const RULES: [Rule; 27] = [
         ),
         confirm: |lead, secret| {
             let has = |test: fn(&u8) -> bool| secret.as_bytes().iter().any(test);
-            let is_mixed = has(u8::is_ascii_digit) && has(u8::is_ascii_alphabetic) && !is_placeholder(secret);
+            let is_mixed =
+                has(u8::is_ascii_digit) && has(u8::is_ascii_alphabetic) && !is_placeholder(secret);
             is_mixed
                 && (secret.len() >= 24
                     || lead.contains("value:")
@@ -158,32 +205,57 @@ pub const RULES: [Rule; 27] = [
         confirm: |_, secret| !is_placeholder(secret),
     },
     Rule {
-        triggers: &["password is", "passphrase is", "token is", "key is", "secret is"],
+        triggers: &[
+            "password is",
+            "passphrase is",
+            "token is",
+            "key is",
+            "secret is",
+        ],
         follows: |_| true,
         pattern: r#"(?i)\b(?:password|passphrase|token|api key|secret) is:? +["'`]?([^\s"'`]{5,}[^\s"'`.,;)])"#,
         confirm: |_, secret| {
-            let mixed = secret.contains(char::is_alphabetic) && secret.contains(|c: char| c.is_ascii_digit());
+            let mixed = secret.contains(char::is_alphabetic)
+                && secret.contains(|c: char| c.is_ascii_digit());
             mixed && !is_placeholder(secret)
         },
     },
     Rule {
         follows: is_long_word,
-        ..token(&["sig=", "signature="], r"(?i)[?&](?:sig|x-amz-signature)=([\w%+/=]{20,})")
+        ..token(
+            &["sig=", "signature="],
+            r"(?i)[?&](?:sig|x-amz-signature)=([\w%+/=]{20,})",
+        )
     },
 ];
 
 fn is_long_word(rest: &[u8]) -> bool {
-    rest.len() >= 12 && rest[..12].iter().all(|byte| byte.is_ascii_alphanumeric() || b"_-.+/=%~".contains(byte))
+    rest.len() >= 12
+        && rest[..12]
+            .iter()
+            .all(|byte| byte.is_ascii_alphanumeric() || b"_-.+/=%~".contains(byte))
 }
 
 /// A variable, a template or an earlier mask.
 fn is_placeholder(value: &str) -> bool {
-    let variable =
-        value.strip_prefix('$').is_some_and(|name| name.chars().all(|c| c.is_ascii_alphabetic() || c == '_'));
+    let variable = value
+        .strip_prefix('$')
+        .is_some_and(|name| name.chars().all(|c| c.is_ascii_alphabetic() || c == '_'));
     variable
-        || ["${", "$(", "{", "<", "%(", "%s", "[REDACTED", "[forgotten", "***", "..."]
-            .iter()
-            .any(|start| value.starts_with(start))
+        || [
+            "${",
+            "$(",
+            "{",
+            "<",
+            "%(",
+            "%s",
+            "[REDACTED",
+            "[forgotten",
+            "***",
+            "...",
+        ]
+        .iter()
+        .any(|start| value.starts_with(start))
 }
 
 fn looks_random(value: &str) -> bool {
@@ -202,14 +274,21 @@ fn is_assigned_secret(lead: &str, value: &str) -> bool {
     if is_placeholder(value) || is_keyword {
         return false;
     }
-    let is_password = ["pass", "pwd"].iter().any(|name| lead.to_ascii_lowercase().contains(name));
+    let is_password = ["pass", "pwd"]
+        .iter()
+        .any(|name| lead.to_ascii_lowercase().contains(name));
     if lead.ends_with(['"', '\'']) {
         return is_password || value.len() >= 6;
     }
-    let is_name = |part: &str| !part.is_empty() && part.chars().all(|c| c.is_ascii_alphabetic() || c == '_');
+    let is_name =
+        |part: &str| !part.is_empty() && part.chars().all(|c| c.is_ascii_alphabetic() || c == '_');
     let is_code = value
         .split_once(['(', '[', '<'])
-        .is_some_and(|(callee, _)| callee.split(['.', ':']).all(|part| part.is_empty() || is_name(part)))
+        .is_some_and(|(callee, _)| {
+            callee
+                .split(['.', ':'])
+                .all(|part| part.is_empty() || is_name(part))
+        })
         || (value.contains('.') && value.split('.').all(is_name));
     let in_shell = lead.ends_with('=') && !lead.ends_with(" =");
     let is_variable = in_shell

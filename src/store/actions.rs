@@ -30,8 +30,27 @@ pub(super) fn action_row(row: &Row) -> rusqlite::Result<Action> {
         outcome,
         detail,
     ) = row.try_into()?;
-    let place = Place { record, at, session, agent, turn, stream, position, uuid, version, claim, ..Place::default() };
-    Ok(Action { place, tool, target, input, prompt_hash, result: ToolResult { outcome, detail } })
+    let place = Place {
+        record,
+        at,
+        session,
+        agent,
+        turn,
+        stream,
+        position,
+        uuid,
+        version,
+        claim,
+        ..Place::default()
+    };
+    Ok(Action {
+        place,
+        tool,
+        target,
+        input,
+        prompt_hash,
+        result: ToolResult { outcome, detail },
+    })
 }
 
 impl Store {
@@ -40,14 +59,25 @@ impl Store {
     }
 
     pub fn actions_of(&self, turn: &str) -> Result<Vec<Action>> {
-        self.rows(&format!("{ACTIONS} WHERE t.key = ? ORDER BY a.position, a.id"), [turn], action_row)
+        self.rows(
+            &format!("{ACTIONS} WHERE t.key = ? ORDER BY a.position, a.id"),
+            [turn],
+            action_row,
+        )
     }
 }
 
 impl Tx<'_> {
     /// Adds the action, or moves it to its new place. What it says is changed only by a first result.
     pub fn save_action(&self, action: &Action) -> Result<()> {
-        let Action { place, tool, target, input, prompt_hash, result } = action;
+        let Action {
+            place,
+            tool,
+            target,
+            input,
+            prompt_hash,
+            result,
+        } = action;
         let save = "
             INSERT INTO actions (key, turn_id, session_id, stream_id, claim, position, at, uuid, version, tool, target, input,
                                  prompt_hash, outcome, detail)
@@ -55,7 +85,18 @@ impl Tx<'_> {
                     (SELECT id FROM streams WHERE key = ?4), ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15)
             ON CONFLICT DO UPDATE SET turn_id = excluded.turn_id, session_id = excluded.session_id,
                 stream_id = excluded.stream_id, claim = ?5, position = ?6, at = ?7, uuid = ?8, version = ?9";
-        let Place { record, turn, session, stream, claim, position, at, uuid, version, .. } = place;
+        let Place {
+            record,
+            turn,
+            session,
+            stream,
+            claim,
+            position,
+            at,
+            uuid,
+            version,
+            ..
+        } = place;
         let values = params![
             record,
             turn,
@@ -77,15 +118,26 @@ impl Tx<'_> {
     }
 
     pub fn finish_action(&self, key: &str, result: &ToolResult) -> Result<()> {
-        let finish = "UPDATE actions SET outcome = ?, detail = ? WHERE key = ? AND outcome = 'pending'";
-        self.run(finish, (result.outcome, &result.detail, key)).map(drop)
+        let finish =
+            "UPDATE actions SET outcome = ?, detail = ? WHERE key = ? AND outcome = 'pending'";
+        self.run(finish, (result.outcome, &result.detail, key))
+            .map(drop)
     }
 
     /// Rewrites the texts of a project's actions and agents wherever `cut` returns a new one.
-    pub fn cut_actions(&self, project: Option<Id>, cut: impl Fn(&str) -> Option<String>) -> Result<()> {
-        let of_project = "session_id IN (SELECT id FROM sessions WHERE coalesce(project_id = ?, 1))";
-        for (table, column) in [("actions", "target"), ("actions", "input"), ("actions", "detail"), ("agents", "task")]
-        {
+    pub fn cut_actions(
+        &self,
+        project: Option<Id>,
+        cut: impl Fn(&str) -> Option<String>,
+    ) -> Result<()> {
+        let of_project =
+            "session_id IN (SELECT id FROM sessions WHERE coalesce(project_id = ?, 1))";
+        for (table, column) in [
+            ("actions", "target"),
+            ("actions", "input"),
+            ("actions", "detail"),
+            ("agents", "task"),
+        ] {
             let mut changes = Vec::new();
             self.each(
                 &format!("SELECT key, {column} FROM {table} WHERE {column} > '' AND {of_project}"),
@@ -98,7 +150,10 @@ impl Tx<'_> {
                 },
             )?;
             for change in changes {
-                self.run(&format!("UPDATE {table} SET {column} = ? WHERE key = ? AND {column} = ?"), change)?;
+                self.run(
+                    &format!("UPDATE {table} SET {column} = ? WHERE key = ? AND {column} = ?"),
+                    change,
+                )?;
             }
         }
         Ok(())
@@ -106,6 +161,10 @@ impl Tx<'_> {
 
     /// Erases an answer, plan or error line that a forgotten memory quoted.
     pub fn blank_action(&self, key: &str, input: Option<&str>, detail: Option<&str>) -> Result<()> {
-        self.run("UPDATE actions SET input = ?, detail = ? WHERE key = ?", (input, detail, key)).map(drop)
+        self.run(
+            "UPDATE actions SET input = ?, detail = ? WHERE key = ?",
+            (input, detail, key),
+        )
+        .map(drop)
     }
 }

@@ -12,27 +12,50 @@ const AGENTS: &str = "
     FROM agents g JOIN sessions s ON s.id = g.session_id";
 
 fn agent_row(row: &Row) -> rusqlite::Result<Agent> {
-    let (session, id, agent_type, task, tool_use_id, parent_agent_id, parent_turn, started_at) = row.try_into()?;
-    Ok(Agent { session, id, agent_type, task, tool_use_id, parent_agent_id, parent_turn, started_at })
+    let (session, id, agent_type, task, tool_use_id, parent_agent_id, parent_turn, started_at) =
+        row.try_into()?;
+    Ok(Agent {
+        session,
+        id,
+        agent_type,
+        task,
+        tool_use_id,
+        parent_agent_id,
+        parent_turn,
+        started_at,
+    })
 }
 
 impl Store {
     pub fn agent(&self, session: &str, id: &str) -> Result<Option<Agent>> {
-        self.row(&format!("{AGENTS} WHERE s.key = ? AND g.key = ?"), [session, id], agent_row)
+        self.row(
+            &format!("{AGENTS} WHERE s.key = ? AND g.key = ?"),
+            [session, id],
+            agent_row,
+        )
     }
 
     pub fn agents_of(&self, session: &str) -> Result<Vec<Agent>> {
-        self.rows(&format!("{AGENTS} WHERE s.key = ? ORDER BY g.started_at, g.key"), [session], agent_row)
+        self.rows(
+            &format!("{AGENTS} WHERE s.key = ? ORDER BY g.started_at, g.key"),
+            [session],
+            agent_row,
+        )
     }
 
     pub fn agents_called_by(&self, tool_use_id: &str) -> Result<Vec<Agent>> {
-        self.rows(&format!("{AGENTS} WHERE g.tool_use_id = ?"), [tool_use_id], agent_row)
+        self.rows(
+            &format!("{AGENTS} WHERE g.tool_use_id = ?"),
+            [tool_use_id],
+            agent_row,
+        )
     }
 
     /// The call whose result named this agent.
     pub fn call_naming(&self, agent: &Agent) -> Result<Option<Action>> {
-        let named =
-            format!("{ACTIONS} WHERE a.tool = 'agent' AND a.detail = ? ORDER BY s.key = ? DESC, a.at, a.key LIMIT 1");
+        let named = format!(
+            "{ACTIONS} WHERE a.tool = 'agent' AND a.detail = ? ORDER BY s.key = ? DESC, a.at, a.key LIMIT 1"
+        );
         self.row(&named, [&agent.id, &agent.session], action_row)
     }
 
@@ -49,14 +72,35 @@ impl Store {
 impl Tx<'_> {
     /// Keeps what is known of the agent and that `agent` leaves out.
     pub fn save_agent(&self, agent: &Agent) -> Result<()> {
-        let Agent { session, id, agent_type, task, tool_use_id, parent_agent_id, parent_turn, started_at } = agent;
+        let Agent {
+            session,
+            id,
+            agent_type,
+            task,
+            tool_use_id,
+            parent_agent_id,
+            parent_turn,
+            started_at,
+        } = agent;
         let save = "
             INSERT INTO agents VALUES ((SELECT id FROM sessions WHERE key = ?1), ?2, ?3, ?4, ?5, ?6, ?7, ?8)
             ON CONFLICT DO UPDATE SET type = coalesce(?3, type), task = coalesce(?4, task),
                 tool_use_id = coalesce(?5, tool_use_id), parent_agent = coalesce(?6, parent_agent),
                 parent_turn = coalesce(?7, parent_turn), started_at = min(?8, started_at)";
-        self.run(save, params![session, id, agent_type, task, tool_use_id, parent_agent_id, parent_turn, started_at])
-            .map(drop)
+        self.run(
+            save,
+            params![
+                session,
+                id,
+                agent_type,
+                task,
+                tool_use_id,
+                parent_agent_id,
+                parent_turn,
+                started_at
+            ],
+        )
+        .map(drop)
     }
 
     pub fn delete_agent(&self, agent: &Agent) -> Result<()> {

@@ -50,7 +50,13 @@ impl Store {
 
     pub fn session_row(&self, key: &str) -> Result<Option<SessionRow>> {
         let find = "SELECT host, project_id FROM sessions WHERE key = ?";
-        self.row(find, [key], |row| Ok(SessionRow { key: key.into(), host: row.get(0)?, project: row.get(1)? }))
+        self.row(find, [key], |row| {
+            Ok(SessionRow {
+                key: key.into(),
+                host: row.get(0)?,
+                project: row.get(1)?,
+            })
+        })
     }
 
     pub fn session_keys(&self) -> Result<Vec<String>> {
@@ -72,15 +78,22 @@ impl Store {
     }
 
     pub fn shared_tombstones(&self) -> Result<Vec<(Grave, Id, Millis)>> {
-        let rows: Vec<(String, Id, Millis)> =
-            self.rows("SELECT key, project_id, at FROM tombstones WHERE NOT local", [], |row| row.try_into())?;
-        rows.into_iter().map(|(key, project, at)| Ok((serde_json::from_str(&key)?, project, at))).collect()
+        let rows: Vec<(String, Id, Millis)> = self.rows(
+            "SELECT key, project_id, at FROM tombstones WHERE NOT local",
+            [],
+            |row| row.try_into(),
+        )?;
+        rows.into_iter()
+            .map(|(key, project, at)| Ok((serde_json::from_str(&key)?, project, at)))
+            .collect()
     }
 
     /// The entry's portable name, and whether it is global.
     fn archived(&self, id: Option<Id>) -> Result<Option<(Archived, bool)>> {
         let name = "SELECT kind, coalesce(key, hash), project_id = 0 FROM entries WHERE id = ?";
-        self.row(name, [id], |row| Ok((Archived(row.get(0)?, row.get(1)?), row.get(2)?)))
+        self.row(name, [id], |row| {
+            Ok((Archived(row.get(0)?, row.get(1)?), row.get(2)?))
+        })
     }
 
     pub fn unarchived(&self, project: Id, name: &Archived) -> Result<Option<Id>> {
@@ -91,8 +104,7 @@ impl Store {
     }
 
     pub fn curation(&self, id: Id) -> Result<Curation> {
-        let own =
-            "SELECT pinned_at, pinned, merged_at, merged_into, replaced_at, replaced_by FROM entries WHERE id = ?";
+        let own = "SELECT pinned_at, pinned, merged_at, merged_into, replaced_at, replaced_by FROM entries WHERE id = ?";
         let Some((pinned_at, pinned, merged_at, keeper, replaced_at, successor)) =
             self.row(own, [id], |row| row.try_into())?
         else {
@@ -105,9 +117,16 @@ impl Store {
             pinned: (pinned_at, pinned),
             merged: (merged_at, self.archived(keeper)?.map(|(name, _)| name)),
             replaced: (if successor.is_some() { replaced_at } else { 0 }, successor),
-            events: self
-                .rows(events, [id], |row| Ok(Event { key: row.get(0)?, kind: row.get(1)?, at: row.get(2)? }))?,
-            links: self.rows(links, [id], |row| Ok((Archived(row.get(0)?, row.get(1)?), row.get(2)?)))?,
+            events: self.rows(events, [id], |row| {
+                Ok(Event {
+                    key: row.get(0)?,
+                    kind: row.get(1)?,
+                    at: row.get(2)?,
+                })
+            })?,
+            links: self.rows(links, [id], |row| {
+                Ok((Archived(row.get(0)?, row.get(1)?), row.get(2)?))
+            })?,
         })
     }
 }
@@ -122,16 +141,28 @@ impl Tx<'_> {
                 (theirs.pinned.0, theirs.pinned.1, id),
             )?;
         }
-        let keeper = theirs.merged.1.as_ref().map(|name| self.unarchived(project, name)).transpose()?;
+        let keeper = theirs
+            .merged
+            .1
+            .as_ref()
+            .map(|name| self.unarchived(project, name))
+            .transpose()?;
         // A keeper that is not here, or is the entry itself, must not hide it.
-        if theirs.merged > ours.merged && keeper.is_none_or(|keeper| keeper.is_some_and(|keeper| keeper != id)) {
+        if theirs.merged > ours.merged
+            && keeper.is_none_or(|keeper| keeper.is_some_and(|keeper| keeper != id))
+        {
             self.run(
                 "UPDATE entries SET merged_at = ?, merged_into = ? WHERE id = ?",
                 (theirs.merged.0, keeper.flatten(), id),
             )?;
         }
-        if let Some((name, global)) = theirs.replaced.1.as_ref().filter(|_| theirs.replaced > ours.replaced)
-            && let Some(successor) = self.unarchived(if *global { super::GLOBAL } else { project }, name)?
+        if let Some((name, global)) = theirs
+            .replaced
+            .1
+            .as_ref()
+            .filter(|_| theirs.replaced > ours.replaced)
+            && let Some(successor) =
+                self.unarchived(if *global { super::GLOBAL } else { project }, name)?
         {
             self.run(
                 "UPDATE entries SET replaced_at = ?, replaced_by = ? WHERE id = ?",

@@ -21,7 +21,10 @@ impl Row {
             "memory_session_id" => "sdk_session_id",
             column => column,
         };
-        self.0.get(column).or(self.0.get(old_name)).map(String::as_str)
+        self.0
+            .get(column)
+            .or(self.0.get(old_name))
+            .map(String::as_str)
     }
 }
 
@@ -29,12 +32,22 @@ impl Database {
     /// Returns `None` for another program's database.
     pub fn open(path: &Path) -> Result<Option<Self>> {
         // With no log beside it nobody is writing, and `immutable` keeps SQLite from creating one.
-        let option = if with_suffix(path, "-wal").exists() { "mode=ro" } else { "immutable=1" };
-        let escaped = path.to_string_lossy().replace('%', "%25").replace('?', "%3F").replace('#', "%23");
+        let option = if with_suffix(path, "-wal").exists() {
+            "mode=ro"
+        } else {
+            "immutable=1"
+        };
+        let escaped = path
+            .to_string_lossy()
+            .replace('%', "%25")
+            .replace('?', "%3F")
+            .replace('#', "%23");
         let flags = OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_URI;
         let connection = Connection::open_with_flags(format!("file:{escaped}?{option}"), flags)?;
         connection.busy_timeout(super::PATIENT)?;
-        Ok(connection.column_exists(None, "observations", "project")?.then_some(Self(connection)))
+        Ok(connection
+            .column_exists(None, "observations", "project")?
+            .then_some(Self(connection)))
     }
 
     /// Visits a table's rows, oldest first, a few hundred at a time. A missing table has none.
@@ -43,8 +56,14 @@ impl Database {
             return Ok(());
         }
         let is_dated = self.0.column_exists(None, table, "created_at_epoch")?;
-        let order = if is_dated { "iif(created_at_epoch < 1e12, 1000, 1) * created_at_epoch, rowid" } else { "rowid" };
-        let mut statement = self.0.prepare(&format!("SELECT * FROM {table} ORDER BY {order}"))?;
+        let order = if is_dated {
+            "iif(created_at_epoch < 1e12, 1000, 1) * created_at_epoch, rowid"
+        } else {
+            "rowid"
+        };
+        let mut statement = self
+            .0
+            .prepare(&format!("SELECT * FROM {table} ORDER BY {order}"))?;
         let columns: Vec<String> = statement.column_names().map(String::from).collect();
         let mut rows = statement.query_map([], |row| {
             let text = |(index, column): (usize, &String)| match row.get_ref(index).ok()? {
@@ -67,11 +86,18 @@ impl Database {
 
     /// The folders in which a project's tools ran.
     pub fn folders(&self, project: &str) -> Result<Vec<String>> {
-        if !self.0.column_exists(None, "tool_uses", "cwd").unwrap_or(false) {
+        if !self
+            .0
+            .column_exists(None, "tool_uses", "cwd")
+            .unwrap_or(false)
+        {
             return Ok(Vec::new());
         }
-        let mut statement =
-            self.0.prepare("SELECT DISTINCT cwd FROM tool_uses WHERE project = ? AND cwd IS NOT NULL")?;
-        Ok(statement.query_map([project], |row| row.get(0))?.collect::<rusqlite::Result<_>>()?)
+        let mut statement = self
+            .0
+            .prepare("SELECT DISTINCT cwd FROM tool_uses WHERE project = ? AND cwd IS NOT NULL")?;
+        Ok(statement
+            .query_map([project], |row| row.get(0))?
+            .collect::<rusqlite::Result<_>>()?)
     }
 }

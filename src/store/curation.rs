@@ -18,8 +18,7 @@ pub struct Event {
 }
 
 /// An entry's quality after feedback, for a query in which `e` is the entry.
-pub(super) const QUALITY: &str =
-    "iif(e.votes = 0, e.quality, round(max(0, min(1, coalesce(e.quality, 0.5) + 0.15 * e.votes)), 2))";
+pub(super) const QUALITY: &str = "iif(e.votes = 0, e.quality, round(max(0, min(1, coalesce(e.quality, 0.5) + 0.15 * e.votes)), 2))";
 
 impl Store {
     pub fn is_pinned(&self, id: Id) -> Result<bool> {
@@ -31,7 +30,10 @@ impl Store {
     }
 
     pub fn merged_into(&self, keeper: Id) -> Result<Vec<Id>> {
-        self.column("SELECT id FROM entries WHERE merged_into = ? ORDER BY id", [keeper])
+        self.column(
+            "SELECT id FROM entries WHERE merged_into = ? ORDER BY id",
+            [keeper],
+        )
     }
 
     /// Whether a person has said something about this memory that a merge would hide.
@@ -43,12 +45,18 @@ impl Store {
 
     /// Whether it is replaced or voted down, so that a restatement must not vanish into it.
     pub fn is_retired(&self, id: Id) -> Result<bool> {
-        Ok(self.number("SELECT votes < 0 OR replaced_by IS NOT NULL FROM entries WHERE id = ?", [id])? > 0)
+        Ok(self.number(
+            "SELECT votes < 0 OR replaced_by IS NOT NULL FROM entries WHERE id = ?",
+            [id],
+        )? > 0)
     }
 
     /// Oldest first.
     pub fn hashed_memories(&self) -> Result<Vec<Id>> {
-        self.column("SELECT id FROM entries WHERE hash IS NOT NULL ORDER BY created_at, hash", [])
+        self.column(
+            "SELECT id FROM entries WHERE hash IS NOT NULL ORDER BY created_at, hash",
+            [],
+        )
     }
 
     /// Up to `count` memories of a kind and type on each side of a time.
@@ -88,7 +96,10 @@ impl Store {
     }
 
     pub fn messages_before(&self, before: Millis) -> Result<Vec<Id>> {
-        self.column("SELECT id FROM entries WHERE kind = 'message' AND created_at < ? AND NOT pinned", [before])
+        self.column(
+            "SELECT id FROM entries WHERE kind = 'message' AND created_at < ? AND NOT pinned",
+            [before],
+        )
     }
 
     /// Overwrites what deleted rows have left in the index and the write-ahead log. Returns false
@@ -119,13 +130,19 @@ impl Tx<'_> {
     // Each of these three is later than the change before it, whatever the clock says.
 
     pub fn set_pinned(&self, id: Id, pinned: bool, at: Millis) -> Result<()> {
-        self.run("UPDATE entries SET pinned = ?, pinned_at = max(?, pinned_at + 1) WHERE id = ?", (pinned, at, id))
-            .map(drop)
+        self.run(
+            "UPDATE entries SET pinned = ?, pinned_at = max(?, pinned_at + 1) WHERE id = ?",
+            (pinned, at, id),
+        )
+        .map(drop)
     }
 
     pub fn set_keeper(&self, id: Id, keeper: Option<Id>, at: Millis) -> Result<()> {
-        self.run("UPDATE entries SET merged_into = ?, merged_at = max(?, merged_at + 1) WHERE id = ?", (keeper, at, id))
-            .map(drop)
+        self.run(
+            "UPDATE entries SET merged_into = ?, merged_at = max(?, merged_at + 1) WHERE id = ?",
+            (keeper, at, id),
+        )
+        .map(drop)
     }
 
     pub fn set_successor(&self, id: Id, successor: Option<Id>, at: Millis) -> Result<()> {
@@ -138,22 +155,31 @@ impl Tx<'_> {
 
     /// Returns whether that is news.
     pub fn link(&self, older: Id, newer: Id, conflict: bool) -> Result<bool> {
-        let link =
-            "INSERT INTO links VALUES (?1, ?2, ?3) ON CONFLICT DO UPDATE SET conflict = 1 WHERE ?3 AND NOT conflict";
+        let link = "INSERT INTO links VALUES (?1, ?2, ?3) ON CONFLICT DO UPDATE SET conflict = 1 WHERE ?3 AND NOT conflict";
         Ok(self.run(link, (older, newer, conflict))? > 0)
     }
 
     /// A note that was forgotten and then made again starts afresh.
     pub fn clear_feedback(&self, id: Id, until: Millis) -> Result<()> {
-        self.run("DELETE FROM events WHERE entry_id = ? AND at <= ?", (id, until))?;
-        self.run("UPDATE entries SET pinned = 0, pinned_at = 0 WHERE id = ? AND pinned_at <= ?", (id, until))?;
+        self.run(
+            "DELETE FROM events WHERE entry_id = ? AND at <= ?",
+            (id, until),
+        )?;
+        self.run(
+            "UPDATE entries SET pinned = 0, pinned_at = 0 WHERE id = ? AND pinned_at <= ?",
+            (id, until),
+        )?;
         let recount = "UPDATE entries SET votes = (SELECT total(kind = 'up') - total(kind = 'down') FROM events WHERE entry_id = ?1)
                    WHERE id = ?1";
         self.run(recount, [id]).map(drop)
     }
 
     pub fn delete_actions(&self, turn: &str) -> Result<()> {
-        self.run("DELETE FROM actions WHERE turn_id = (SELECT id FROM turns WHERE key = ?)", [turn]).map(drop)
+        self.run(
+            "DELETE FROM actions WHERE turn_id = (SELECT id FROM turns WHERE key = ?)",
+            [turn],
+        )
+        .map(drop)
     }
 
     /// The session's own messages and summaries up to a time, with or without a turn.

@@ -42,7 +42,11 @@ pub(super) fn stored_row(row: &Row) -> rusqlite::Result<Stored> {
     let record: String = row.get(12)?;
     let is_uuid = content.kind == Kind::Message && !record.starts_with(['~', '@']);
     let place = Place {
-        uuid: if is_uuid { Some(record.clone()) } else { row.get(19)? },
+        uuid: if is_uuid {
+            Some(record.clone())
+        } else {
+            row.get(19)?
+        },
         record,
         at: row.get(13)?,
         session: row.get(14)?,
@@ -56,7 +60,13 @@ pub(super) fn stored_row(row: &Row) -> rusqlite::Result<Stored> {
         slug: row.get(23)?,
         claim: row.get(24)?,
     };
-    Ok(Stored { id: row.get(0)?, project: row.get(1)?, changed_at: row.get(2)?, content, place })
+    Ok(Stored {
+        id: row.get(0)?,
+        project: row.get(1)?,
+        changed_at: row.get(2)?,
+        content,
+        place,
+    })
 }
 
 /// A word that only a project's injectable memories have in the index, so that a hook can search
@@ -70,14 +80,23 @@ fn terms(project: Id, content: &Content) -> String {
     if content.kind == Kind::Message {
         return terms;
     }
-    let own_title = content.title.as_deref().filter(|title| !content.text.contains(title.trim_end_matches('…')));
+    let own_title = content
+        .title
+        .as_deref()
+        .filter(|title| !content.text.contains(title.trim_end_matches('…')));
     let files = content.files[..content.files.len().min(10)].join(" ");
-    let mut more = vec![words::index_terms(own_title.unwrap_or_default()), words::index_terms(&files), files];
+    let mut more = vec![
+        words::index_terms(own_title.unwrap_or_default()),
+        words::index_terms(&files),
+        files,
+    ];
     if content.kind.is_hashed() {
         more.extend([content.topics.join(" "), scope_word(Some(project))]);
         more.extend((content.kind == Kind::Insight).then(|| scope_word(None)));
     }
-    more.iter().filter(|part| !part.is_empty()).for_each(|part| terms.extend([" ", part]));
+    more.iter()
+        .filter(|part| !part.is_empty())
+        .for_each(|part| terms.extend([" ", part]));
     terms
 }
 
@@ -95,12 +114,18 @@ impl Store {
     pub fn quoting(&self, project: Option<Id>, test: impl Fn(&str) -> bool) -> Result<Vec<Id>> {
         let mut found = Vec::new();
         let all = "SELECT id, text, detail FROM entries WHERE key IS NOT NULL AND project_id BETWEEN ? AND ?";
-        self.each(all, (project.unwrap_or(0), project.unwrap_or(Id::MAX)), |row| {
-            if test(row.get_ref(1)?.as_str()?) || row.get_ref(2)?.as_str_or_null()?.is_some_and(&test) {
-                found.push(row.get(0)?);
-            }
-            Ok(())
-        })?;
+        self.each(
+            all,
+            (project.unwrap_or(0), project.unwrap_or(Id::MAX)),
+            |row| {
+                if test(row.get_ref(1)?.as_str()?)
+                    || row.get_ref(2)?.as_str_or_null()?.is_some_and(&test)
+                {
+                    found.push(row.get(0)?);
+                }
+                Ok(())
+            },
+        )?;
         Ok(found)
     }
 }
@@ -133,14 +158,25 @@ impl Tx<'_> {
             ":title": content.title, ":terms": terms(project, content), ":text": content.text,
         };
         let saved = match id {
-            None => self.insert(&format!("INSERT INTO entries (id, {COLUMNS}) VALUES (:id, {VALUES})"), values)?,
-            Some(id) => {
-                self.run(&format!("UPDATE entries SET ({COLUMNS}) = ({VALUES}) WHERE id = :id"), values).map(|_| id)?
-            }
+            None => self.insert(
+                &format!("INSERT INTO entries (id, {COLUMNS}) VALUES (:id, {VALUES})"),
+                values,
+            )?,
+            Some(id) => self
+                .run(
+                    &format!("UPDATE entries SET ({COLUMNS}) = ({VALUES}) WHERE id = :id"),
+                    values,
+                )
+                .map(|_| id)?,
         };
         if id.is_none() || !self.has_vector(saved)? {
             // Memories go before messages, and the newest of each first.
-            let priority = place.at + if content.kind == Kind::Message { 0 } else { 1 << 50 };
+            let priority = place.at
+                + if content.kind == Kind::Message {
+                    0
+                } else {
+                    1 << 50
+                };
             self.queue(JobKind::Embed, saved, priority)?;
         }
         Ok(saved)
@@ -148,7 +184,10 @@ impl Tx<'_> {
 
     pub fn delete_entry(&self, id: Id) -> Result<()> {
         // What was merged into it stands alone again, and may merge anew.
-        self.run("UPDATE entries SET merged_into = NULL, merged_at = 0 WHERE merged_into = ?", [id])?;
+        self.run(
+            "UPDATE entries SET merged_into = NULL, merged_at = 0 WHERE merged_into = ?",
+            [id],
+        )?;
         self.run("DELETE FROM entries WHERE id = ?", [id]).map(drop)
     }
 
@@ -166,7 +205,10 @@ impl Tx<'_> {
         )?;
         // Merging keeps pace with writing. Small commits take turns, by the clock, so that most do none.
         if changes > 20 || time::now() % 4 == 0 {
-            self.run("INSERT INTO search (search, rank) VALUES ('merge', ?)", [20 + changes / 2])?;
+            self.run(
+                "INSERT INTO search (search, rank) VALUES ('merge', ?)",
+                [20 + changes / 2],
+            )?;
         }
         Ok(())
     }

@@ -38,22 +38,33 @@ impl Condition {
     fn and(&mut self, sql: &str, value: Option<impl Into<Value>>) {
         if let Some(value) = value {
             self.values.push(value.into());
-            self.sql += &format!(" AND ({})", sql.replace('$', &format!("?{}", self.values.len())));
+            self.sql += &format!(
+                " AND ({})",
+                sql.replace('$', &format!("?{}", self.values.len()))
+            );
         }
     }
 
     /// `@` in `sql` stands for the list, as a subquery with the column `value`.
     fn any(&mut self, sql: &str, list: &[impl Serialize]) {
-        let json = serde_json::to_string(list).ok().filter(|_| !list.is_empty());
+        let json = serde_json::to_string(list)
+            .ok()
+            .filter(|_| !list.is_empty());
         self.and(&sql.replace('@', "(SELECT value FROM json_each($))"), json);
     }
 }
 
 impl Filter {
     pub(super) fn condition(&self) -> Condition {
-        let mut all = Condition { sql: "1".into(), values: Vec::new() };
+        let mut all = Condition {
+            sql: "1".into(),
+            values: Vec::new(),
+        };
         // Naming every project lets a filter by kind or type use the same narrow index.
-        if self.projects.is_empty() && !(self.kinds.is_empty() && self.classes.is_empty()) && self.sessions.is_empty() {
+        if self.projects.is_empty()
+            && !(self.kinds.is_empty() && self.classes.is_empty())
+            && self.sessions.is_empty()
+        {
             all.sql += " AND e.project_id IN (SELECT id FROM projects)";
         }
         all.any("e.project_id IN @", &self.projects);
@@ -92,21 +103,33 @@ impl Filter {
 impl Store {
     /// The agent with this id, or else those whose ids start with it.
     pub fn agents_like(&self, id: &str) -> Result<Vec<String>> {
-        let found: Vec<String> =
-            self.column("SELECT DISTINCT key FROM agents WHERE instr(key, ?) = 1 ORDER BY key", [id])?;
-        Ok(if found.first().is_some_and(|first| first == id) { vec![id.into()] } else { found })
+        let found: Vec<String> = self.column(
+            "SELECT DISTINCT key FROM agents WHERE instr(key, ?) = 1 ORDER BY key",
+            [id],
+        )?;
+        Ok(if found.first().is_some_and(|first| first == id) {
+            vec![id.into()]
+        } else {
+            found
+        })
     }
 
     /// The ids that pass, in no order.
     pub fn filtered(&self, filter: &Filter) -> Result<Vec<Id>> {
         let Condition { sql, values } = filter.condition();
-        self.column(&format!("SELECT id FROM entries e WHERE {sql}"), params_from_iter(values))
+        self.column(
+            &format!("SELECT id FROM entries e WHERE {sql}"),
+            params_from_iter(values),
+        )
     }
 
     /// The newest entries that pass, with its keeper in place of one that was merged. A `limit` of 0 is none.
     pub fn newest_filtered(&self, filter: &Filter, limit: usize) -> Result<Vec<Id>> {
         let Condition { sql, values } = filter.condition();
-        let limit = i64::try_from(limit).ok().filter(|limit| *limit > 0).unwrap_or(-1);
+        let limit = i64::try_from(limit)
+            .ok()
+            .filter(|limit| *limit > 0)
+            .unwrap_or(-1);
         let newest = format!(
             "SELECT id FROM (
                 SELECT * FROM (SELECT id, created_at FROM entries e

@@ -20,7 +20,10 @@ named_enum! {
 impl Store {
     /// The ids of what is in this context now. The main conversation's `agent` is empty.
     pub fn in_context(&self, session: &str, agent: &str) -> Result<Vec<Id>> {
-        self.column("SELECT entry_id FROM injections WHERE session = ? AND agent = ? AND in_context", [session, agent])
+        self.column(
+            "SELECT entry_id FROM injections WHERE session = ? AND agent = ? AND in_context",
+            [session, agent],
+        )
     }
 
     /// The texts of all that the session has ever been shown.
@@ -62,9 +65,14 @@ impl Store {
         self.column(best, (project, kind, class, window, limit))
     }
 
-    pub fn newest(&self, project: Id, kind: Kind, class: Option<&str>, limit: i64) -> Result<Vec<Id>> {
-        let newest =
-            "SELECT id FROM entries WHERE project_id = ? AND kind = ? AND type IS ? ORDER BY created_at DESC LIMIT ?";
+    pub fn newest(
+        &self,
+        project: Id,
+        kind: Kind,
+        class: Option<&str>,
+        limit: i64,
+    ) -> Result<Vec<Id>> {
+        let newest = "SELECT id FROM entries WHERE project_id = ? AND kind = ? AND type IS ? ORDER BY created_at DESC LIMIT ?";
         self.column(newest, (project, kind, class, limit))
     }
 }
@@ -79,9 +87,11 @@ impl Tx<'_> {
         moment: Moment,
         tokens: usize,
     ) -> Result<bool> {
-        let record =
-            "INSERT INTO injections SELECT ?, ?, id, ?, ?, ?, 1 FROM entries WHERE id = ? ON CONFLICT DO NOTHING";
-        Ok(self.run(record, (session, agent, moment, tokens as i64, time::now(), entry))? > 0)
+        let record = "INSERT INTO injections SELECT ?, ?, id, ?, ?, ?, 1 FROM entries WHERE id = ? ON CONFLICT DO NOTHING";
+        Ok(self.run(
+            record,
+            (session, agent, moment, tokens as i64, time::now(), entry),
+        )? > 0)
     }
 
     /// After a compaction, earlier injections are no longer in the context.

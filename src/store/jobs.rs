@@ -28,11 +28,19 @@ impl Store {
     /// The next jobs of a kind that are not parked, nor waiting until after `now`.
     pub fn due_jobs(&self, kind: JobKind, now: Millis, limit: i64) -> Result<Vec<Job>> {
         let due = "SELECT target FROM jobs WHERE kind = ? AND attempts < ? AND not_before <= ? ORDER BY priority DESC LIMIT ?";
-        self.rows(due, (kind, MAX_ATTEMPTS, now, limit), |row| Ok(Job { kind, target: row.get(0)? }))
+        self.rows(due, (kind, MAX_ATTEMPTS, now, limit), |row| {
+            Ok(Job {
+                kind,
+                target: row.get(0)?,
+            })
+        })
     }
 
     pub fn pending_jobs(&self, kind: JobKind) -> Result<i64> {
-        self.number("SELECT count(*) FROM jobs WHERE kind = ? AND attempts < ?", (kind, MAX_ATTEMPTS))
+        self.number(
+            "SELECT count(*) FROM jobs WHERE kind = ? AND attempts < ?",
+            (kind, MAX_ATTEMPTS),
+        )
     }
 
     /// For each kind, how many jobs are parked, and the error of one.
@@ -46,19 +54,25 @@ impl Store {
 
     /// Why jobs of this kind are still waiting, if one has been tried.
     pub fn job_trouble(&self, kind: JobKind) -> Result<Option<String>> {
-        self.value("SELECT error FROM jobs WHERE kind = ? AND attempts < ? AND error IS NOT NULL", (kind, MAX_ATTEMPTS))
+        self.value(
+            "SELECT error FROM jobs WHERE kind = ? AND attempts < ? AND error IS NOT NULL",
+            (kind, MAX_ATTEMPTS),
+        )
     }
 }
 
 impl Tx<'_> {
     pub fn queue(&self, kind: JobKind, target: Id, priority: i64) -> Result<()> {
-        let queue =
-            "INSERT INTO jobs (kind, target, priority) VALUES (?1, ?2, ?3) ON CONFLICT DO UPDATE SET priority = ?3";
+        let queue = "INSERT INTO jobs (kind, target, priority) VALUES (?1, ?2, ?3) ON CONFLICT DO UPDATE SET priority = ?3";
         self.run(queue, (kind, target, priority)).map(drop)
     }
 
     pub fn finish_job(&self, job: Job) -> Result<()> {
-        self.run("DELETE FROM jobs WHERE kind = ? AND target = ?", (job.kind, job.target)).map(drop)
+        self.run(
+            "DELETE FROM jobs WHERE kind = ? AND target = ?",
+            (job.kind, job.target),
+        )
+        .map(drop)
     }
 
     /// Counts a failure. Returns whether the job is now parked.
@@ -69,10 +83,17 @@ impl Tx<'_> {
 
     /// Notes why a job could not be tried. That is not its fault, so it is not counted.
     pub fn note_job(&self, job: Job, reason: &str) -> Result<()> {
-        self.run("UPDATE jobs SET error = ? WHERE kind = ? AND target = ?", (reason, job.kind, job.target)).map(drop)
+        self.run(
+            "UPDATE jobs SET error = ? WHERE kind = ? AND target = ?",
+            (reason, job.kind, job.target),
+        )
+        .map(drop)
     }
 
     pub fn unpark_jobs(&self) -> Result<usize> {
-        self.run("UPDATE jobs SET attempts = 0, not_before = 0 WHERE attempts >= ?", [MAX_ATTEMPTS])
+        self.run(
+            "UPDATE jobs SET attempts = 0, not_before = 0 WHERE attempts >= ?",
+            [MAX_ATTEMPTS],
+        )
     }
 }

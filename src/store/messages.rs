@@ -13,7 +13,10 @@ named_enum! {
 
 impl From<Stored> for Message {
     fn from(stored: Stored) -> Self {
-        Self { place: stored.place, text: stored.content.text }
+        Self {
+            place: stored.place,
+            text: stored.content.text,
+        }
     }
 }
 
@@ -33,7 +36,12 @@ impl Store {
 
     /// The marks that decide what becomes of `record`: its own, and those of payload text.
     /// A reply such as "Done." may have thousands of others.
-    pub fn marks_for(&self, session: &str, saying: i64, record: &str) -> Result<Vec<(String, Option<Barred>)>> {
+    pub fn marks_for(
+        &self,
+        session: &str,
+        saying: i64,
+        record: &str,
+    ) -> Result<Vec<(String, Option<Barred>)>> {
         let marks = "
             SELECT record, barred FROM sessions s JOIN marks m ON m.session_id = s.id WHERE s.key = ?1 AND saying = ?2 AND record = ?3
             UNION ALL
@@ -54,7 +62,15 @@ impl Store {
                 "SELECT id FROM entries WHERE kind = 'message' AND session_id = (SELECT id FROM sessions WHERE key = ?)
                  AND agent IS ? AND position {comparison} ? ORDER BY position {order} LIMIT ?"
             );
-            self.column(&near, (&place.session, &place.agent, place.position, i64::try_from(limit).unwrap_or(-1)))
+            self.column(
+                &near,
+                (
+                    &place.session,
+                    &place.agent,
+                    place.position,
+                    i64::try_from(limit).unwrap_or(-1),
+                ),
+            )
         };
         let mut before = side("<", "DESC", count)?;
         before.reverse();
@@ -63,12 +79,28 @@ impl Store {
 }
 
 impl Tx<'_> {
-    pub fn save_message(&self, id: Option<Id>, project: Id, message: &Message, changed_at: Millis) -> Result<Id> {
-        let content = Content { kind: Kind::Message, text: message.text.clone(), ..Content::default() };
+    pub fn save_message(
+        &self,
+        id: Option<Id>,
+        project: Id,
+        message: &Message,
+        changed_at: Millis,
+    ) -> Result<Id> {
+        let content = Content {
+            kind: Kind::Message,
+            text: message.text.clone(),
+            ..Content::default()
+        };
         self.save_entry(id, project, &content, &message.place, changed_at)
     }
 
-    pub fn mark(&self, session: &str, saying: i64, record: &str, barred: Option<Barred>) -> Result<()> {
+    pub fn mark(
+        &self,
+        session: &str,
+        saying: i64,
+        record: &str,
+        barred: Option<Barred>,
+    ) -> Result<()> {
         let mark = "INSERT INTO marks VALUES ((SELECT id FROM sessions WHERE key = ?), ?, ?, ?) ON CONFLICT DO NOTHING";
         self.run(mark, (session, saying, record, barred)).map(drop)
     }

@@ -36,8 +36,9 @@ pub fn run(connection: &Connection, patience: Duration) -> Result<()> {
         return Ok(());
     }
     // One query, so that both facts are of the same moment.
-    let foreign =
-        format!("SELECT count(*) FROM sqlite_schema, pragma_application_id WHERE application_id != {APPLICATION_ID}");
+    let foreign = format!(
+        "SELECT count(*) FROM sqlite_schema, pragma_application_id WHERE application_id != {APPLICATION_ID}"
+    );
     ensure!(
         number(connection, &foreign)? == 0,
         "{} is another program's database; point AFTERWORD_DB at a file of its own",
@@ -45,7 +46,9 @@ pub fn run(connection: &Connection, patience: Duration) -> Result<()> {
     );
 
     // The first switch to WAL ignores the busy timeout.
-    let mode: String = retry(patience, || connection.query_row("PRAGMA journal_mode = WAL", [], |row| row.get(0)))?;
+    let mode: String = retry(patience, || {
+        connection.query_row("PRAGMA journal_mode = WAL", [], |row| row.get(0))
+    })?;
     ensure!(
         mode == "wal" || mode == "memory",
         "the store's disk does not support WAL; set AFTERWORD_HOME to a local folder"

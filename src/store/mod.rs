@@ -95,7 +95,10 @@ impl Store {
         connection.set_prepared_statement_cache_capacity(128);
         // Otherwise SQLite plans some statements anew for each value that is bound to them.
         connection.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_QPSG, true)?;
-        let store = Self { connection, path: path.into() };
+        let store = Self {
+            connection,
+            path: path.into(),
+        };
         store.set_patience(patience)?;
         // NORMAL can lose the last commits to a power cut, but the cursor goes with them and they are captured again.
         store.connection.execute_batch(
@@ -113,21 +116,30 @@ impl Store {
 
     /// Spares this process the syncs of closing the store, when another is about to open it.
     pub fn leave_checkpoint_to_others(&self) -> Result<()> {
-        Ok(self.connection.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true).map(drop)?)
+        Ok(self
+            .connection
+            .set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true)
+            .map(drop)?)
     }
 
     /// Trades memory for speed, for imports and other passes over the whole store.
     pub fn prepare_for_bulk(&self) -> Result<()> {
-        Ok(self.connection.execute_batch("PRAGMA cache_size = -40000; PRAGMA wal_autocheckpoint = 8000")?)
+        Ok(self
+            .connection
+            .execute_batch("PRAGMA cache_size = -40000; PRAGMA wal_autocheckpoint = 8000")?)
     }
 
     /// SQLite's own wait backs off to 100 ms between tries, and would miss the gaps that an import leaves.
     fn begin(&self) -> Result<Transaction<'_>> {
         let patience = Duration::from_millis(
-            self.connection.pragma_query_value(None, "busy_timeout", |row| row.get::<_, u32>(0))?.into(),
+            self.connection
+                .pragma_query_value(None, "busy_timeout", |row| row.get::<_, u32>(0))?
+                .into(),
         );
         self.set_patience(Duration::ZERO)?;
-        let begun = retry(patience, || Transaction::new_unchecked(&self.connection, TransactionBehavior::Immediate));
+        let begun = retry(patience, || {
+            Transaction::new_unchecked(&self.connection, TransactionBehavior::Immediate)
+        });
         self.set_patience(patience)?;
         Ok(begun?)
     }
@@ -167,15 +179,21 @@ impl Store {
 
     /// For what no transcript could bring back after a power cut.
     pub fn write_durably<T>(&self, work: impl FnOnce(&Tx) -> Result<T>) -> Result<T> {
-        self.connection.execute_batch("PRAGMA synchronous = FULL; PRAGMA fullfsync = ON")?;
+        self.connection
+            .execute_batch("PRAGMA synchronous = FULL; PRAGMA fullfsync = ON")?;
         let result = self.write(work);
-        self.connection.execute_batch("PRAGMA synchronous = NORMAL; PRAGMA fullfsync = OFF")?;
+        self.connection
+            .execute_batch("PRAGMA synchronous = NORMAL; PRAGMA fullfsync = OFF")?;
         result
     }
 
     /// Runs `work` on one snapshot, so that no writer can remove a row between two of its queries.
     pub fn read<T>(&self, work: impl FnOnce(&Self) -> Result<T>) -> Result<T> {
-        let _snapshot = self.connection.is_autocommit().then(|| self.connection.unchecked_transaction()).transpose()?;
+        let _snapshot = self
+            .connection
+            .is_autocommit()
+            .then(|| self.connection.unchecked_transaction())
+            .transpose()?;
         work(self).map_err(|error| explain(error, &self.path))
     }
 }
@@ -185,13 +203,21 @@ pub fn give_way() {
     std::thread::sleep(Duration::from_millis(2));
 }
 
-fn retry<T>(patience: Duration, mut attempt: impl FnMut() -> rusqlite::Result<T>) -> rusqlite::Result<T> {
+fn retry<T>(
+    patience: Duration,
+    mut attempt: impl FnMut() -> rusqlite::Result<T>,
+) -> rusqlite::Result<T> {
     let start = Instant::now();
     loop {
         match attempt() {
-            Err(error) if error.sqlite_error_code() == Some(ErrorCode::DatabaseBusy) && start.elapsed() < patience => {
+            Err(error)
+                if error.sqlite_error_code() == Some(ErrorCode::DatabaseBusy)
+                    && start.elapsed() < patience =>
+            {
                 // The process id serves as jitter.
-                std::thread::sleep(Duration::from_micros(500 + u64::from(std::process::id() % 8) * 100));
+                std::thread::sleep(Duration::from_micros(
+                    500 + u64::from(std::process::id() % 8) * 100,
+                ));
             }
             outcome => return outcome,
         }
@@ -199,7 +225,9 @@ fn retry<T>(patience: Duration, mut attempt: impl FnMut() -> rusqlite::Result<T>
 }
 
 fn sqlite_code(error: &anyhow::Error) -> Option<ErrorCode> {
-    error.chain().find_map(|cause| cause.downcast_ref::<rusqlite::Error>()?.sqlite_error_code())
+    error
+        .chain()
+        .find_map(|cause| cause.downcast_ref::<rusqlite::Error>()?.sqlite_error_code())
 }
 
 /// Whether the store was at fault, so that the same work may succeed later.
@@ -214,7 +242,10 @@ pub fn is_refusal(error: &anyhow::Error) -> bool {
 
 /// Adds the cause and the remedy, in a user's terms, to an error that comes straight from SQLite.
 fn explain(error: anyhow::Error, path: &Path) -> anyhow::Error {
-    let code = error.chain().next().and_then(|top| top.downcast_ref::<rusqlite::Error>()?.sqlite_error_code());
+    let code = error
+        .chain()
+        .next()
+        .and_then(|top| top.downcast_ref::<rusqlite::Error>()?.sqlite_error_code());
     let trouble = match code {
         Some(ErrorCode::DatabaseBusy | ErrorCode::DatabaseLocked) => {
             "is locked by another process; try again when that has finished"

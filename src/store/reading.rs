@@ -10,11 +10,15 @@ use crate::text::hash;
 
 impl Store {
     pub fn entries(&self, ids: &[Id]) -> Result<Vec<Entry>> {
-        ids.iter().filter_map(|id| self.entry(*id).transpose()).collect()
+        ids.iter()
+            .filter_map(|id| self.entry(*id).transpose())
+            .collect()
     }
 
     pub fn entry(&self, id: Id) -> Result<Option<Entry>> {
-        let Some(stored) = self.stored(id)? else { return Ok(None) };
+        let Some(stored) = self.stored(id)? else {
+            return Ok(None);
+        };
         let (mut content, place) = (stored.content, stored.place);
         let merged = self.merged_into(id)?;
         for twin in merged.iter().filter_map(|id| self.stored(*id).transpose()) {
@@ -23,7 +27,11 @@ impl Store {
             extend_unique(&mut content.files, twin.files);
         }
         let agent = place.session.as_ref().zip(place.agent.as_ref());
-        let known = agent.map(|(session, agent)| self.agent(session, agent)).transpose()?.flatten().unwrap_or_default();
+        let known = agent
+            .map(|(session, agent)| self.agent(session, agent))
+            .transpose()?
+            .flatten()
+            .unwrap_or_default();
         let links: Vec<(Id, bool, bool)> = self.rows(
             // Saying the older thing again makes it the newer.
 "SELECT coalesce(merged_into, id), iif(conflict, ((SELECT max(at) FROM sightings WHERE entry_id = e.id), is_newer)
@@ -35,8 +43,13 @@ impl Store {
             [id],
             |row| row.try_into(),
         )?;
-        let conflicting =
-            |newer: bool| links.iter().filter(|link| link.2 && link.1 == newer).map(|link| link.0).collect();
+        let conflicting = |newer: bool| {
+            links
+                .iter()
+                .filter(|link| link.2 && link.1 == newer)
+                .map(|link| link.0)
+                .collect()
+        };
 
         let rest = format!(
             "SELECT (SELECT name FROM projects WHERE id = e.project_id AND id != 0), {QUALITY}, pinned, votes, merged_into, replaced_by,
@@ -49,11 +62,16 @@ impl Store {
         );
         self.row(&rest, [id], |row| {
             let file: Option<String> = row.get(10)?;
-            let line = Some(place.position).filter(|line| *line > 0 && file.is_some() && !place.is_provisional());
+            let line = Some(place.position)
+                .filter(|line| *line > 0 && file.is_some() && !place.is_provisional());
             Ok(Entry {
                 id,
                 kind: content.kind,
-                hash: if content.kind.is_hashed() { place.record.clone() } else { hash::content(&content.text) },
+                hash: if content.kind.is_hashed() {
+                    place.record.clone()
+                } else {
+                    hash::content(&content.text)
+                },
                 class: content.class,
                 title: content.title,
                 text: content.text,

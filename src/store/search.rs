@@ -41,10 +41,14 @@ impl Store {
     }
 
     pub fn each_text(&self, ids: &[Id], mut visit: impl FnMut(Id, &[u8])) -> Result<()> {
-        self.each("SELECT id, text FROM entries WHERE id IN (SELECT value FROM json_each(?))", [Json(ids)], |row| {
-            visit(row.get(0)?, row.get_ref(1)?.as_bytes()?);
-            Ok(())
-        })
+        self.each(
+            "SELECT id, text FROM entries WHERE id IN (SELECT value FROM json_each(?))",
+            [Json(ids)],
+            |row| {
+                visit(row.get(0)?, row.get_ref(1)?.as_bytes()?);
+                Ok(())
+            },
+        )
     }
 
     /// The entries that contain a text, for queries that have no words.
@@ -61,8 +65,20 @@ impl Store {
              FROM json_each(?) j CROSS JOIN entries e ON e.id = j.value"
         );
         self.rows(&candidates, [Json(ids)], |row| {
-            let (id, kind, session, length, asks, previous, created_at, quality, votes, pinned, replaced, keeper) =
-                row.try_into()?;
+            let (
+                id,
+                kind,
+                session,
+                length,
+                asks,
+                previous,
+                created_at,
+                quality,
+                votes,
+                pinned,
+                replaced,
+                keeper,
+            ) = row.try_into()?;
             Ok(Candidate {
                 id,
                 kind,
@@ -85,14 +101,29 @@ impl Store {
     pub fn frequency(&self, phrase: &str, id_limit: usize) -> Result<f64> {
         const SAMPLE: usize = 100;
         let newest = self.newest_matches(phrase, id_limit as Id, SAMPLE)?;
-        let oldest = if newest.len() == SAMPLE { newest[SAMPLE - 1] as usize } else { 0 };
+        let oldest = if newest.len() == SAMPLE {
+            newest[SAMPLE - 1] as usize
+        } else {
+            0
+        };
         Ok(newest.len() as f64 / id_limit.saturating_sub(oldest).max(1) as f64)
     }
 
     /// The newest injectable memories with the phrase in these projects. `None` is every project's insights.
-    pub fn memories_matching(&self, phrase: &str, projects: &[Option<Id>], limit: i64) -> Result<Vec<Id>> {
-        let scopes: Vec<String> = projects.iter().map(|project| format!("\"{}\"", scope_word(*project))).collect();
+    pub fn memories_matching(
+        &self,
+        phrase: &str,
+        projects: &[Option<Id>],
+        limit: i64,
+    ) -> Result<Vec<Id>> {
+        let scopes: Vec<String> = projects
+            .iter()
+            .map(|project| format!("\"{}\"", scope_word(*project)))
+            .collect();
         let query = format!("({phrase}) AND ({})", scopes.join(" OR "));
-        self.column("SELECT rowid FROM search WHERE search MATCH ? ORDER BY rowid DESC LIMIT ?", (query, limit))
+        self.column(
+            "SELECT rowid FROM search WHERE search MATCH ? ORDER BY rowid DESC LIMIT ?",
+            (query, limit),
+        )
     }
 }

@@ -23,7 +23,11 @@ impl Store {
     pub fn sessions_like(&self, id: &str) -> Result<Vec<String>> {
         let like = "SELECT key FROM sessions WHERE key >= ?1 AND key < ?1 || char(1114111) AND ?1 != '' ORDER BY key";
         let found: Vec<String> = self.column(like, [id])?;
-        Ok(if found.first().is_some_and(|first| first == id) { vec![id.into()] } else { found })
+        Ok(if found.first().is_some_and(|first| first == id) {
+            vec![id.into()]
+        } else {
+            found
+        })
     }
 
     pub fn sessions_of(&self, project: Id) -> Result<Vec<String>> {
@@ -35,7 +39,9 @@ impl Store {
         let span = "WITH s AS (SELECT id FROM sessions WHERE key = ?)
                     SELECT coalesce(min(at), 0), coalesce(max(at), 0) FROM (
                         SELECT started_at AS at FROM turns WHERE session_id IN s UNION ALL SELECT at FROM sightings WHERE session_id IN s)";
-        Ok(self.row(span, [session], |row| row.try_into())?.unwrap_or_default())
+        Ok(self
+            .row(span, [session], |row| row.try_into())?
+            .unwrap_or_default())
     }
 
     pub fn latest_session(&self, project: Id) -> Result<Option<String>> {
@@ -47,13 +53,23 @@ impl Store {
 
 impl Tx<'_> {
     /// Returns whether the session moved to another project, so that its turns must be derived again.
-    pub fn ensure_session(&self, key: &str, host: &str, project: Id, evidence: Evidence) -> Result<bool> {
+    pub fn ensure_session(
+        &self,
+        key: &str,
+        host: &str,
+        project: Id,
+        evidence: Evidence,
+    ) -> Result<bool> {
         let evidence = evidence as i64;
-        let known: Option<(Id, Id, i64)> =
-            self.row("SELECT id, project_id, evidence FROM sessions WHERE key = ?", [key], |row| row.try_into())?;
+        let known: Option<(Id, Id, i64)> = self.row(
+            "SELECT id, project_id, evidence FROM sessions WHERE key = ?",
+            [key],
+            |row| row.try_into(),
+        )?;
         match known {
             None => {
-                let add = "INSERT INTO sessions (key, host, project_id, evidence) VALUES (?, ?, ?, ?)";
+                let add =
+                    "INSERT INTO sessions (key, host, project_id, evidence) VALUES (?, ?, ?, ?)";
                 self.insert(add, (key, host, project, evidence))?;
             }
             Some((id, old_project, old_evidence)) if evidence < old_evidence => {
@@ -61,7 +77,10 @@ impl Tx<'_> {
                     "UPDATE sessions SET host = ?, project_id = ?, evidence = ? WHERE id = ?",
                     (host, project, evidence, id),
                 )?;
-                for kind in ["message", "summary"].iter().filter(|_| old_project != project) {
+                for kind in ["message", "summary"]
+                    .iter()
+                    .filter(|_| old_project != project)
+                {
                     self.run(
                         &format!("UPDATE entries SET project_id = ? WHERE session_id = ? AND kind = '{kind}'"),
                         (project, id),

@@ -16,7 +16,11 @@ impl Store {
         params: impl Params,
         map: impl FnOnce(&Row) -> rusqlite::Result<T>,
     ) -> Result<Option<T>> {
-        Ok(self.connection.prepare_cached(sql)?.query_row(params, map).optional()?)
+        Ok(self
+            .connection
+            .prepare_cached(sql)?
+            .query_row(params, map)
+            .optional()?)
     }
 
     pub(super) fn rows<T>(
@@ -25,11 +29,20 @@ impl Store {
         params: impl Params,
         map: impl FnMut(&Row) -> rusqlite::Result<T>,
     ) -> Result<Vec<T>> {
-        Ok(self.connection.prepare_cached(sql)?.query_map(params, map)?.collect::<rusqlite::Result<_>>()?)
+        Ok(self
+            .connection
+            .prepare_cached(sql)?
+            .query_map(params, map)?
+            .collect::<rusqlite::Result<_>>()?)
     }
 
     /// Streams the rows, for results that are too large to hold.
-    pub(super) fn each(&self, sql: &str, params: impl Params, mut visit: impl FnMut(&Row) -> Result<()>) -> Result<()> {
+    pub(super) fn each(
+        &self,
+        sql: &str,
+        params: impl Params,
+        mut visit: impl FnMut(&Row) -> Result<()>,
+    ) -> Result<()> {
         let mut statement = self.connection.prepare_cached(sql)?;
         let mut rows = statement.query(params)?;
         while let Some(row) = rows.next()? {
@@ -67,7 +80,11 @@ impl Tx<'_> {
     }
 
     pub fn set_meta(&self, key: &str, value: i64) -> Result<()> {
-        self.run("INSERT INTO meta VALUES (?1, ?2) ON CONFLICT DO UPDATE SET value = ?2", (key, value)).map(drop)
+        self.run(
+            "INSERT INTO meta VALUES (?1, ?2) ON CONFLICT DO UPDATE SET value = ?2",
+            (key, value),
+        )
+        .map(drop)
     }
 }
 
@@ -76,16 +93,22 @@ pub struct Json<T>(pub T);
 
 impl<T: Serialize> ToSql for Json<T> {
     fn to_sql(&self, parameter: Assign) -> rusqlite::Result<()> {
-        let json =
-            serde_json::to_string(&self.0).map_err(|error| rusqlite::Error::ToSqlConversionFailure(error.into()))?;
-        Some(json).filter(|json| json != "[]" && json != "{}").to_sql(parameter)
+        let json = serde_json::to_string(&self.0)
+            .map_err(|error| rusqlite::Error::ToSqlConversionFailure(error.into()))?;
+        Some(json)
+            .filter(|json| json != "[]" && json != "{}")
+            .to_sql(parameter)
     }
 }
 
 impl<T: DeserializeOwned + Default> FromSql for Json<T> {
     fn column_result(value: ValueRef) -> FromSqlResult<Self> {
-        let parsed = value.as_str_or_null()?.map_or_else(|| Ok(T::default()), serde_json::from_str);
-        parsed.map(Json).map_err(|error| FromSqlError::Other(error.into()))
+        let parsed = value
+            .as_str_or_null()?
+            .map_or_else(|| Ok(T::default()), serde_json::from_str);
+        parsed
+            .map(Json)
+            .map_err(|error| FromSqlError::Other(error.into()))
     }
 }
 
@@ -108,4 +131,6 @@ macro_rules! stored_by_name {
         }
     )+};
 }
-stored_by_name!(Kind, Role, Tool, Outcome, Level, Barred, EventKind, JobKind, Moment);
+stored_by_name!(
+    Kind, Role, Tool, Outcome, Level, Barred, EventKind, JobKind, Moment
+);

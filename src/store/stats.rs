@@ -50,19 +50,25 @@ pub struct Used {
 
 impl Store {
     fn counts(&self, sql: &str) -> Result<Counts> {
-        Ok(self.rows(sql, [], |row| row.try_into())?.into_iter().collect())
+        Ok(self
+            .rows(sql, [], |row| row.try_into())?
+            .into_iter()
+            .collect())
     }
 
     /// Only jobs of the `wanted` kinds count as pending.
     pub fn stats(&self, wanted: &[JobKind]) -> Result<Stats> {
         let count = |sql: &str| self.number(sql, []);
         let kinds = self.counts("SELECT kind, count(*) FROM entries GROUP BY kind")?;
-        let merged = self.counts("SELECT kind, count(*) FROM entries WHERE merged_into IS NOT NULL GROUP BY kind")?;
+        let merged = self.counts(
+            "SELECT kind, count(*) FROM entries WHERE merged_into IS NOT NULL GROUP BY kind",
+        )?;
         let of_kind = |kind: &str| kinds.get(kind).unwrap_or(&0) - merged.get(kind).unwrap_or(&0);
         let mut by_type: BTreeMap<String, Counts> = BTreeMap::new();
-        let typed =
-            "SELECT kind, type, count(*) FROM entries WHERE type IS NOT NULL AND merged_into IS NULL GROUP BY 1, 2";
-        for (kind, class, count) in self.rows(typed, [], |row| <(String, String, i64)>::try_from(row))? {
+        let typed = "SELECT kind, type, count(*) FROM entries WHERE type IS NOT NULL AND merged_into IS NULL GROUP BY 1, 2";
+        for (kind, class, count) in
+            self.rows(typed, [], |row| <(String, String, i64)>::try_from(row))?
+        {
             by_type.entry(kind).or_default().insert(class, count);
         }
         let most_used = "SELECT e.id, e.title, count(*) FROM events v JOIN entries e ON e.id = v.entry_id
@@ -70,7 +76,9 @@ impl Store {
         let repeats = count("SELECT count(*) - count(DISTINCT entry_id) FROM sightings")?;
         let copies = count("SELECT count(*) - count(DISTINCT record) FROM marks")?;
         let from_agents = count("SELECT count(*) FROM entries WHERE agent IS NOT NULL")?;
-        let size = |suffix| std::fs::metadata(with_suffix(&self.path, suffix)).map_or(0, |metadata| metadata.len());
+        let size = |suffix| {
+            std::fs::metadata(with_suffix(&self.path, suffix)).map_or(0, |metadata| metadata.len())
+        };
         Ok(Stats {
             projects: count("SELECT count(DISTINCT project_id) FROM entries WHERE project_id != 0")?,
             sessions: count("SELECT count(DISTINCT session_id) FROM entries")?,

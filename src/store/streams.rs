@@ -37,7 +37,10 @@ pub struct Stamp {
 
 impl Stamp {
     pub fn of(metadata: &std::fs::Metadata) -> Self {
-        Self { length: metadata.len(), modified_at: metadata.modified().map_or(0, time::of) }
+        Self {
+            length: metadata.len(),
+            modified_at: metadata.modified().map_or(0, time::of),
+        }
     }
 }
 
@@ -50,12 +53,21 @@ impl Store {
     }
 
     pub fn cursor(&self, stream: &str) -> Result<Cursor> {
-        Ok(self.row("SELECT cursor FROM streams WHERE key = ?", [stream], |row| json(row, 0))?.unwrap_or_default())
+        Ok(self
+            .row(
+                "SELECT cursor FROM streams WHERE key = ?",
+                [stream],
+                |row| json(row, 0),
+            )?
+            .unwrap_or_default())
     }
 
     /// Whether a file had this length when it was last read to its end.
     pub fn has_read(&self, path: &str, length: u64) -> Result<bool> {
-        Ok(self.number("SELECT 1 FROM streams WHERE path = ? AND length = ?", (path, length as i64))? > 0)
+        Ok(self.number(
+            "SELECT 1 FROM streams WHERE path = ? AND length = ?",
+            (path, length as i64),
+        )? > 0)
     }
 
     pub fn stream_path(&self, id: Id) -> Result<Option<String>> {
@@ -63,7 +75,10 @@ impl Store {
     }
 
     pub fn transcript_of(&self, session: &str) -> Result<Option<String>> {
-        self.value("SELECT path FROM streams WHERE key = ? AND cursor IS NOT NULL", [session])
+        self.value(
+            "SELECT path FROM streams WHERE key = ? AND cursor IS NOT NULL",
+            [session],
+        )
     }
 
     pub fn skipped_records(&self) -> Result<Skipped> {
@@ -78,11 +93,19 @@ impl Store {
 
 impl Tx<'_> {
     /// `whole` is given once the file has been read to its end. Returns the stream's id.
-    pub fn save_cursor(&self, stream: &str, path: &str, cursor: &Cursor, whole: Option<Stamp>) -> Result<Id> {
+    pub fn save_cursor(
+        &self,
+        stream: &str,
+        path: &str,
+        cursor: &Cursor,
+        whole: Option<Stamp>,
+    ) -> Result<Id> {
         let save = "INSERT INTO streams (key, path, cursor, length, modified_at) VALUES (?1, ?2, ?3, ?4, ?5)
                 ON CONFLICT DO UPDATE SET path = ?2, cursor = ?3, length = ?4, modified_at = ?5 RETURNING id";
-        let (length, modified_at) =
-            (whole.map(|stamp| stamp.length as i64), whole.map_or(0, |stamp| stamp.modified_at));
+        let (length, modified_at) = (
+            whole.map(|stamp| stamp.length as i64),
+            whole.map_or(0, |stamp| stamp.modified_at),
+        );
         self.number(save, (stream, path, Json(cursor), length, modified_at))
     }
 

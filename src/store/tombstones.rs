@@ -36,14 +36,22 @@ pub struct Tombstone {
 impl Grave {
     fn key(&self, project: Id) -> Result<(String, Id)> {
         let is_scoped = matches!(self, Self::Memory(..) | Self::Project);
-        Ok((serde_json::to_string(self)?, if is_scoped { project } else { GLOBAL }))
+        Ok((
+            serde_json::to_string(self)?,
+            if is_scoped { project } else { GLOBAL },
+        ))
     }
 }
 
 impl Store {
     pub fn tombstone(&self, grave: &Grave, project: Id) -> Result<Option<Tombstone>> {
         let find = "SELECT at, local FROM tombstones WHERE key = ? AND project_id = ?";
-        self.row(find, grave.key(project)?, |row| Ok(Tombstone { at: row.get(0)?, local: row.get(1)? }))
+        self.row(find, grave.key(project)?, |row| {
+            Ok(Tombstone {
+                at: row.get(0)?,
+                local: row.get(1)?,
+            })
+        })
     }
 
     pub fn is_buried(&self, grave: &Grave) -> Result<bool> {
@@ -52,8 +60,15 @@ impl Store {
 
     /// Whether the session or the project was forgotten at or after this time.
     pub fn was_forgotten(&self, project: Id, session: Option<&str>, at: Millis) -> Result<bool> {
-        for grave in session.map(|session| Grave::Session(session.into())).into_iter().chain([Grave::Project]) {
-            if self.tombstone(&grave, project)?.is_some_and(|tombstone| at <= tombstone.at) {
+        for grave in session
+            .map(|session| Grave::Session(session.into()))
+            .into_iter()
+            .chain([Grave::Project])
+        {
+            if self
+                .tombstone(&grave, project)?
+                .is_some_and(|tombstone| at <= tombstone.at)
+            {
                 return Ok(true);
             }
         }

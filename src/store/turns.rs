@@ -30,8 +30,19 @@ const TURNS: &str = "
     FROM turns t JOIN sessions s ON s.id = t.session_id";
 
 fn turn_row(row: &Row) -> rusqlite::Result<TurnRow> {
-    let (key, session, agent, previous, level, textless, sealed, claim, started_at) = row.try_into()?;
-    Ok(TurnRow { key, session, agent, previous, level, textless, sealed, claim, started_at })
+    let (key, session, agent, previous, level, textless, sealed, claim, started_at) =
+        row.try_into()?;
+    Ok(TurnRow {
+        key,
+        session,
+        agent,
+        previous,
+        level,
+        textless,
+        sealed,
+        claim,
+        started_at,
+    })
 }
 
 impl Store {
@@ -40,7 +51,11 @@ impl Store {
     }
 
     pub fn turns_of(&self, session: &str) -> Result<Vec<TurnRow>> {
-        self.rows(&format!("{TURNS} WHERE s.key = ? ORDER BY t.started_at, t.key"), [session], turn_row)
+        self.rows(
+            &format!("{TURNS} WHERE s.key = ? ORDER BY t.started_at, t.key"),
+            [session],
+            turn_row,
+        )
     }
 
     /// The main turn that was under way at this time.
@@ -59,13 +74,29 @@ impl Store {
 
 impl Tx<'_> {
     pub fn save_turn(&self, turn: &TurnRow) -> Result<()> {
-        let TurnRow { key, session, agent, previous, level, textless, sealed, claim, started_at } = turn;
+        let TurnRow {
+            key,
+            session,
+            agent,
+            previous,
+            level,
+            textless,
+            sealed,
+            claim,
+            started_at,
+        } = turn;
         let save = "
             INSERT INTO turns (key, session_id, agent, previous_id, level, textless, sealed, claim, started_at)
             VALUES (?1, (SELECT id FROM sessions WHERE key = ?2), ?3, (SELECT id FROM turns WHERE key = ?4), ?5, ?6, ?7, ?8, ?9)
             ON CONFLICT DO UPDATE SET session_id = excluded.session_id, previous_id = excluded.previous_id,
                 level = ?5, textless = ?6, sealed = ?7, claim = ?8, started_at = ?9";
-        self.run(save, params![key, session, agent, previous, level, textless, sealed, claim, started_at]).map(drop)
+        self.run(
+            save,
+            params![
+                key, session, agent, previous, level, textless, sealed, claim, started_at
+            ],
+        )
+        .map(drop)
     }
 
     pub fn delete_turn(&self, key: &str) -> Result<()> {

@@ -22,25 +22,40 @@ impl Store {
     }
 
     pub fn vector(&self, entry: Id, model: &str) -> Result<Option<Vec<u8>>> {
-        self.value("SELECT pieces FROM vectors WHERE entry_id = ? AND model = ?", (entry, model))
+        self.value(
+            "SELECT pieces FROM vectors WHERE entry_id = ? AND model = ?",
+            (entry, model),
+        )
     }
 
     /// Visits the vectors written after `serial`, in order, for as long as `visit` returns true.
-    pub fn scan_vectors(&self, model: &str, serial: i64, mut visit: impl FnMut(VectorRow) -> bool) -> Result<()> {
-        let mut statement =
-            self.connection.prepare_cached("SELECT id, entry_id, pieces FROM vectors WHERE id > ? AND model = ?")?;
+    pub fn scan_vectors(
+        &self,
+        model: &str,
+        serial: i64,
+        mut visit: impl FnMut(VectorRow) -> bool,
+    ) -> Result<()> {
+        let mut statement = self.connection.prepare_cached(
+            "SELECT id, entry_id, pieces FROM vectors WHERE id > ? AND model = ?",
+        )?;
         let mut rows = statement.query((serial, model))?;
         while let Some(row) = rows.next()?
-            && visit(VectorRow { serial: row.get(0)?, entry: row.get(1)?, pieces: row.get_ref(2)?.as_blob()? })
-        {
-        }
+            && visit(VectorRow {
+                serial: row.get(0)?,
+                entry: row.get(1)?,
+                pieces: row.get_ref(2)?.as_blob()?,
+            })
+        {}
         Ok(())
     }
 }
 
 impl Tx<'_> {
     pub fn save_vector(&self, entry: Id, model: &str, pieces: &[u8]) -> Result<()> {
-        self.run("INSERT OR REPLACE INTO vectors (entry_id, model, pieces) VALUES (?, ?, ?)", (entry, model, pieces))
-            .map(drop)
+        self.run(
+            "INSERT OR REPLACE INTO vectors (entry_id, model, pieces) VALUES (?, ?, ?)",
+            (entry, model, pieces),
+        )
+        .map(drop)
     }
 }

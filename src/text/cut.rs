@@ -6,7 +6,8 @@ use aho_corasick::{AhoCorasick, MatchKind};
 fn significant(text: &str, mut visit: impl FnMut(usize, char)) {
     let mut at_line_start = true;
     for (offset, c) in text.char_indices() {
-        let is_dressing = c.is_whitespace() || "*`_.,;:!?…。，、".contains(c) || (at_line_start && c == '>');
+        let is_dressing =
+            c.is_whitespace() || "*`_.,;:!?…。，、".contains(c) || (at_line_start && c == '>');
         at_line_start = c == '\n' || (at_line_start && is_dressing);
         if !is_dressing {
             c.to_lowercase().for_each(|lower| visit(offset, lower));
@@ -24,8 +25,15 @@ pub struct Cutter(AhoCorasick);
 
 impl Cutter {
     pub fn new<'a>(spans: impl IntoIterator<Item = &'a str>) -> anyhow::Result<Self> {
-        let skeletons = spans.into_iter().map(skeleton).filter(|skeleton| !skeleton.is_empty());
-        Ok(Self(AhoCorasick::builder().match_kind(MatchKind::LeftmostLongest).build(skeletons)?))
+        let skeletons = spans
+            .into_iter()
+            .map(skeleton)
+            .filter(|skeleton| !skeleton.is_empty());
+        Ok(Self(
+            AhoCorasick::builder()
+                .match_kind(MatchKind::LeftmostLongest)
+                .build(skeletons)?,
+        ))
     }
 
     pub fn finds(&self, text: &str) -> bool {
@@ -44,10 +52,16 @@ impl Cutter {
         });
         let (mut rest, mut copied) = (String::new(), 0);
         for found in self.0.find_iter(&skeleton) {
-            let start = text[..offsets[found.start()]].trim_end_matches(['*', '`']).len().max(copied);
+            let start = text[..offsets[found.start()]]
+                .trim_end_matches(['*', '`'])
+                .len()
+                .max(copied);
             let after = &text[text.ceil_char_boundary(offsets[found.end() - 1] + 1)..];
             rest.extend([&text[copied..start], marker]);
-            copied = text.len() - after.trim_start_matches(['*', '`', '.', '!', '?', '。']).len();
+            copied = text.len()
+                - after
+                    .trim_start_matches(['*', '`', '.', '!', '?', '。'])
+                    .len();
         }
         Some(rest + &text[copied..])
     }
@@ -60,7 +74,10 @@ mod tests {
     #[test]
     fn cuts_every_spelling_and_keeps_the_rest() {
         let cutter = Cutter::new(["Keep x > 5 in `İt`."]).unwrap();
-        assert_eq!(cutter.cut("A. **KEEP** x > 5\n> in İt! B", "_").unwrap(), "A. _ B");
+        assert_eq!(
+            cutter.cut("A. **KEEP** x > 5\n> in İt! B", "_").unwrap(),
+            "A. _ B"
+        );
         assert_eq!(cutter.cut("Keep x < 5 in İt.", "_"), None);
     }
 }

@@ -7,7 +7,9 @@ use super::words::is_cjk;
 
 pub fn hex(bytes: &[u8]) -> String {
     let digits = bytes.iter().flat_map(|byte| [byte >> 4, byte & 15]);
-    digits.map(|digit| char::from(b"0123456789abcdef"[usize::from(digit)])).collect()
+    digits
+        .map(|digit| char::from(b"0123456789abcdef"[usize::from(digit)]))
+        .collect()
 }
 
 fn sha256(parts: &[&[u8]]) -> [u8; 32] {
@@ -34,7 +36,9 @@ pub fn key(parts: &[&str]) -> String {
 /// A digest that fits an SQL integer, for comparisons within one session or file.
 pub fn short(parts: &[&[u8]]) -> i64 {
     // 48 bits, so that it survives JSON tools that read numbers as doubles.
-    sha256(parts)[..6].iter().fold(0, |value, byte| value << 8 | i64::from(*byte))
+    sha256(parts)[..6]
+        .iter()
+        .fold(0, |value, byte| value << 8 | i64::from(*byte))
 }
 
 /// Drops case, spacing, emphasis, code ticks and sentence punctuation. Keeps digits and operators.
@@ -42,15 +46,26 @@ pub fn normalise(text: &str) -> String {
     let mut lower = String::with_capacity(text.len());
     for word in text.replace('`', "").split_inclusive(char::is_whitespace) {
         match word {
-            _ if is_short_flag(without_closing_punctuation(word.trim_end())) => lower.push_str(word),
+            _ if is_short_flag(without_closing_punctuation(word.trim_end())) => {
+                lower.push_str(word)
+            }
             _ if word.is_ascii() => lower.extend(word.chars().map(|c| c.to_ascii_lowercase())),
-            _ => lower.extend(word.nfc().flat_map(char::to_lowercase).map(plain_punctuation)),
+            _ => lower.extend(
+                word.nfc()
+                    .flat_map(char::to_lowercase)
+                    .map(plain_punctuation),
+            ),
         }
     }
     let mut tokens: Vec<&str> = lower
         .lines()
         .map(|line| line.trim_start())
-        .map(|line| ["- ", "* ", "• "].iter().find_map(|bullet| line.strip_prefix(bullet)).unwrap_or(line))
+        .map(|line| {
+            ["- ", "* ", "• "]
+                .iter()
+                .find_map(|bullet| line.strip_prefix(bullet))
+                .unwrap_or(line)
+        })
         .flat_map(str::split_whitespace)
         .map(without_closing_punctuation)
         .collect();

@@ -41,7 +41,11 @@ pub fn repair_surrogates(json: &str) -> Cow<'_, str> {
     };
     let mut repaired = Cow::Borrowed(json);
     let mut at = 0;
-    while let Some(found) = json.as_bytes().get(at..).and_then(|rest| memchr::memchr(b'\\', rest)) {
+    while let Some(found) = json
+        .as_bytes()
+        .get(at..)
+        .and_then(|rest| memchr::memchr(b'\\', rest))
+    {
         at += found;
         match (unit(at), unit(at + 6)) {
             (Some(0xD800..=0xDBFF), Some(0xDC00..=0xDFFF)) => at += 12,
@@ -60,8 +64,22 @@ pub fn printable(json: &str) -> Cow<'_, str> {
     if !json.contains(super::is_unsafe) {
         return Cow::Borrowed(json);
     }
-    let escaped = |c: char| c.encode_utf16(&mut [0; 2]).iter().map(|unit| format!("\\u{unit:04x}")).collect();
-    json.chars().map(|c| if super::is_unsafe(c) { escaped(c) } else { c.to_string() }).collect::<String>().into()
+    let escaped = |c: char| {
+        c.encode_utf16(&mut [0; 2])
+            .iter()
+            .map(|unit| format!("\\u{unit:04x}"))
+            .collect()
+    };
+    json.chars()
+        .map(|c| {
+            if super::is_unsafe(c) {
+                escaped(c)
+            } else {
+                c.to_string()
+            }
+        })
+        .collect::<String>()
+        .into()
 }
 
 #[cfg(test)]
@@ -70,7 +88,10 @@ mod tests {
 
     #[test]
     fn repairs_only_lone_halves() {
-        assert_eq!(repair_surrogates(r"\ud83d\ude00 \\ud83d"), r"\ud83d\ude00 \\ud83d");
+        assert_eq!(
+            repair_surrogates(r"\ud83d\ude00 \\ud83d"),
+            r"\ud83d\ude00 \\ud83d"
+        );
         assert_eq!(repair_surrogates(r"\ud83d. \ude00"), r"\uFFFD. \uFFFD");
     }
 }

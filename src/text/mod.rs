@@ -13,7 +13,13 @@ use anyhow::{Result, bail};
 
 /// The first `limit` characters.
 pub fn head(text: &str, limit: usize) -> &str {
-    if text.len() <= limit { text } else { text.char_indices().nth(limit).map_or(text, |(end, _)| &text[..end]) }
+    if text.len() <= limit {
+        text
+    } else {
+        text.char_indices()
+            .nth(limit)
+            .map_or(text, |(end, _)| &text[..end])
+    }
 }
 
 /// Where `part` lies in `whole`, of which it must be a slice.
@@ -28,7 +34,9 @@ pub fn clip(text: &str, limit: usize) -> String {
         return text.to_string();
     }
     let kept = head(text, limit.saturating_sub(1));
-    let at_word = kept.rfind(char::is_whitespace).filter(|end| kept.len() - end < 24 && *end > 0);
+    let at_word = kept
+        .rfind(char::is_whitespace)
+        .filter(|end| kept.len() - end < 24 && *end > 0);
     let kept = &kept[..at_word.unwrap_or(kept.len())];
     format!("{}…", kept.trim_end_matches([' ', '\n', ',', ';', ':']))
 }
@@ -53,7 +61,8 @@ pub fn count<N: std::fmt::Display>(number: N, noun: &str) -> String {
 }
 
 fn is_unsafe(c: char) -> bool {
-    let reorders = matches!(c, '\u{202A}'..='\u{202E}' | '\u{2066}'..='\u{2069}' | '\u{2028}' | '\u{2029}');
+    let reorders =
+        matches!(c, '\u{202A}'..='\u{202E}' | '\u{2066}'..='\u{2069}' | '\u{2028}' | '\u{2029}');
     let invisible_tag = matches!(c, '\u{E0000}'..='\u{E007F}');
     (c.is_control() && c != '\n' && c != '\t') || reorders || invisible_tag
 }
@@ -79,13 +88,18 @@ pub fn sanitise(text: &str) -> Cow<'_, str> {
 /// Reads a text file as editors save it: UTF-8 or UTF-16, with or without a byte-order mark.
 pub fn decode(bytes: &[u8]) -> Result<Cow<'_, str>> {
     let utf16 = |rest: &[u8], unit: fn([u8; 2]) -> u16| {
-        let units: Vec<u16> = rest.chunks_exact(2).map(|pair| unit([pair[0], pair[1]])).collect();
+        let units: Vec<u16> = rest
+            .chunks_exact(2)
+            .map(|pair| unit([pair[0], pair[1]]))
+            .collect();
         Cow::Owned(String::from_utf16_lossy(&units))
     };
     Ok(match bytes {
         [0xFF, 0xFE, rest @ ..] => utf16(rest, u16::from_le_bytes),
         [0xFE, 0xFF, rest @ ..] => utf16(rest, u16::from_be_bytes),
-        _ if bytes.iter().take(4).any(|byte| *byte == 0) => bail!("it is not text; save it as UTF-8"),
+        _ if bytes.iter().take(4).any(|byte| *byte == 0) => {
+            bail!("it is not text; save it as UTF-8")
+        }
         [0xEF, 0xBB, 0xBF, rest @ ..] | rest => String::from_utf8_lossy(rest),
     })
 }
@@ -103,14 +117,18 @@ pub fn replace_elements<'a>(text: &'a str, tag: &str, with: &str, unclosed: bool
         if !named || !matches!(rest.first()?, b'>' | b' ') {
             return None;
         }
-        Some((name + tag.len() + rest.iter().take(300).position(|byte| *byte == b'>')? + 1, closing))
+        Some((
+            name + tag.len() + rest.iter().take(300).position(|byte| *byte == b'>')? + 1,
+            closing,
+        ))
     };
     // A tag in code ticks, with nothing to close it, is only being talked about.
     let is_ever_closed = std::cell::LazyCell::new(|| {
         memchr::memchr_iter(b'<', bytes).any(|start| tag_at(start).is_some_and(|tag| tag.1))
     });
-    let is_mention =
-        |start: usize, end: usize| text[..start].ends_with('`') && text[end..].starts_with('`') && !*is_ever_closed;
+    let is_mention = |start: usize, end: usize| {
+        text[..start].ends_with('`') && text[end..].starts_with('`') && !*is_ever_closed
+    };
     let (mut kept, mut copied, mut opened, mut depth) = (String::new(), 0, 0, 0usize);
     for start in memchr::memchr_iter(b'<', bytes) {
         match tag_at(start).filter(|(end, _)| start >= copied && !is_mention(start, *end)) {
@@ -130,7 +148,11 @@ pub fn replace_elements<'a>(text: &'a str, tag: &str, with: &str, unclosed: bool
         kept.extend([&text[copied..opened], with]);
         copied = text.len();
     }
-    if copied == 0 { Cow::Borrowed(text) } else { Cow::Owned(kept + &text[copied..]) }
+    if copied == 0 {
+        Cow::Borrowed(text)
+    } else {
+        Cow::Owned(kept + &text[copied..])
+    }
 }
 
 /// Sixths of a token. The estimate errs high, above all for Chinese and Japanese.
@@ -152,7 +174,11 @@ pub fn within_tokens(text: &str, limit: usize) -> String {
         return text.into();
     }
     let mut left = (limit * 6).saturating_sub(token_cost('…'));
-    let fitting = text.chars().take_while(|c| left.checked_sub(token_cost(*c)).map(|rest| left = rest).is_some());
+    let fitting = text.chars().take_while(|c| {
+        left.checked_sub(token_cost(*c))
+            .map(|rest| left = rest)
+            .is_some()
+    });
     clip(text, fitting.count())
 }
 
@@ -174,7 +200,10 @@ mod tests {
 
     #[test]
     fn replaces_nested_and_unclosed_elements() {
-        assert_eq!(replace_elements("a<P>b<p>c</p>d</P>e<pre>", "p", "_", false), "a_e<pre>");
+        assert_eq!(
+            replace_elements("a<P>b<p>c</p>d</P>e<pre>", "p", "_", false),
+            "a_e<pre>"
+        );
         assert_eq!(replace_elements("a<p>b", "p", "_", true), "a_");
         assert_eq!(replace_elements("a<p>b", "p", "_", false), "a<p>b");
     }

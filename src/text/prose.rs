@@ -19,7 +19,10 @@ pub struct Block<'a> {
 
 pub fn is_fence(line: &str) -> bool {
     let line = line.trim_start();
-    line.starts_with("~~~") || line.strip_prefix("```").is_some_and(|rest| !rest.trim_start_matches('`').contains('`'))
+    line.starts_with("~~~")
+        || line
+            .strip_prefix("```")
+            .is_some_and(|rest| !rest.trim_start_matches('`').contains('`'))
 }
 
 pub fn blocks(text: &str) -> Vec<Block<'_>> {
@@ -28,7 +31,14 @@ pub fn blocks(text: &str) -> Vec<Block<'_>> {
     lines
         .map(|line| {
             fenced ^= is_fence(line);
-            if fenced || is_fence(line) { Block { shape: Shape::Other, text: line } } else { block(line) }
+            if fenced || is_fence(line) {
+                Block {
+                    shape: Shape::Other,
+                    text: line,
+                }
+            } else {
+                block(line)
+            }
         })
         .collect()
 }
@@ -38,7 +48,10 @@ pub fn unwrapped_blocks(text: &str) -> Vec<Block<'_>> {
     const MIN_WRAPPED: usize = 60;
     let mut joined = blocks(text);
     joined.dedup_by(|next, last| {
-        let (above, below) = (super::range_in(text, last.text), super::range_in(text, next.text));
+        let (above, below) = (
+            super::range_in(text, last.text),
+            super::range_in(text, next.text),
+        );
         let goes_on = matches!(last.shape, Shape::Paragraph | Shape::Item(_))
             && last.text.len() >= MIN_WRAPPED
             && !last.text.trim_end_matches(['*', ')', '"']).ends_with(['.', '!', '?', ':'])
@@ -57,15 +70,28 @@ pub fn unwrapped_blocks(text: &str) -> Vec<Block<'_>> {
 fn block(line: &str) -> Block<'_> {
     let text = line.trim();
     let numbered = text.trim_start_matches(|c: char| c.is_ascii_digit());
-    let item = ["- ", "* ", "• ", "+ "].iter().find_map(|bullet| text.strip_prefix(bullet)).or_else(|| {
-        numbered.strip_prefix(". ").or(numbered.strip_prefix(") ")).filter(|_| numbered.len() < text.len())
-    });
-    let all_bold = text.strip_prefix("**").and_then(|rest| rest.trim_end_matches(':').strip_suffix("**"));
-    let is_label = |inner: &str| !inner.contains("**") && !inner.ends_with(['.', '!', '?']) && inner.len() < 80;
+    let item = ["- ", "* ", "• ", "+ "]
+        .iter()
+        .find_map(|bullet| text.strip_prefix(bullet))
+        .or_else(|| {
+            numbered
+                .strip_prefix(". ")
+                .or(numbered.strip_prefix(") "))
+                .filter(|_| numbered.len() < text.len())
+        });
+    let all_bold = text
+        .strip_prefix("**")
+        .and_then(|rest| rest.trim_end_matches(':').strip_suffix("**"));
+    let is_label = |inner: &str| {
+        !inner.contains("**") && !inner.ends_with(['.', '!', '?']) && inner.len() < 80
+    };
 
     let (shape, text) = if text.starts_with(['|', '>']) || !text.contains(char::is_alphanumeric) {
         (Shape::Other, text)
-    } else if let Some(title) = text.strip_prefix('#').and_then(|rest| rest.trim_start_matches('#').strip_prefix(' ')) {
+    } else if let Some(title) = text
+        .strip_prefix('#')
+        .and_then(|rest| rest.trim_start_matches('#').strip_prefix(' '))
+    {
         (Shape::Heading, title)
     } else if let Some(item) = item {
         (Shape::Item(line.len() - line.trim_start().len()), item)
@@ -74,7 +100,10 @@ fn block(line: &str) -> Block<'_> {
     } else {
         (Shape::Paragraph, text)
     };
-    Block { shape, text: text.trim() }
+    Block {
+        shape,
+        text: text.trim(),
+    }
 }
 
 /// Splits a line into sentences, but not inside code or after an abbreviation.
@@ -87,7 +116,9 @@ pub fn sentences(line: &str) -> Vec<&str> {
             continue;
         }
         let rest = line[index + c.len_utf8()..].trim_start_matches(['*', '"', '”', ')']);
-        let goes_on = ["e.g", "i.e", " vs", " etc", ".", " cf"].iter().any(|word| line[..index].ends_with(word));
+        let goes_on = ["e.g", "i.e", " vs", " etc", ".", " cf"]
+            .iter()
+            .any(|word| line[..index].ends_with(word));
         if wide || (rest.starts_with(' ') && !goes_on) {
             let end = line.len() - rest.len();
             found.push(line[start..end].trim());
@@ -104,7 +135,9 @@ pub fn plain(text: &str) -> String {
     let text = text.replace("**", "");
     let (mut kept, mut rest) = (String::new(), text.as_str());
     while let Some((before, after)) = rest.split_once("](") {
-        let (Some(open), Some(close)) = (before.rfind('['), after.find(')')) else { break };
+        let (Some(open), Some(close)) = (before.rfind('['), after.find(')')) else {
+            break;
+        };
         kept.extend([&before[..open], &before[open + 1..]]);
         rest = &after[close + 1..];
     }
@@ -123,7 +156,8 @@ impl Phrases {
             if c.is_ascii_alphanumeric() || c == '_' {
                 spaced.push(c.to_ascii_lowercase());
             } else if c.is_alphanumeric()
-                && !(super::words::is_cjk(c) && spaced.ends_with(|c: char| c.is_ascii_alphanumeric()))
+                && !(super::words::is_cjk(c)
+                    && spaced.ends_with(|c: char| c.is_ascii_alphanumeric()))
             {
                 spaced.extend(c.to_lowercase());
             } else if spaced.ends_with(' ') {
@@ -151,7 +185,11 @@ impl Phrases {
 
     /// The words after the first of `phrases` that occurs.
     pub fn after(&self, phrases: &[&str]) -> Option<Self> {
-        phrases.iter().find_map(|phrase| Some(Self(self.0[self.find(phrase)? + phrase.len()..].to_string())))
+        phrases.iter().find_map(|phrase| {
+            Some(Self(
+                self.0[self.find(phrase)? + phrase.len()..].to_string(),
+            ))
+        })
     }
 
     fn find(&self, phrase: &str) -> Option<usize> {
@@ -159,7 +197,9 @@ impl Phrases {
         if !self.0.contains(phrase) {
             return None;
         }
-        let whole = |at: &usize| self.0[..*at].ends_with(' ') && self.0[at + phrase.len()..].starts_with(' ');
+        let whole = |at: &usize| {
+            self.0[..*at].ends_with(' ') && self.0[at + phrase.len()..].starts_with(' ')
+        };
         self.0.match_indices(phrase).map(|(at, _)| at).find(whole)
     }
 
@@ -168,11 +208,18 @@ impl Phrases {
     }
 
     pub fn count(&self, phrases: &[&str]) -> usize {
-        phrases.iter().filter(|phrase| self.find(phrase).is_some()).count()
+        phrases
+            .iter()
+            .filter(|phrase| self.find(phrase).is_some())
+            .count()
     }
 
     fn rest_after(&self, phrases: &[&str]) -> Option<&str> {
-        phrases.iter().find_map(|phrase| self.0[1..].strip_prefix(phrase).filter(|rest| rest.starts_with(' ')))
+        phrases.iter().find_map(|phrase| {
+            self.0[1..]
+                .strip_prefix(phrase)
+                .filter(|rest| rest.starts_with(' '))
+        })
     }
 
     pub fn starts(&self, phrases: &[&str]) -> bool {
@@ -187,9 +234,11 @@ impl Phrases {
     /// Without any run of `phrases` at the start.
     pub fn skipping(&self, phrases: &[&str]) -> Self {
         let mut rest = self.0.as_str();
-        while let Some(shorter) =
-            phrases.iter().find_map(|phrase| rest[1..].strip_prefix(phrase).filter(|rest| rest.starts_with(' ')))
-        {
+        while let Some(shorter) = phrases.iter().find_map(|phrase| {
+            rest[1..]
+                .strip_prefix(phrase)
+                .filter(|rest| rest.starts_with(' '))
+        }) {
             rest = shorter;
         }
         Self(rest.to_string())
@@ -203,7 +252,15 @@ mod tests {
     #[test]
     fn splits_sentences() {
         let line = "**It broke.** See `a. b` in db.rs, e.g. here! 好的。Done";
-        assert_eq!(sentences(line), ["**It broke.**", "See `a. b` in db.rs, e.g. here!", "好的。", "Done"]);
+        assert_eq!(
+            sentences(line),
+            [
+                "**It broke.**",
+                "See `a. b` in db.rs, e.g. here!",
+                "好的。",
+                "Done"
+            ]
+        );
     }
 
     #[test]
@@ -211,7 +268,16 @@ mod tests {
         let line = "The `Select` component expects its choices under `options`, but";
         let count = |rest| unwrapped_blocks(&format!("{line}{rest}")).len();
         assert_eq!(["\nit gets none", "\r\n  it gets\nJSON"].map(count), [1, 1]);
-        assert_eq!(["\n\nit gets none", "\n- it gets none", "\nIt gets none", ":\nnpm test"].map(count), [2; 4]);
+        assert_eq!(
+            [
+                "\n\nit gets none",
+                "\n- it gets none",
+                "\nIt gets none",
+                ":\nnpm test"
+            ]
+            .map(count),
+            [2; 4]
+        );
     }
 
     #[test]

@@ -15,7 +15,8 @@ pub fn is_cjk(c: char) -> bool {
 /// Runs of letters and digits, as FTS5's tokenizer finds them.
 pub fn words(text: &str) -> impl Iterator<Item = &str> {
     let inside = |c: char| c.is_alphanumeric() || matches!(c, '\u{300}'..='\u{36F}');
-    text.split(move |c| !inside(c)).filter(|word| !word.is_empty())
+    text.split(move |c| !inside(c))
+        .filter(|word| !word.is_empty())
 }
 
 /// Splits wherever `at` says that two neighbouring characters, followed by a third, part.
@@ -47,12 +48,18 @@ pub fn humps(word: &str) -> Vec<&str> {
 }
 
 pub fn bigrams(run: &str) -> impl Iterator<Item = &str> {
-    let ends = run.char_indices().map(|(index, c)| index + c.len_utf8()).skip(1);
-    run.char_indices().zip(ends).map(|((start, _), end)| &run[start..end])
+    let ends = run
+        .char_indices()
+        .map(|(index, c)| index + c.len_utf8())
+        .skip(1);
+    run.char_indices()
+        .zip(ends)
+        .map(|((start, _), end)| &run[start..end])
 }
 
 /// Names that the tokenizer would reduce to one letter, and the words that stand for them.
-pub const SYMBOLIC_NAMES: [(&str, &str); 3] = [("c++", "cplusplus"), ("c#", "csharp"), ("f#", "fsharp")];
+pub const SYMBOLIC_NAMES: [(&str, &str); 3] =
+    [("c++", "cplusplus"), ("c#", "csharp"), ("f#", "fsharp")];
 
 /// What the index needs besides the text: the parts of identifiers, and character pairs.
 pub fn index_terms(text: &str) -> String {
@@ -80,7 +87,9 @@ pub fn index_terms(text: &str) -> String {
     for (name, word) in SYMBOLIC_NAMES {
         let named = |(at, _): (usize, &str)| {
             let mut before = text[..at].chars().rev();
-            before.next().is_some_and(|c| name.starts_with(c.to_ascii_lowercase()))
+            before
+                .next()
+                .is_some_and(|c| name.starts_with(c.to_ascii_lowercase()))
                 && before.next().is_none_or(|c| !c.is_ascii_alphanumeric())
         };
         if text.match_indices(&name[1..]).any(named) {
@@ -92,7 +101,11 @@ pub fn index_terms(text: &str) -> String {
 
 /// The stem of a lower-case word. The stemmer takes quadratic time, so a blob stays as it is.
 pub fn stem(word: &str) -> Cow<'_, str> {
-    if word.len() > 64 { word.into() } else { Stemmer::create(Algorithm::English).stem(word) }
+    if word.len() > 64 {
+        word.into()
+    } else {
+        Stemmer::create(Algorithm::English).stem(word)
+    }
 }
 
 /// Whether a lower-case word says nothing about what a text is about.
@@ -125,7 +138,10 @@ mod tests {
     #[test]
     fn terms_hold_what_the_tokenizer_misses() {
         assert_eq!(index_terms("plain snake_case URLs"), "");
-        assert_eq!(index_terms("getUserById parseHTTPHeader"), "get User By Id parse HTTP Header");
+        assert_eq!(
+            index_terms("getUserById parseHTTPHeader"),
+            "get User By Id parse HTTP Header"
+        );
         assert_eq!(index_terms("用Redis缓存数"), "用 Redis 缓存 存数 数");
         assert_eq!(index_terms("C++ but not abc# or i++"), "cplusplus");
     }

@@ -58,7 +58,10 @@ fn text(value: &Value) -> Option<String> {
 }
 
 fn is_uuid(name: &str) -> bool {
-    name.len() == 36 && name.bytes().all(|byte| byte.is_ascii_hexdigit() || byte == b'-')
+    name.len() == 36
+        && name
+            .bytes()
+            .all(|byte| byte.is_ascii_hexdigit() || byte == b'-')
 }
 
 impl Header {
@@ -79,21 +82,32 @@ impl Header {
 
     /// The key of the cursor. It leaves out the path, because entering a worktree moves the file.
     pub fn stream(&self) -> String {
-        self.agent.as_ref().map_or_else(|| self.session.clone(), |agent| format!("{}/{}", self.session, agent.id))
+        self.agent.as_ref().map_or_else(
+            || self.session.clone(),
+            |agent| format!("{}/{}", self.session, agent.id),
+        )
     }
 
     /// Returns `None` for a file that has no dialogue, or none yet.
     pub fn read(file: &File, path: &Path, fallback_session: Option<&str>) -> Result<Option<Self>> {
         let stem = path.file_stem().unwrap_or_default().to_string_lossy();
-        let fallback = fallback_session.map_or_else(|| hash::key(&[&path.to_string_lossy()]), redact);
-        let Some(mut header) = Self::scan(file, &stem, fallback)? else { return Ok(None) };
+        let fallback =
+            fallback_session.map_or_else(|| hash::key(&[&path.to_string_lossy()]), redact);
+        let Some(mut header) = Self::scan(file, &stem, fallback)? else {
+            return Ok(None);
+        };
         if header.opened_at == 0 {
-            header.opened_at = file.metadata().and_then(|metadata| metadata.modified()).map_or(0, time::of);
+            header.opened_at = file
+                .metadata()
+                .and_then(|metadata| metadata.modified())
+                .map_or(0, time::of);
         }
         if let Some(agent) = &mut header.agent {
             let meta = std::fs::read(path.with_extension("meta.json")).unwrap_or_default();
-            let meta: Meta =
-                crate::text::decode(&meta).ok().and_then(|json| serde_json::from_str(&json).ok()).unwrap_or_default();
+            let meta: Meta = crate::text::decode(&meta)
+                .ok()
+                .and_then(|json| serde_json::from_str(&json).ok())
+                .unwrap_or_default();
             agent.agent_type = meta.agent_type.as_deref().map(redact);
             agent.task = meta.description.map(|task| redact_clipped(&task, 300));
             agent.tool_use_id = meta.tool_use_id.as_deref().map(redact);
@@ -102,7 +116,11 @@ impl Header {
         Ok(Some(header))
     }
 
-    pub fn scan(mut input: impl Read + Seek, stem: &str, fallback_session: String) -> Result<Option<Self>> {
+    pub fn scan(
+        mut input: impl Read + Seek,
+        stem: &str,
+        fallback_session: String,
+    ) -> Result<Option<Self>> {
         let mut mark = [0; 2];
         input.rewind()?;
         if input.read(&mut mark)? == 2 && matches!(mark, [0xFF, 0xFE] | [0xFE, 0xFF]) {
@@ -111,28 +129,45 @@ impl Header {
         let mut records = Records::new(input, Position::default())?;
         let mut header = Self::unknown(fallback_session);
         while let Some(record) = records.next()? {
-            let Record::Json { bytes, .. } = record else { continue };
-            let Some((opening, _)) = records::parse_leniently(bytes, |json| serde_json::from_str::<Opening>(json))
+            let Record::Json { bytes, .. } = record else {
+                continue;
+            };
+            let Some((opening, _)) =
+                records::parse_leniently(bytes, |json| serde_json::from_str::<Opening>(json))
             else {
                 continue;
             };
             if header.opened_at == 0 {
-                header.opened_at = opening.timestamp.as_str().and_then(time::parse).unwrap_or(0);
+                header.opened_at = opening
+                    .timestamp
+                    .as_str()
+                    .and_then(time::parse)
+                    .unwrap_or(0);
             }
-            header.cwd = header.cwd.or(opening.cwd.as_str().filter(|cwd| !cwd.is_empty()).map(String::from));
+            header.cwd = header.cwd.or(opening
+                .cwd
+                .as_str()
+                .filter(|cwd| !cwd.is_empty())
+                .map(String::from));
             match opening.kind.as_str() {
                 Some("session_meta") => return header.codex(&opening.payload).map(Some),
                 Some("user" | "assistant") => {}
                 _ => continue,
             }
             let named = Some(stem.to_string()).filter(|stem| is_uuid(stem));
-            header.session = named.or(text(&opening.session_id)).unwrap_or(header.session);
+            header.session = named
+                .or(text(&opening.session_id))
+                .unwrap_or(header.session);
             if let Some(id) = stem.strip_prefix("agent-") {
                 if claude::is_warm_up(bytes) {
                     return Ok(None);
                 }
                 let id = text(&opening.agent_id).unwrap_or_else(|| redact(id));
-                header.agent = Some(Agent { session: header.session.clone(), id, ..Agent::default() });
+                header.agent = Some(Agent {
+                    session: header.session.clone(),
+                    id,
+                    ..Agent::default()
+                });
                 header.lone_reply = opening.kind == "assistant" && records.next()?.is_none();
             }
             return Ok(Some(header));
@@ -145,7 +180,9 @@ impl Header {
             host: Host::Codex,
             session: text(&meta["id"]).context("the rollout's session_meta record has no id")?,
             cwd: meta["cwd"].as_str().map(String::from),
-            remote: meta["git"]["repository_url"].as_str().and_then(crate::project::normalise_remote),
+            remote: meta["git"]["repository_url"]
+                .as_str()
+                .and_then(crate::project::normalise_remote),
             version: text(&meta["cli_version"]),
             ..self
         })
@@ -154,6 +191,9 @@ impl Header {
     /// Where the main transcript of a sub-agent's session would be, in each layout.
     pub fn parent_paths(&self, path: &Path) -> impl Iterator<Item = PathBuf> {
         let name = format!("{}.jsonl", self.session);
-        path.ancestors().skip(1).take(5).map(move |folder| folder.join(&name))
+        path.ancestors()
+            .skip(1)
+            .take(5)
+            .map(move |folder| folder.join(&name))
     }
 }

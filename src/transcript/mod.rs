@@ -103,7 +103,12 @@ pub fn is_recognised(input: impl Read + Seek) -> std::io::Result<bool> {
     let mut read = 0;
     while read < 100 && reader.advance()? {
         read += 1;
-        let Skipped { malformed, too_long, unknown, .. } = reader.skipped;
+        let Skipped {
+            malformed,
+            too_long,
+            unknown,
+            ..
+        } = reader.skipped;
         if read > malformed + too_long + unknown {
             return Ok(true);
         }
@@ -120,13 +125,26 @@ pub struct Reader<'a, R> {
 }
 
 impl<'a, R: Read + Seek> Reader<'a, R> {
-    pub fn new(input: R, from: Checkpoint, header: &'a Header, config: &'a Config) -> std::io::Result<Self> {
+    pub fn new(
+        input: R,
+        from: Checkpoint,
+        header: &'a Header,
+        config: &'a Config,
+    ) -> std::io::Result<Self> {
         let records = Records::new(input, from.position)?;
-        Ok(Self { records, sink: Sink::new(header, config, from.state), turn_start: None, skipped: Skipped::default() })
+        Ok(Self {
+            records,
+            sink: Sink::new(header, config, from.state),
+            turn_start: None,
+            skipped: Skipped::default(),
+        })
     }
 
     pub fn checkpoint(&self) -> Checkpoint {
-        Checkpoint { position: self.records.position(), state: self.sink.state.clone() }
+        Checkpoint {
+            position: self.records.position(),
+            state: self.sink.state.clone(),
+        }
     }
 
     pub fn offset(&self) -> u64 {

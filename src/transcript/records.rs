@@ -35,7 +35,14 @@ impl<R: Read + Seek> Records<R> {
     pub fn new(mut input: R, from: Position) -> io::Result<Self> {
         input.seek(SeekFrom::Start(from.offset))?;
         let input = BufReader::with_capacity(64 << 10, input);
-        Ok(Self { input, settled: from, ahead: from, buffer: Vec::new(), overflowed: false, finished: false })
+        Ok(Self {
+            input,
+            settled: from,
+            ahead: from,
+            buffer: Vec::new(),
+            overflowed: false,
+            finished: false,
+        })
     }
 
     pub fn position(&self) -> Position {
@@ -114,7 +121,10 @@ impl<R: Read + Seek> Records<R> {
                 return Ok(Some(Record::TooLong));
             }
             if !matches!(trim(&self.buffer), b"" | b"[" | b"]") {
-                return Ok(Some(Record::Json { line, bytes: trim(&self.buffer) }));
+                return Ok(Some(Record::Json {
+                    line,
+                    bytes: trim(&self.buffer),
+                }));
             }
         }
         Ok(None)
@@ -122,7 +132,10 @@ impl<R: Read + Seek> Records<R> {
 }
 
 fn trim(line: &[u8]) -> &[u8] {
-    let line = line.strip_prefix("\u{FEFF}".as_bytes()).unwrap_or(line).trim_ascii();
+    let line = line
+        .strip_prefix("\u{FEFF}".as_bytes())
+        .unwrap_or(line)
+        .trim_ascii();
     line.strip_suffix(b",").unwrap_or(line)
 }
 
@@ -131,7 +144,10 @@ fn is_whole(json: &[u8]) -> bool {
 }
 
 /// Parses a record, if need be after mending its encoding. The flag says whether it was mended.
-pub fn parse_leniently<T>(bytes: &[u8], mut parse: impl FnMut(&str) -> serde_json::Result<T>) -> Option<(T, bool)> {
+pub fn parse_leniently<T>(
+    bytes: &[u8],
+    mut parse: impl FnMut(&str) -> serde_json::Result<T>,
+) -> Option<(T, bool)> {
     if let Ok(json) = std::str::from_utf8(bytes)
         && let Ok(parsed) = parse(json)
     {

@@ -46,22 +46,40 @@ pub fn clean_message(raw: &str, config: &Config) -> Option<String> {
 
 /// The second key of a message: who said which words, within a session.
 pub fn saying(agent: Option<&str>, role: Role, text: &str) -> i64 {
-    hash::short(&[agent.unwrap_or_default().as_bytes(), role.as_str().as_bytes(), text.as_bytes()])
+    hash::short(&[
+        agent.unwrap_or_default().as_bytes(),
+        role.as_str().as_bytes(),
+        text.as_bytes(),
+    ])
 }
 
 impl<'a> Sink<'a> {
     pub fn new(header: &'a Header, config: &'a Config, state: State) -> Self {
-        Self { header, config, state, events: Vec::new(), line: 0, before_turn: None, turn_is_full: false }
+        Self {
+            header,
+            config,
+            state,
+            events: Vec::new(),
+            line: 0,
+            before_turn: None,
+            turn_is_full: false,
+        }
     }
 
     /// The place of the record being read. One without a time takes the last that was seen.
     pub fn place(&mut self, uuid: Option<String>, timestamp: Option<&str>, content: &str) -> Place {
         self.turn_is_full = self.state.turn_events >= MAX_TURN_EVENTS;
         let at = timestamp.and_then(crate::domain::time::parse);
-        self.state.last_at =
-            at.unwrap_or(if self.state.last_at == 0 { self.header.opened_at } else { self.state.last_at });
+        self.state.last_at = at.unwrap_or(if self.state.last_at == 0 {
+            self.header.opened_at
+        } else {
+            self.state.last_at
+        });
         let made_up = || {
-            let when = at.map_or_else(|| format!("{}:{}", self.header.stream(), self.line), |at| at.to_string());
+            let when = at.map_or_else(
+                || format!("{}:{}", self.header.stream(), self.line),
+                |at| at.to_string(),
+            );
             format!("@{}", hash::key(&[&when, &redact(content)]))
         };
         Place {
@@ -79,10 +97,20 @@ impl<'a> Sink<'a> {
 
     pub fn open_turn(&mut self, key: String, place: &Place) {
         self.before_turn = Some((self.state.clone(), self.events.len()));
-        let previous = self.state.turn.replace(key.clone()).filter(|previous| *previous != key);
+        let previous = self
+            .state
+            .turn
+            .replace(key.clone())
+            .filter(|previous| *previous != key);
         self.state.turn_events = 0;
         self.turn_is_full = false;
-        self.events.push(Event::Turn { place: Place { turn: Some(key), ..place.clone() }, previous });
+        self.events.push(Event::Turn {
+            place: Place {
+                turn: Some(key),
+                ..place.clone()
+            },
+            previous,
+        });
     }
 
     /// Gives the place a turn, unless it has one as part of an inline sidechain.
@@ -94,36 +122,63 @@ impl<'a> Sink<'a> {
             self.open_turn(place.record.clone(), place);
         }
         self.state.turn_events += 1;
-        Place { turn: self.state.turn.clone(), ..place.clone() }
+        Place {
+            turn: self.state.turn.clone(),
+            ..place.clone()
+        }
     }
 
     /// Takes the text blocks of one record as one message.
     pub fn message(&mut self, place: &Place, role: Role, blocks: &[&str]) {
-        let Some(text) = clean_message(&blocks.join("\n\n"), self.config) else { return };
+        let Some(text) = clean_message(&blocks.join("\n\n"), self.config) else {
+            return;
+        };
         // A Stop payload holds only the last block.
-        let last = blocks.last().filter(|_| blocks.len() > 1).and_then(|last| clean_message(last, self.config));
+        let last = blocks
+            .last()
+            .filter(|_| blocks.len() > 1)
+            .and_then(|last| clean_message(last, self.config));
         let saying = saying(place.agent.as_deref(), role, last.as_ref().unwrap_or(&text));
-        let place = Place { role: Some(role), ..self.in_turn(place) };
-        self.events.push(Event::Message { message: Message { place, text }, saying });
+        let place = Place {
+            role: Some(role),
+            ..self.in_turn(place)
+        };
+        self.events.push(Event::Message {
+            message: Message { place, text },
+            saying,
+        });
     }
 
     /// A structured fact as it is stored, unless it is empty or excluded.
     pub fn fact(&self, raw: &str, limit: usize) -> Option<String> {
-        (!raw.trim().is_empty() && !self.config.excludes_text(raw)).then(|| redact_clipped(raw.trim(), limit))
+        (!raw.trim().is_empty() && !self.config.excludes_text(raw))
+            .then(|| redact_clipped(raw.trim(), limit))
     }
 
     /// Makes an action without emitting it.
     pub fn action(&mut self, place: &Place, id: &str, tool: Tool, target: &str) -> Action {
         let place = self.in_turn(place);
-        let place = Place { record: redact(id), parent_uuid: None, slug: None, role: None, ..place };
-        Action::new(place, tool, self.fact(target, MAX_TARGET).unwrap_or_default())
+        let place = Place {
+            record: redact(id),
+            parent_uuid: None,
+            slug: None,
+            role: None,
+            ..place
+        };
+        Action::new(
+            place,
+            tool,
+            self.fact(target, MAX_TARGET).unwrap_or_default(),
+        )
     }
 
     pub fn call(&mut self, action: Action, expected: Expected) {
         if self.state.pending.len() == MAX_PENDING {
             self.state.pending.pop_front();
         }
-        self.state.pending.push_back((action.place.record.clone(), expected));
+        self.state
+            .pending
+            .push_back((action.place.record.clone(), expected));
         self.events.push(Event::Call(action));
     }
 
@@ -142,30 +197,52 @@ impl<'a> Sink<'a> {
     /// A path relative to the project, or else to the folder that the record was written in.
     pub fn relative(&self, path: &str, cwd: Option<&str>) -> String {
         let relative = crate::project::relative(path, self.header.checkout.as_deref());
-        let elsewhere = cwd
-            .filter(|cwd| relative == path && !self.header.checkout.as_ref().is_some_and(|own| own.starts_with(cwd)));
+        let elsewhere = cwd.filter(|cwd| {
+            relative == path
+                && !self
+                    .header
+                    .checkout
+                    .as_ref()
+                    .is_some_and(|own| own.starts_with(cwd))
+        });
         elsewhere.map_or(relative, |cwd| crate::project::relative(path, Some(cwd)))
     }
 
     pub fn expects(&self, id: &str) -> Option<Expected> {
-        self.state.pending.iter().find(|(call, _)| call == id).map(|(_, expected)| *expected)
+        self.state
+            .pending
+            .iter()
+            .find(|(call, _)| call == id)
+            .map(|(_, expected)| *expected)
     }
 
     pub fn result(&mut self, id: &str, outcome: Outcome, detail: Option<String>) {
         self.state.pending.retain(|(call, _)| call != id);
-        self.events.push(Event::Result { call: redact(id), result: ToolResult { outcome, detail } });
+        self.events.push(Event::Result {
+            call: redact(id),
+            result: ToolResult { outcome, detail },
+        });
     }
 
     pub fn command_result(&mut self, id: &str, expected: Expected, failed: bool, output: &str) {
         // The line is chosen from redacted output, since a secret can span lines.
-        let suspect = failed || (expected == Expected::Check && command::error_line(output, false).is_some());
-        let error = suspect.then(|| command::error_line(&redact(output), failed)).flatten();
+        let suspect =
+            failed || (expected == Expected::Check && command::error_line(output, false).is_some());
+        let error = suspect
+            .then(|| command::error_line(&redact(output), failed))
+            .flatten();
         match error {
             Some(error) => self.result(id, Outcome::Failed, self.fact(&error, MAX_TARGET)),
             None if failed => self.result(id, Outcome::Failed, None),
             None => {
-                let commit = (expected == Expected::Commit).then(|| command::commit(output)).flatten();
-                self.result(id, Outcome::Passed, commit.and_then(|commit| self.fact(&commit, 100)));
+                let commit = (expected == Expected::Commit)
+                    .then(|| command::commit(output))
+                    .flatten();
+                self.result(
+                    id,
+                    Outcome::Passed,
+                    commit.and_then(|commit| self.fact(&commit, 100)),
+                );
             }
         }
     }

@@ -38,7 +38,10 @@ fn absence_key(kind: JobKind) -> String {
 }
 
 fn lock_file(app: &App) -> Result<File> {
-    platform::open_private(&app.paths.beside_database("-worker.lock"), OpenOptions::new().write(true))
+    platform::open_private(
+        &app.paths.beside_database("-worker.lock"),
+        OpenOptions::new().write(true),
+    )
 }
 
 fn try_lock(app: &App) -> Result<Option<File>> {
@@ -83,7 +86,9 @@ pub fn start_if_needed(app: &App) -> Result<Option<std::process::Child>> {
     }
     let mut command = Command::new(std::env::current_exe()?);
     command.args(["work", "--background"]);
-    platform::spawn_detached(&mut command).map(Some).context("cannot start the worker")
+    platform::spawn_detached(&mut command)
+        .map(Some)
+        .context("cannot start the worker")
 }
 
 pub fn in_background(app: &App) -> Result<()> {
@@ -91,10 +96,19 @@ pub fn in_background(app: &App) -> Result<()> {
     embed::keep_to_one_thread();
     // A hook that found the lock taken just before it was released started no worker, so look once more.
     while let Some(lock) = try_lock(app)? {
-        let done =
-            Worker { app, embedder: None, patient: true, done: Done::default() }.drain(&feasible(app)?, &mut |_| {})?;
+        let done = Worker {
+            app,
+            embedder: None,
+            patient: true,
+            done: Done::default(),
+        }
+        .drain(&feasible(app)?, &mut |_| {})?;
         for (kind, why) in &done.postponed {
-            if *kind == JobKind::Embed { app.log().failure(why) } else { app.log().warning(&log::describe(why)) }
+            if *kind == JobKind::Embed {
+                app.log().failure(why)
+            } else {
+                app.log().warning(&log::describe(why))
+            }
         }
         drop(lock);
         if !has_work(app)? {
@@ -120,9 +134,22 @@ pub fn in_foreground(
             lock
         }
     };
-    app.store.write(|tx| kinds.iter().try_for_each(|kind| tx.set_meta(&absence_key(*kind), 0)))?;
-    let kinds: Vec<JobKind> = feasible(app)?.into_iter().filter(|kind| kinds.contains(kind)).collect();
-    Worker { app, embedder: None, patient: false, done: Done::default() }.drain(&kinds, &mut progress)
+    app.store.write(|tx| {
+        kinds
+            .iter()
+            .try_for_each(|kind| tx.set_meta(&absence_key(*kind), 0))
+    })?;
+    let kinds: Vec<JobKind> = feasible(app)?
+        .into_iter()
+        .filter(|kind| kinds.contains(kind))
+        .collect();
+    Worker {
+        app,
+        embedder: None,
+        patient: false,
+        done: Done::default(),
+    }
+    .drain(&kinds, &mut progress)
 }
 
 struct Worker<'a> {
@@ -140,18 +167,28 @@ impl Worker<'_> {
         let mut failed: Vec<Job> = Vec::new();
         loop {
             spool::drain(app, None)?;
-            let now = if self.patient { time::now() } else { Millis::MAX };
+            let now = if self.patient {
+                time::now()
+            } else {
+                Millis::MAX
+            };
             let mut jobs = Vec::new();
             for kind in [JobKind::CatchUp, JobKind::Embed, JobKind::Summarise] {
                 if jobs.is_empty()
                     && kinds.contains(&kind)
-                    && self.done.postponed.iter().all(|(postponed, _)| *postponed != kind)
+                    && self
+                        .done
+                        .postponed
+                        .iter()
+                        .all(|(postponed, _)| *postponed != kind)
                 {
                     jobs = app.store.due_jobs(kind, now, 16 + failed.len() as i64)?;
                     jobs.retain(|job| !failed.contains(job));
                 }
             }
-            let Some(first) = jobs.first().copied() else { break };
+            let Some(first) = jobs.first().copied() else {
+                break;
+            };
             let outcomes = match first.kind {
                 JobKind::CatchUp => self.catch_up(&jobs)?,
                 JobKind::Embed => self.embed(&jobs)?,
@@ -177,9 +214,10 @@ impl Worker<'_> {
             Outcome::Failed(error) => {
                 self.done.failed += 1;
                 if store.write(|tx| tx.fail_job(job, &log::describe(&error)))? {
-                    self.app
-                        .log()
-                        .failure(&error.context(format!("a job to {} entry {} is parked", job.kind, job.target)));
+                    self.app.log().failure(&error.context(format!(
+                        "a job to {} entry {} is parked",
+                        job.kind, job.target
+                    )));
                 }
             }
             Outcome::Postponed(why) => {
@@ -200,9 +238,13 @@ impl Worker<'_> {
         }
         let read = |job: &Job| {
             let path = app.store.stream_path(job.target)?.unwrap_or_default();
-            match Run::new(app, Policy::Hook(app.config.capture.mode), None).file(Path::new(&path)) {
+            match Run::new(app, Policy::Hook(app.config.capture.mode), None).file(Path::new(&path))
+            {
                 // The cursor has committed with the results, so doing this twice changes nothing.
-                Ok(()) => app.store.write(|tx| tx.finish_job(*job)).map(|()| Outcome::Done),
+                Ok(()) => app
+                    .store
+                    .write(|tx| tx.finish_job(*job))
+                    .map(|()| Outcome::Done),
                 Err(error) if store::is_store_fault(&error) => Err(error),
                 Err(error) => Ok(Outcome::Failed(error)),
             }
@@ -212,14 +254,24 @@ impl Worker<'_> {
 
     fn embed(&mut self, jobs: &[Job]) -> Result<Vec<Outcome>> {
         let App { store, config, .. } = self.app;
-        let embedder = match self.embedder.take().map_or_else(|| load_verified(self.app), Ok) {
+        let embedder = match self
+            .embedder
+            .take()
+            .map_or_else(|| load_verified(self.app), Ok)
+        {
             Ok(embedder) => self.embedder.insert(embedder),
             Err(why) => return Ok(vec![Outcome::Postponed(why)]),
         };
         let mut embedded = Vec::new();
         for job in jobs {
             let text = store.stored(job.target)?.map(|entry| entry.content.text);
-            embedded.push((*job, text.as_deref().map(|text| embedder.embed_whole(text)).transpose(), text));
+            embedded.push((
+                *job,
+                text.as_deref()
+                    .map(|text| embedder.embed_whole(text))
+                    .transpose(),
+                text,
+            ));
         }
         store.write(|tx| {
             let commit = |(job, pieces, text): (Job, Result<Option<Vec<u8>>>, Option<String>)| {

@@ -13,7 +13,10 @@ use crate::{extract, text};
 
 pub fn run(app: &App, job: Job) -> Result<Outcome> {
     let store = &app.store;
-    let Some(summary) = store.stored(job.target)?.filter(|summary| summary.content.detail.model.is_none()) else {
+    let Some(summary) = store
+        .stored(job.target)?
+        .filter(|summary| summary.content.detail.model.is_none())
+    else {
         return store.write(|tx| tx.finish_job(job)).map(|()| Outcome::Done);
     };
     let sent = record(store, &summary)?;
@@ -49,15 +52,20 @@ fn record(store: &Store, summary: &Stored) -> Result<String> {
                 .map(|message| format!("{}: {}", speaker(message), message.content.text))
                 .collect()
         }
-        (None, Some(session)) => {
-            store.session_parts(session)?.iter().map(|part| part.content.extractive().text.clone()).collect()
-        }
+        (None, Some(session)) => store
+            .session_parts(session)?
+            .iter()
+            .map(|part| part.content.extractive().text.clone())
+            .collect(),
         (None, None) => Vec::new(),
     };
     if parts.is_empty() {
         parts.push(summary.content.text.clone());
     }
-    let files = text::within_tokens(&format!("Files changed: {}", summary.content.files.join(", ")), 300);
+    let files = text::within_tokens(
+        &format!("Files changed: {}", summary.content.files.join(", ")),
+        300,
+    );
     let mut left = ollama::INPUT_TOKENS - text::tokens(&files);
     let mut take = |part: &String| {
         let part = Some(text::within_tokens(part, left.min(1000))).filter(|_| left > 50)?;
@@ -66,7 +74,12 @@ fn record(store: &Store, summary: &Stored) -> Result<String> {
     };
     let first = take(&parts[0]);
     let last: Vec<String> = parts[1..].iter().rev().map_while(take).collect();
-    Ok(first.into_iter().chain(last.into_iter().rev()).chain([files]).collect::<Vec<_>>().join("\n\n"))
+    Ok(first
+        .into_iter()
+        .chain(last.into_iter().rev())
+        .chain([files])
+        .collect::<Vec<_>>()
+        .join("\n\n"))
 }
 
 fn reworded(app: &App, extractive: &Content, answer: Answer) -> Content {
@@ -77,14 +90,35 @@ fn reworded(app: &App, extractive: &Content, answer: Answer) -> Content {
         extractive: Some(extractive.clone().into()),
         ..extractive.detail.clone()
     };
-    let mut content = Content { title: Some(extract::title(&text)), text, detail, ..extractive.clone() };
+    let mut content = Content {
+        title: Some(extract::title(&text)),
+        text,
+        detail,
+        ..extractive.clone()
+    };
     if app.config.capture.auto_tag {
-        let topics = answer.topics.iter().take(5).map(|topic| clean(topic, 30).to_lowercase().replace(' ', "-"));
-        extend_unique(&mut content.topics, topics.filter(|topic| !topic.is_empty()));
+        let topics = answer
+            .topics
+            .iter()
+            .take(5)
+            .map(|topic| clean(topic, 30).to_lowercase().replace(' ', "-"));
+        extend_unique(
+            &mut content.topics,
+            topics.filter(|topic| !topic.is_empty()),
+        );
     }
-    let decisions = answer.decisions.iter().take(5).map(|decision| clean(decision, 200));
-    extend_unique(&mut content.detail.decisions, decisions.filter(|decision| !decision.is_empty()));
+    let decisions = answer
+        .decisions
+        .iter()
+        .take(5)
+        .map(|decision| clean(decision, 200));
+    extend_unique(
+        &mut content.detail.decisions,
+        decisions.filter(|decision| !decision.is_empty()),
+    );
     // We know which files were changed. The model may only say which of them matter most.
-    content.files.sort_by_key(|file| !answer.files.iter().any(|named| ends_with_path(file, named)));
+    content
+        .files
+        .sort_by_key(|file| !answer.files.iter().any(|named| ends_with_path(file, named)));
     content
 }

@@ -7,9 +7,11 @@ use serde_json::{Value, json};
 
 use crate::support::*;
 
-const INSIGHT: &str = "Shell arithmetic never reports a wrong operator, so only a test can catch one.";
+const INSIGHT: &str =
+    "Shell arithmetic never reports a wrong operator, so only a test can catch one.";
 const FAILURE: &str = "FAIL: add 2 3 gave -1";
-const DECISION: &str = "We decided to keep invoice totals as integer cents in docs/ledger.md because floats round.";
+const DECISION: &str =
+    "We decided to keep invoice totals as integer cents in docs/ledger.md because floats round.";
 const PREFERENCE: &str = "From now on, never skip the shell tests before a commit.";
 
 /// The model's cue is in a sentence that no summary quotes, or an injected one would set it off again.
@@ -48,7 +50,8 @@ fn read_file(file: &str) -> Value {
 
 /// A fix, a sub-agent with one of its own, a decision and an insight.
 fn work_scripts() -> Vec<Value> {
-    let edit = json!({"file_path": "${PROJECT}/add.sh", "old_string": "$1 - $2", "new_string": "$1 + $2"});
+    let edit =
+        json!({"file_path": "${PROJECT}/add.sh", "old_string": "$1 - $2", "new_string": "$1 + $2"});
     let replies = json!([
         [bash("./test.sh"), read_file("add.sh")],
         [{"text": "The function subtracts its arguments instead of adding them."}, {"tool": "Edit", "input": edit}],
@@ -73,26 +76,57 @@ impl Rig {
         let test = "#!/bin/sh\n. ./add.sh\n[ $(add 2 3) = 5 ] || { echo \"FAIL: add 2 3 gave $(add 2 3)\"; exit 1; }\n";
         let files = json!({"test.sh": test, "add.sh": "add() { echo $(($1 - $2)); }\n", "docs/ledger.md": "Ledger\n"});
         let env = json!({"AFTERWORD_HOME": home.path.join("afterword"), "AFTERWORD_WORKER_AUTO": "false"});
-        write(&scenario, json!({"files": files, "env": env, "scripts": scripts, "steps": steps}).to_string());
+        write(
+            &scenario,
+            json!({"files": files, "env": env, "scripts": scripts, "steps": steps}).to_string(),
+        );
 
         let mut drive = Command::new("python3");
-        drive.arg(in_repository("tests/rig/drive.py")).args([given("AFTERWORD_TEST_CLIENT"), scenario, work.clone()]);
-        let ran = Ran::of(drive.args(["--no-record", "--path"]).arg(Path::new(BINARY).parent().unwrap()), "");
+        drive.arg(in_repository("tests/rig/drive.py")).args([
+            given("AFTERWORD_TEST_CLIENT"),
+            scenario,
+            work.clone(),
+        ]);
+        let ran = Ran::of(
+            drive
+                .args(["--no-record", "--path"])
+                .arg(Path::new(BINARY).parent().unwrap()),
+            "",
+        );
         let rig = Self { home, work };
-        assert_eq!(ran.code, Some(0), "{}{}{}", ran.out, ran.err, rig.all_of("steps").concat());
-        assert!(!rig.home.path.join("afterword/afterword.log").exists(), "a hook failed");
+        assert_eq!(
+            ran.code,
+            Some(0),
+            "{}{}{}",
+            ran.out,
+            ran.err,
+            rig.all_of("steps").concat()
+        );
+        assert!(
+            !rig.home.path.join("afterword/afterword.log").exists(),
+            "a hook failed"
+        );
         rig
     }
 
     fn all_of(&self, folder: &str) -> Vec<String> {
-        let lossy = |path: &PathBuf| String::from_utf8_lossy(&std::fs::read(path).unwrap()).into_owned();
-        files_under(&self.work.join(folder)).iter().map(lossy).collect()
+        let lossy =
+            |path: &PathBuf| String::from_utf8_lossy(&std::fs::read(path).unwrap()).into_owned();
+        files_under(&self.work.join(folder))
+            .iter()
+            .map(lossy)
+            .collect()
     }
 
     /// The messages of the last request that the model got with this text in them.
     fn request_with(&self, text: &str) -> String {
-        let messages = |body: &String| serde_json::from_str::<Value>(body).unwrap()["messages"].to_string();
-        let found = self.all_of("requests").iter().map(messages).rfind(|messages| messages.contains(text));
+        let messages =
+            |body: &String| serde_json::from_str::<Value>(body).unwrap()["messages"].to_string();
+        let found = self
+            .all_of("requests")
+            .iter()
+            .map(messages)
+            .rfind(|messages| messages.contains(text));
         found.unwrap_or_else(|| panic!("the model never got {text:?}"))
     }
 
@@ -102,14 +136,25 @@ impl Rig {
         let fixes = home.search(&["--type", "bugfix"]);
         assert_eq!((fixes.len(), &fixes[0]["files"]), (1, &json!(["add.sh"])));
         assert_has(fixes[0]["text"].as_str().unwrap(), FAILURE);
-        let said = home.texts(&["--agents", "--kind", "message", "--role", "assistant"]).join("\n");
-        ["The ledger is sound.", "There are seven columns."].iter().for_each(|reply| assert_has(&said, reply));
+        let said = home
+            .texts(&["--agents", "--kind", "message", "--role", "assistant"])
+            .join("\n");
+        ["The ledger is sound.", "There are seven columns."]
+            .iter()
+            .for_each(|reply| assert_has(&said, reply));
         let outer = &home.json(&["search", "--agent-tree"])[0]["turns"][0]["agents"][0];
-        assert_eq!([&outer["task"], &outer["agents"][0]["task"]], ["Review the ledger", "Count the columns"]);
+        assert_eq!(
+            [&outer["task"], &outer["agents"][0]["task"]],
+            ["Review the ledger", "Count the columns"]
+        );
 
         let clean = Home::new();
         clean.import(&self.work.join("home/.claude/projects"));
-        assert_same(&home.content(), &clean.content(), "the hooks and an import disagree");
+        assert_same(
+            &home.content(),
+            &clean.content(),
+            "the hooks and an import disagree",
+        );
     }
 }
 
@@ -149,24 +194,51 @@ fn memories_reach_the_model_at_each_moment() {
     let rig = Rig::run(scripts, steps);
 
     let brief = rig.request_with("Good morning.");
-    [DECISION, PREFERENCE, "<afterword-memory>"].iter().for_each(|part| assert_has(&brief, part));
-    ["Fixed by editing add.sh", INSIGHT].iter().for_each(|part| assert_lacks(&brief, part));
-    assert_has(&rig.request_with("Run it again."), "Fixed by editing add.sh");
-    assert_has(&rig.request_with("Open the function."), "Fixed by editing add.sh");
+    [DECISION, PREFERENCE, "<afterword-memory>"]
+        .iter()
+        .for_each(|part| assert_has(&brief, part));
+    ["Fixed by editing add.sh", INSIGHT]
+        .iter()
+        .for_each(|part| assert_lacks(&brief, part));
+    assert_has(
+        &rig.request_with("Run it again."),
+        "Fixed by editing add.sh",
+    );
+    assert_has(
+        &rig.request_with("Open the function."),
+        "Fixed by editing add.sh",
+    );
     assert_has(&rig.request_with("Can shell arithmetic"), INSIGHT);
-    let is_helpers = |body: &&String| body.contains("Dust the shelves") && !body.contains("Send a helper");
-    assert_has(rig.all_of("requests").iter().find(is_helpers).unwrap(), PREFERENCE);
+    let is_helpers =
+        |body: &&String| body.contains("Dust the shelves") && !body.contains("Send a helper");
+    assert_has(
+        rig.all_of("requests").iter().find(is_helpers).unwrap(),
+        PREFERENCE,
+    );
 
     let memories = rig.home.search(&["--kind", "insight,observation"]);
-    assert_eq!(memories.iter().map(|memory| &memory["sighting_count"]).collect::<Vec<_>>(), [1; 4], "{memories:#?}");
+    assert_eq!(
+        memories
+            .iter()
+            .map(|memory| &memory["sighting_count"])
+            .collect::<Vec<_>>(),
+        [1; 4],
+        "{memories:#?}"
+    );
     assert_lacks(&rig.home.run(&["export"]), "for reference only");
 }
 
 fn memory_script(server: &str) -> Value {
     let call = |tool: &str, input: Value| json!([{"tool": format!("mcp__{server}__memory_{tool}"), "input": input}]);
     let replies = [
-        call("remember", json!({"text": "Staging is rebuilt every Thursday night.", "type": "gotcha"})),
-        call("search", json!({"query": "when is staging rebuilt", "kind": ["note"]})),
+        call(
+            "remember",
+            json!({"text": "Staging is rebuilt every Thursday night.", "type": "gotcha"}),
+        ),
+        call(
+            "search",
+            json!({"query": "when is staging rebuilt", "kind": ["note"]}),
+        ),
         json!([{"text": insight(INSIGHT)}]),
     ];
     json!({"when": "Use your memory", "replies": replies})
@@ -177,16 +249,27 @@ fn assert_tools_worked(rig: &Rig) {
     let messages = rig.request_with("Use your memory");
     assert_has(&messages, &format!("Stored as #{note}"));
     assert_has(&messages, &format!("[#{note} gotcha"));
-    assert_eq!(rig.home.search(&["--kind", "insight"])[0]["sighting_count"], 1);
+    assert_eq!(
+        rig.home.search(&["--kind", "insight"])[0]["sighting_count"],
+        1
+    );
 }
 
 #[test]
 #[ignore = "needs the Claude Code client in AFTERWORD_TEST_CLIENT"]
 fn the_client_lists_and_calls_the_tools() {
-    let rig = Rig::run(vec![memory_script("afterword")], json!([install(), printed("Use your memory.")]));
+    let rig = Rig::run(
+        vec![memory_script("afterword")],
+        json!([install(), printed("Use your memory.")]),
+    );
     assert_tools_worked(&rig);
-    for tool in ["search", "get", "context", "capture", "remember", "feedback", "stats"] {
-        assert_has(&read(rig.work.join("steps/2.out")), &format!("mcp__afterword__memory_{tool}"));
+    for tool in [
+        "search", "get", "context", "capture", "remember", "feedback", "stats",
+    ] {
+        assert_has(
+            &read(rig.work.join("steps/2.out")),
+            &format!("mcp__afterword__memory_{tool}"),
+        );
     }
 }
 
@@ -210,6 +293,14 @@ fn the_plugin_installs_and_works_alone_or_beside_install() {
     ]);
     let rig = Rig::run(vec![memory_script("plugin_afterword_afterword")], steps);
     assert_tools_worked(&rig);
-    assert_eq!(rig.request_with("Good morning.").matches("every Thursday").count(), 1);
-    assert_has(&read(rig.work.join("steps/9.out")), "both by the plugin and by `install`");
+    assert_eq!(
+        rig.request_with("Good morning.")
+            .matches("every Thursday")
+            .count(),
+        1
+    );
+    assert_has(
+        &read(rig.work.join("steps/9.out")),
+        "both by the plugin and by `install`",
+    );
 }

@@ -14,12 +14,31 @@ fn with_file(content: &str) -> Home {
 fn set_validates_and_keeps_comments() {
     let home = with_file("\u{FEFF}# Mine\r\n[capture]\r\nmode = \"always\" # for now\r\n");
     home.configure("capture.mode", "Manual");
-    home.refuses(&["config", "set", "capture.mode", "sometimes"], 1, "always, decisions, manual, off");
-    home.refuses(&["config", "set", "dedup.merge_above", "7"], 1, "between 0 and 1");
-    home.refuses(&["config", "set", "capture.exclude_patterns", "("], 1, "regular expression");
-    home.refuses(&["config", "set", "recall.budgte", "5"], 1, "did you mean recall.budget");
+    home.refuses(
+        &["config", "set", "capture.mode", "sometimes"],
+        1,
+        "always, decisions, manual, off",
+    );
+    home.refuses(
+        &["config", "set", "dedup.merge_above", "7"],
+        1,
+        "between 0 and 1",
+    );
+    home.refuses(
+        &["config", "set", "capture.exclude_patterns", "("],
+        1,
+        "regular expression",
+    );
+    home.refuses(
+        &["config", "set", "recall.budgte", "5"],
+        1,
+        "did you mean recall.budget",
+    );
     let saved = read(home.run(&["config", "path"]).trim());
-    assert!(saved.contains("# Mine") && saved.contains("mode = \"manual\" # for now"), "{saved}");
+    assert!(
+        saved.contains("# Mine") && saved.contains("mode = \"manual\" # for now"),
+        "{saved}"
+    );
 }
 
 #[test]
@@ -46,7 +65,12 @@ fn an_unreadable_file_stops_capture_until_it_is_mended() {
     let mut session = home.session("s");
     home.fire("Stop", session.user("One.").assistant("Two."));
     assert!(!home.database().exists());
-    assert_has(home.fire("SessionStart", &session)["systemMessage"].as_str().unwrap(), "configuration");
+    assert_has(
+        home.fire("SessionStart", &session)["systemMessage"]
+            .as_str()
+            .unwrap(),
+        "configuration",
+    );
     home.refuses(&["search"], 1, "config.toml");
     write(home.run(&["config", "path"]).trim().as_ref(), "");
     home.hook(&session.payload("Stop", json!({})));

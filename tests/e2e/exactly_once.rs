@@ -19,9 +19,18 @@ fn rich_session(home: &Home, history: &mut History) -> Transcript {
     let mut session = home.session("s");
     history.turns(&mut session, 2);
     session.user("From now on, run the linter before every commit. 数据库 matters.");
-    session.fix("error: pool exhausted", "The pool is too small for the report's eight queries.", "src/pool.rs");
-    session.spawn("a1", "Find the callers").assistant(&insight(&history.prose(2))).save();
-    session.assistant("We decided to use PostgreSQL for the orders table.").assistant(&insight(&history.prose(2)));
+    session.fix(
+        "error: pool exhausted",
+        "The pool is too small for the report's eight queries.",
+        "src/pool.rs",
+    );
+    session
+        .spawn("a1", "Find the callers")
+        .assistant(&insight(&history.prose(2)))
+        .save();
+    session
+        .assistant("We decided to use PostgreSQL for the orders table.")
+        .assistant(&insight(&history.prose(2)));
     history.turns(&mut session, 2);
     session
 }
@@ -41,13 +50,20 @@ fn cuts_at_any_byte_change_nothing() {
         }
         for cut in cuts.into_iter().chain([bytes.len()]) {
             write(&session.path, &bytes[..cut]);
-            let event = history.0.choice(["Stop", "PreCompact", "SessionStart", "SessionEnd"]).unwrap();
+            let event = history
+                .0
+                .choice(["Stop", "PreCompact", "SessionStart", "SessionEnd"])
+                .unwrap();
             home.hook(&session.payload(event, json!({})));
         }
         let clean = Home::new();
         clean.configure("capture.messages", &keeps_messages.to_string());
         clean.import(&home.path.join(".claude/projects"));
-        assert!(["insights", "observations", "summaries", "agents"].iter().all(|what| clean.count(what) > 0));
+        assert!(
+            ["insights", "observations", "summaries", "agents"]
+                .iter()
+                .all(|what| clean.count(what) > 0)
+        );
         assert_same(&home.content(), &clean.content(), &format!("seed {seed}"));
     }
 }
@@ -56,14 +72,23 @@ fn cuts_at_any_byte_change_nothing() {
 fn hook_a_session(home: &Home, number: u64, turns: usize) -> usize {
     let (mut session, mut history) = (home.session(&format!("s{number}")), History::new(number));
     write(&session.path, "");
-    let mut file = std::fs::OpenOptions::new().append(true).open(&session.path).unwrap();
+    let mut file = std::fs::OpenOptions::new()
+        .append(true)
+        .open(&session.path)
+        .unwrap();
     let (mut written, mut killed, mut usual) = (0, 0, Duration::from_millis(10));
     for _ in 0..turns {
         let last = history.unfinished_turn(&mut session);
-        file.write_all(session.lines[written..].concat().as_bytes()).unwrap();
+        file.write_all(session.lines[written..].concat().as_bytes())
+            .unwrap();
         written = session.lines.len();
-        let payload = session.payload("Stop", json!({"last_assistant_message": last})).to_string();
-        let (start, mut hook) = (Instant::now(), Home::start(&mut home.command(&["hook"]), payload));
+        let payload = session
+            .payload("Stop", json!({"last_assistant_message": last}))
+            .to_string();
+        let (start, mut hook) = (
+            Instant::now(),
+            Home::start(&mut home.command(&["hook"]), payload),
+        );
         if history.0.u8(..3) == 0 {
             std::thread::sleep(usual.mul_f64(history.0.f64()));
             hook.kill().unwrap();
@@ -74,7 +99,8 @@ fn hook_a_session(home: &Home, number: u64, turns: usize) -> usize {
         }
         session.assistant(&last);
     }
-    file.write_all(session.lines[written..].concat().as_bytes()).unwrap();
+    file.write_all(session.lines[written..].concat().as_bytes())
+        .unwrap();
     killed
 }
 
@@ -93,11 +119,18 @@ fn race(home: &Home, commands: &[&[&str]]) {
         }
         scope.spawn(move || {
             let mut mcp = Mcp::connect(home);
-            until_over(&mut || drop(mcp.call("memory_search", json!({"query": "cache error"})).unwrap()));
+            until_over(&mut || {
+                drop(
+                    mcp.call("memory_search", json!({"query": "cache error"}))
+                        .unwrap(),
+                )
+            });
         });
         let lane = |lane| {
             scope.spawn(move || {
-                (0..sessions).map(|number| hook_a_session(home, lane * sessions + number, 10)).sum::<usize>()
+                (0..sessions)
+                    .map(|number| hook_a_session(home, lane * sessions + number, 10))
+                    .sum::<usize>()
             })
         };
         let lanes: Vec<_> = (0..8).map(lane).collect();
@@ -160,7 +193,9 @@ fn an_interrupted_import_resumes() {
         session.save();
     }
     let mut import = Home::start(&mut home.command(&["import"]), "");
-    eventually("the import began", || home.database().exists() && home.count("messages") > 0);
+    eventually("the import began", || {
+        home.database().exists() && home.count("messages") > 0
+    });
     import.kill().unwrap();
     import.wait().unwrap();
     home.run(&["import"]);
@@ -177,7 +212,11 @@ fn a_moved_replaced_or_deleted_transcript_loses_nothing() {
     session.path = home.path.join(".claude/projects/-worktree/s.jsonl");
     home.fire("Stop", session.user("Three."));
     // Another file of the same length takes its place.
-    session.lines = session.lines.iter().map(|line| line.replace("s-3", "s-9").replace("Three", "Four!")).collect();
+    session.lines = session
+        .lines
+        .iter()
+        .map(|line| line.replace("s-3", "s-9").replace("Three", "Four!"))
+        .collect();
     home.fire("Stop", &session);
     assert_eq!(home.texts(&[]), ["Four!.", "Three.", "Two.", "One."]);
 }
@@ -200,14 +239,24 @@ fn a_transcript_may_change_while_it_is_read() {
                 std::thread::sleep(Duration::from_millis(history.0.u64(..8)));
             }
         });
-        let hook = |_| Ran::of(&mut home.command(&["hook"]), session.payload("Stop", json!({})).to_string()).code;
+        let hook = |_| {
+            Ran::of(
+                &mut home.command(&["hook"]),
+                session.payload("Stop", json!({})).to_string(),
+            )
+            .code
+        };
         let codes: Vec<_> = (0..15 * scale()).map(hook).collect();
         is_over.store(true, Relaxed);
         assert!(codes.iter().all(|code| *code == Some(0)));
     });
     session.save();
     home.run(&["import"]);
-    assert_same(&home.content(), &clean_pass(&home), "once the file is whole");
+    assert_same(
+        &home.content(),
+        &clean_pass(&home),
+        "once the file is whole",
+    );
 }
 
 #[test]
@@ -219,5 +268,9 @@ fn a_fork_and_its_original_come_out_the_same_in_either_order() {
         backwards.import(last);
     }
     assert!(forwards.count("duplicates_stopped") > 0);
-    assert_same(&forwards.content(), &backwards.content(), "the order matters");
+    assert_same(
+        &forwards.content(),
+        &backwards.content(),
+        "the order matters",
+    );
 }

@@ -9,7 +9,12 @@ use serde_json::{Value, json};
 use crate::support::*;
 
 /// Captures a turn, and lets another pass while `fault` lasts. `fault` returns what mends it.
-fn survives<Mend: FnOnce()>(home: &Home, hook: impl Fn() -> Command, told: &str, fault: impl FnOnce() -> Mend) {
+fn survives<Mend: FnOnce()>(
+    home: &Home,
+    hook: impl Fn() -> Command,
+    told: &str,
+    fault: impl FnOnce() -> Mend,
+) {
     let (mut session, mut history) = (home.session("s"), History::new(0));
     let fire = |event: &str, session: &Transcript| -> Value {
         session.save();
@@ -61,7 +66,12 @@ fn a_disk_that_takes_no_more() {
     write(&limit, "unlimited");
     let hook = || {
         let mut shell = home.program("sh");
-        shell.args(["-c", "ulimit -f \"$1\" && exec afterword hook", "sh", &read(&limit)]);
+        shell.args([
+            "-c",
+            "ulimit -f \"$1\" && exec afterword hook",
+            "sh",
+            &read(&limit),
+        ]);
         shell
     };
     survives(&home, hook, "free space", || {
@@ -82,7 +92,13 @@ fn a_disk_that_is_full() {
     let home = Home::new();
     let folder = home.path.join("afterword");
     std::fs::create_dir(&folder).unwrap();
-    Ran::of(Command::new("mount").args(["-t", "tmpfs", "-o", "size=16m,mode=700", "tmpfs"]).arg(&folder), "").ok();
+    Ran::of(
+        Command::new("mount")
+            .args(["-t", "tmpfs", "-o", "size=16m,mode=700", "tmpfs"])
+            .arg(&folder),
+        "",
+    )
+    .ok();
     let _mounted = Mounted(folder.clone());
     survives(
         &home,
@@ -100,8 +116,9 @@ fn a_read_only_folder() {
     const NOBODY: u32 = 65534;
     let home = Home::new();
     let (folder, program) = (home.path.join("afterword"), home.path.join("program"));
-    let set_mode =
-        |path: &std::path::Path, mode| std::fs::set_permissions(path, PermissionsExt::from_mode(mode)).unwrap();
+    let set_mode = |path: &std::path::Path, mode| {
+        std::fs::set_permissions(path, PermissionsExt::from_mode(mode)).unwrap()
+    };
     // Permissions do not bind root, so then the hook runs as someone else.
     let is_root = home.path.metadata().unwrap().uid() == 0;
     Ran::of(Command::new("cp").arg(BINARY).arg(&program), "").ok();
@@ -137,7 +154,10 @@ fn a_damaged_store() {
             home.refuses(&["doctor"], 1, "error");
             let home = &home;
             move || {
-                assert!(std::fs::read(home.database()).unwrap() == damaged, "it was overwritten");
+                assert!(
+                    std::fs::read(home.database()).unwrap() == damaged,
+                    "it was overwritten"
+                );
                 write(&home.database(), sound);
             }
         },
@@ -152,11 +172,20 @@ fn a_newer_store() {
         || home.command(&["hook"]),
         "format version 99",
         || {
-            let version: i64 = home.connect().pragma_query_value(None, "user_version", |row| row.get(0)).unwrap();
-            home.connect().pragma_update(None, "user_version", 99).unwrap();
+            let version: i64 = home
+                .connect()
+                .pragma_query_value(None, "user_version", |row| row.get(0))
+                .unwrap();
+            home.connect()
+                .pragma_update(None, "user_version", 99)
+                .unwrap();
             home.refuses(&["import"], 1, &format!("only up to version {version}"));
             let home = &home;
-            move || home.connect().pragma_update(None, "user_version", version).unwrap()
+            move || {
+                home.connect()
+                    .pragma_update(None, "user_version", version)
+                    .unwrap()
+            }
         },
     );
 }
@@ -165,7 +194,9 @@ fn a_newer_store() {
 fn another_programs_database_is_left_alone() {
     let home = Home::new();
     write(&home.database(), "");
-    home.connect().execute_batch("CREATE TABLE recipes (name)").unwrap();
+    home.connect()
+        .execute_batch("CREATE TABLE recipes (name)")
+        .unwrap();
     let before = std::fs::read(home.database()).unwrap();
     home.hook(&json!({"conversation": "Hello"}));
     home.refuses(&["capture", "A note"], 1, "another program's database");
@@ -181,7 +212,10 @@ fn talk_that_has_no_transcript_waits_for_the_store() {
     home.hook(&json!({"conversation": "First reply"}));
     drop(holder);
     home.hook(&json!({"conversation": "Second reply"}));
-    assert_eq!(home.texts(&["--kind", "message"]), ["Second reply", "First reply"]);
+    assert_eq!(
+        home.texts(&["--kind", "message"]),
+        ["Second reply", "First reply"]
+    );
 }
 
 #[test]
@@ -194,7 +228,10 @@ fn the_log_is_bounded() {
         assert_eq!(read(&log).lines().count(), 1);
     }
     assert_eq!(
-        files_under(log.parent().unwrap()).iter().filter(|path| path.to_str().unwrap().contains(".log")).count(),
+        files_under(log.parent().unwrap())
+            .iter()
+            .filter(|path| path.to_str().unwrap().contains(".log"))
+            .count(),
         2
     );
 }

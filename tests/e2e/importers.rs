@@ -37,14 +37,32 @@ fn claude_mems_rows_come_once_into_our_project() {
     let (path, worker) = claude_mem(&home);
     worker.execute_batch("BEGIN IMMEDIATE").unwrap();
     let before = std::fs::read(&path).unwrap();
-    assert_has(&home.run(&["install", "--no-model"]), "Found claude-mem's database");
-    assert_has(&home.run(&["import", path.to_str().unwrap()]), "New:     1 message, 1 observation, 1 summary");
-    assert_has(&home.run(&["import", path.to_str().unwrap()]), "New:     nothing");
+    assert_has(
+        &home.run(&["install", "--no-model"]),
+        "Found claude-mem's database",
+    );
+    assert_has(
+        &home.run(&["import", path.to_str().unwrap()]),
+        "New:     1 message, 1 observation, 1 summary",
+    );
+    assert_has(
+        &home.run(&["import", path.to_str().unwrap()]),
+        "New:     nothing",
+    );
 
     let found = &home.search(&["--kind", "observation"])[0];
-    assert_eq!(found["text"], "Cart cache\nKeyed by locale\n- Expires hourly");
-    assert_eq!([&found["type"], &found["origin"], &found["created_at"]], ["feature", "import", "2026-01-01T00:00:00Z"]);
-    assert_eq!((&found["files"], home.count("projects")), (&json!(["src/cart.rs"]), 1));
+    assert_eq!(
+        found["text"],
+        "Cart cache\nKeyed by locale\n- Expires hourly"
+    );
+    assert_eq!(
+        [&found["type"], &found["origin"], &found["created_at"]],
+        ["feature", "import", "2026-01-01T00:00:00Z"]
+    );
+    assert_eq!(
+        (&found["files"], home.count("projects")),
+        (&json!(["src/cart.rs"]), 1)
+    );
     assert!(!home.is_on_disk(TOKEN) && std::fs::read(&path).unwrap() == before);
 }
 
@@ -73,17 +91,37 @@ fn a_codex_rollout_feeds_the_same_rules() {
     };
     let output = |id: &str, code: u8, text: &str| {
         let output = format!("Process exited with code {code}\nOutput:\n{text}");
-        ("response_item", json!({"type": "function_call_output", "call_id": id, "output": output}))
+        (
+            "response_item",
+            json!({"type": "function_call_output", "call_id": id, "output": output}),
+        )
     };
     let records = [
-        ("session_meta", json!({"id": "rollout-1", "cwd": home.project, "cli_version": "0.120.0"})),
-        ("response_item", json!({"type": "message", "role": "user", "content": "<environment_context>"})),
-        said("user_message", "From now on, run the tests before each commit."),
+        (
+            "session_meta",
+            json!({"id": "rollout-1", "cwd": home.project, "cli_version": "0.120.0"}),
+        ),
+        (
+            "response_item",
+            json!({"type": "message", "role": "user", "content": "<environment_context>"}),
+        ),
+        said(
+            "user_message",
+            "From now on, run the tests before each commit.",
+        ),
         call("c1", "exec_command", json!({"cmd": "cargo test"})),
         output("c1", 101, "error[E0308]: mismatched types"),
-        call("c2", "apply_patch", json!({"input": "*** Update File: src/a.rs\n*** Add File: src/b.rs"})),
+        call(
+            "c2",
+            "apply_patch",
+            json!({"input": "*** Update File: src/a.rs\n*** Add File: src/b.rs"}),
+        ),
         output("c2", 0, "Success."),
-        call("c3", "shell", json!({"command": ["bash", "-lc", "cargo test"]})),
+        call(
+            "c3",
+            "shell",
+            json!({"command": ["bash", "-lc", "cargo test"]}),
+        ),
         output("c3", 0, "ok"),
         said("agent_message", "The tests pass now."),
     ];
@@ -92,11 +130,23 @@ fn a_codex_rollout_feeds_the_same_rules() {
             + "\n"
     };
     let path = home.path.join("rollout.jsonl");
-    write(&path, records.iter().enumerate().map(line).collect::<String>());
-    assert_has(&home.run(&["import", "../rollout.jsonl"]), "2 messages, 2 observations, 2 summaries");
+    write(
+        &path,
+        records.iter().enumerate().map(line).collect::<String>(),
+    );
+    assert_has(
+        &home.run(&["import", "../rollout.jsonl"]),
+        "2 messages, 2 observations, 2 summaries",
+    );
     let fix = &home.search(&["--type", "bugfix"])[0];
-    assert_eq!((&fix["files"], &fix["source"]["host"]), (&json!(["src/a.rs", "src/b.rs"]), &json!("codex")));
-    assert_has(&home.run(&["import", "../rollout.jsonl"]), "New:     nothing");
+    assert_eq!(
+        (&fix["files"], &fix["source"]["host"]),
+        (&json!(["src/a.rs", "src/b.rs"]), &json!("codex"))
+    );
+    assert_has(
+        &home.run(&["import", "../rollout.jsonl"]),
+        "New:     nothing",
+    );
 }
 
 #[test]
@@ -104,7 +154,11 @@ fn an_unknown_format_gets_the_list_of_known_ones() {
     let home = Home::new();
     for content in ["Dear diary", "{\"level\":\"info\"}\n", "a,b\n1,2\n"] {
         write(&home.project.join("file.jsonl"), content);
-        home.refuses(&["import", "file.jsonl"], 1, "Codex CLI rollouts, claude-mem's database");
+        home.refuses(
+            &["import", "file.jsonl"],
+            1,
+            "Codex CLI rollouts, claude-mem's database",
+        );
     }
     assert_has(&home.run(&["import", "."]), "1 file of no known format");
     home.refuses(&["import", "missing.jsonl"], 1, "missing.jsonl");

@@ -14,7 +14,10 @@ fn parsed(path: &std::path::Path) -> Value {
 #[test]
 fn install_merges_and_uninstall_takes_exactly_that_back() {
     let home = Home::new();
-    let (settings, state) = (home.path.join(".claude/settings.json"), home.path.join(".claude/.claude.json"));
+    let (settings, state) = (
+        home.path.join(".claude/settings.json"),
+        home.path.join(".claude/.claude.json"),
+    );
     write(&settings, THEIRS);
     home.session("s").user("From before the install.").save();
     home.run(&["install", "--dry-run"]);
@@ -22,21 +25,44 @@ fn install_merges_and_uninstall_takes_exactly_that_back() {
 
     home.run(&INSTALL);
     let installed = read(&settings);
-    assert_eq!(parsed(&settings).as_object().unwrap().keys().collect::<Vec<_>>(), ["zeta", "hooks", "alpha"]);
-    assert_eq!(parsed(&settings)["hooks"]["Stop"][0]["hooks"][0]["command"], "say done");
+    assert_eq!(
+        parsed(&settings)
+            .as_object()
+            .unwrap()
+            .keys()
+            .collect::<Vec<_>>(),
+        ["zeta", "hooks", "alpha"]
+    );
+    assert_eq!(
+        parsed(&settings)["hooks"]["Stop"][0]["hooks"][0]["command"],
+        "say done"
+    );
     assert_eq!(
         parsed(&settings)["hooks"]["Stop"][1]["hooks"],
         json!([{"type": "command", "command": format!("{BINARY} hook"), "timeout": 10}])
     );
-    assert_eq!(parsed(&state)["mcpServers"]["afterword"], json!({"type": "stdio", "command": BINARY, "args": ["mcp"]}));
-    assert_eq!(read(settings.with_extension("json.afterword-backup")), THEIRS);
+    assert_eq!(
+        parsed(&state)["mcpServers"]["afterword"],
+        json!({"type": "stdio", "command": BINARY, "args": ["mcp"]})
+    );
+    assert_eq!(
+        read(settings.with_extension("json.afterword-backup")),
+        THEIRS
+    );
     assert_eq!(home.count("messages"), 1);
     assert_has(&home.run(&INSTALL), "already registered");
     assert_eq!(read(&settings), installed);
     home.run(&["doctor"]);
 
     home.run(&["uninstall"]);
-    assert_eq!((read(&settings).as_str(), state.exists(), home.count("messages")), (THEIRS, false, 1));
+    assert_eq!(
+        (
+            read(&settings).as_str(),
+            state.exists(),
+            home.count("messages")
+        ),
+        (THEIRS, false, 1)
+    );
 }
 
 #[test]
@@ -44,7 +70,10 @@ fn uninstall_keeps_what_changed_since() {
     let home = Home::new();
     let settings = home.path.join(".claude/settings.json");
     home.run(&INSTALL);
-    write(&settings, read(&settings).replacen('{', "{\"model\": \"opus\",", 1));
+    write(
+        &settings,
+        read(&settings).replacen('{', "{\"model\": \"opus\",", 1),
+    );
     home.run(&["uninstall"]);
     assert_eq!(parsed(&settings), json!({"model": "opus"}));
 }
@@ -64,7 +93,10 @@ fn invalid_settings_are_refused_untouched() {
 #[cfg(unix)]
 fn a_symlink_stays_one_and_an_odd_path_runs() {
     let home = Home::new();
-    let (real, link) = (home.path.join("dotfiles/settings.json"), home.path.join(".claude/settings.json"));
+    let (real, link) = (
+        home.path.join("dotfiles/settings.json"),
+        home.path.join(".claude/settings.json"),
+    );
     write(&real, "{}");
     std::fs::create_dir(link.parent().unwrap()).unwrap();
     std::os::unix::fs::symlink(&real, &link).unwrap();
@@ -78,7 +110,11 @@ fn a_symlink_stays_one_and_an_odd_path_runs() {
     let stop = &parsed(&real)["hooks"]["Stop"];
     assert!(link.is_symlink() && stop.as_array().unwrap().len() == 1);
     let command = stop[0]["hooks"][0]["command"].as_str().unwrap();
-    Ran::of(home.program("sh").args(["-c", command]), json!({"conversation": "It ran."}).to_string()).hook_output();
+    Ran::of(
+        home.program("sh").args(["-c", command]),
+        json!({"conversation": "It ran."}).to_string(),
+    )
+    .hook_output();
     assert_eq!(home.texts(&[]), ["It ran."]);
     std::fs::remove_file(moved).unwrap();
     assert_has(&home.attempt(&["doctor"]).out, "which is gone");
@@ -88,7 +124,10 @@ fn a_symlink_stays_one_and_an_odd_path_runs() {
 fn a_project_install_stays_in_the_project() {
     let home = Home::new();
     home.run(&["install", "--project", "--no-model"]);
-    assert!(home.project.join(".claude/settings.json").exists() && home.project.join(".mcp.json").exists());
+    assert!(
+        home.project.join(".claude/settings.json").exists()
+            && home.project.join(".mcp.json").exists()
+    );
     assert!(!home.path.join(".claude").exists());
     home.run(&["uninstall", "--project"]);
     assert!(!home.project.join(".mcp.json").exists());
@@ -99,7 +138,12 @@ fn declined_history_is_not_caught_up_on() {
     let home = Home::new();
     let mut old = home.session("old");
     old.user("Declined.").save();
-    std::fs::File::options().write(true).open(&old.path).unwrap().set_modified(std::time::UNIX_EPOCH).unwrap();
+    std::fs::File::options()
+        .write(true)
+        .open(&old.path)
+        .unwrap()
+        .set_modified(std::time::UNIX_EPOCH)
+        .unwrap();
     home.run(&["install", "--no-import", "--no-model"]);
     home.hook(&home.session("new").payload("SessionStart", json!({})));
     assert_eq!(home.count("messages"), 0);
@@ -110,7 +154,13 @@ fn doctor_names_what_is_wrong_and_the_remedy() {
     let home = Home::new();
     let check = |name: &str| {
         let report: Value = serde_json::from_str(&home.attempt(&["doctor", "--json"]).out).unwrap();
-        report["checks"].as_array().unwrap().iter().find(|check| check["name"] == name).unwrap().clone()
+        report["checks"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .find(|check| check["name"] == name)
+            .unwrap()
+            .clone()
     };
     assert_eq!(
         (home.attempt(&["doctor"]).code, &check("hooks")["remedy"]),
@@ -119,11 +169,17 @@ fn doctor_names_what_is_wrong_and_the_remedy() {
     home.run(&INSTALL);
     let mut session = home.session("s");
     session.user("Not captured yet.").save();
-    assert_has(check("capture")["detail"].as_str().unwrap(), "behind on 1 transcript");
+    assert_has(
+        check("capture")["detail"].as_str().unwrap(),
+        "behind on 1 transcript",
+    );
     home.fire("Stop", &session);
     assert_has(check("capture")["detail"].as_str().unwrap(), "up to date");
     Ran::of(&mut home.command(&["hook"]), "nonsense").hook_output();
-    assert_has(check("failures")["detail"].as_str().unwrap(), "not a JSON object");
+    assert_has(
+        check("failures")["detail"].as_str().unwrap(),
+        "not a JSON object",
+    );
 }
 
 #[test]
@@ -132,7 +188,9 @@ fn the_plugin_stands_down_beside_install() {
     let home = Home::new();
     let launch = |text: &str| {
         let mut launcher = home.program("sh");
-        launcher.arg(in_repository("hooks/run.sh")).args(["hook", "--plugin"]);
+        launcher
+            .arg(in_repository("hooks/run.sh"))
+            .args(["hook", "--plugin"]);
         Ran::of(&mut launcher, json!({"conversation": text}).to_string()).hook_output()
     };
     write(
@@ -143,7 +201,10 @@ fn the_plugin_stands_down_beside_install() {
     home.run(&INSTALL);
     launch("Left to the other hook.");
     assert_eq!(home.texts(&[]), ["By the plugin."]);
-    assert_has(&home.run(&["doctor"]), "both by the plugin and by `install`");
+    assert_has(
+        &home.run(&["doctor"]),
+        "both by the plugin and by `install`",
+    );
 }
 
 #[test]
@@ -152,10 +213,16 @@ fn the_plugin_says_how_to_get_a_missing_binary() {
     let home = Home::new();
     let launch = |event: &str| {
         let mut launcher = home.program("sh");
-        launcher.arg(in_repository("hooks/run.sh")).arg("hook").env("PATH", "/usr/bin:/bin");
+        launcher
+            .arg(in_repository("hooks/run.sh"))
+            .arg("hook")
+            .env("PATH", "/usr/bin:/bin");
         Ran::of(&mut launcher, json!({"hook_event_name": event}).to_string()).hook_output()
     };
-    assert_has(launch("SessionStart")["systemMessage"].as_str().unwrap(), "cargo install");
+    assert_has(
+        launch("SessionStart")["systemMessage"].as_str().unwrap(),
+        "cargo install",
+    );
     assert!(launch("Stop").is_null());
     let manifest = parsed(&in_repository(".claude-plugin/plugin.json"));
     assert_eq!(manifest["version"], env!("CARGO_PKG_VERSION"));

@@ -13,11 +13,20 @@ fn what_was_said_while_off_is_never_stored() {
     home.fire("Stop", session.user("Before.").assistant("Kept."));
     home.configure("capture.mode", "off");
     session.user("The merger with Zebracorp is secret.").save();
-    home.hook(&session.payload("Stop", json!({"last_assistant_message": "Zebracorp it is."})));
+    home.hook(&session.payload(
+        "Stop",
+        json!({"last_assistant_message": "Zebracorp it is."}),
+    ));
     home.refuses(&["capture", "Zebracorp"], 1, "capture.mode is off");
 
     home.configure("capture.mode", "always");
-    home.fire("Stop", session.assistant("Zebracorp it is.").user("After.").assistant("Kept too."));
+    home.fire(
+        "Stop",
+        session
+            .assistant("Zebracorp it is.")
+            .user("After.")
+            .assistant("Kept too."),
+    );
     for command in [&["import"][..], &["capture", "--session"], &["reextract"]] {
         home.run(command);
     }
@@ -30,12 +39,16 @@ fn a_turn_that_began_while_off_stays_out_when_it_ends_later() {
     let home = Home::new();
     let mut session = home.session("s");
     home.configure("capture.mode", "off");
-    home.hook(
-        &session.user("Zebracorp is secret.").payload("UserPromptSubmit", json!({"prompt": "Zebracorp is secret."})),
-    );
+    home.hook(&session.user("Zebracorp is secret.").payload(
+        "UserPromptSubmit",
+        json!({"prompt": "Zebracorp is secret."}),
+    ));
     home.configure("capture.mode", "always");
     session.save();
-    home.hook(&session.payload("Stop", json!({"last_assistant_message": "Zebracorp it is."})));
+    home.hook(&session.payload(
+        "Stop",
+        json!({"last_assistant_message": "Zebracorp it is."}),
+    ));
     home.fire("SessionEnd", session.assistant("Zebracorp it is."));
     assert!(!home.is_on_disk("zebracorp"));
 }
@@ -49,7 +62,10 @@ fn what_manual_passes_over_is_left_to_import() {
         session.user("One.").save();
         home.hook(&session.payload("Stop", json!({"last_assistant_message": "Two."})));
         home.configure("capture.mode", "always");
-        home.fire("Stop", session.assistant("Two.").user("Three.").assistant("Four."));
+        home.fire(
+            "Stop",
+            session.assistant("Two.").user("Three.").assistant("Four."),
+        );
         assert_eq!(home.texts(&[]), ["Four.", "Three."]);
         home.run(explicit);
         assert_eq!(home.texts(&[]), ["Four.", "Three.", "Two.", "One."]);
@@ -62,14 +78,35 @@ fn decisions_keeps_decisions_and_code_changes() {
     home.configure("capture.mode", "decisions");
     let mut session = home.session("s");
     let talk = History::new(1).prose(5);
-    home.fire("Stop", session.user("Which database?").assistant(&format!("{DECISION}\n\n{}", insight(&talk))));
     home.fire(
         "Stop",
-        session.user("Add the orders table.").edit("db/orders.sql").assistant("The table is in place now."),
+        session
+            .user("Which database?")
+            .assistant(&format!("{DECISION}\n\n{}", insight(&talk))),
     );
-    assert_eq!(home.texts(&[]), ["Asked: Add the orders table.\nResult: The table is in place now.", DECISION]);
+    home.fire(
+        "Stop",
+        session
+            .user("Add the orders table.")
+            .edit("db/orders.sql")
+            .assistant("The table is in place now."),
+    );
+    assert_eq!(
+        home.texts(&[]),
+        [
+            "Asked: Add the orders table.\nResult: The table is in place now.",
+            DECISION
+        ]
+    );
     home.run(&["import"]);
-    assert_eq!((home.count("messages"), home.count("insights"), home.count("observations")), (4, 1, 1));
+    assert_eq!(
+        (
+            home.count("messages"),
+            home.count("insights"),
+            home.count("observations")
+        ),
+        (4, 1, 1)
+    );
 }
 
 #[test]
@@ -77,8 +114,13 @@ fn without_messages_a_split_turn_comes_out_right_and_leaves_no_dialogue() {
     let home = Home::new();
     home.configure("capture.messages", "false");
     let mut session = home.session("s");
-    session.user("Fix the failing cart test.").assistant("Let me look, said the zebra.");
-    home.fire("PreCompact", session.fails("make test", "error: total is wrong"));
+    session
+        .user("Fix the failing cart test.")
+        .assistant("Let me look, said the zebra.");
+    home.fire(
+        "PreCompact",
+        session.fails("make test", "error: total is wrong"),
+    );
     session
         .assistant("The total leaves out the shipping cost for small orders.")
         .edit("cart.c")
@@ -88,7 +130,12 @@ fn without_messages_a_split_turn_comes_out_right_and_leaves_no_dialogue() {
     assert_eq!(home.texts(&["--type", "decision"]), [DECISION]);
     home.fire("SessionEnd", session.assistant(DECISION));
     assert_has(&home.texts(&["--type", "bugfix"])[0], "shipping cost");
-    assert_eq!(home.texts(&["--type", "turn"]), [format!("Asked: Fix the failing cart test.\nResult: {DECISION}")]);
+    assert_eq!(
+        home.texts(&["--type", "turn"]),
+        [format!(
+            "Asked: Fix the failing cart test.\nResult: {DECISION}"
+        )]
+    );
     assert_eq!(home.count("messages"), 0);
     assert!(!home.is_on_disk("zebra"));
 }
@@ -104,7 +151,13 @@ fn an_excluded_message_leaves_nothing() {
         .assistant(&format!("{DECISION} ZEBRACORP"));
     home.fire("Stop", session.assistant("Kept."));
     home.refuses(&["capture", "zebracorp"], 1, "exclude_patterns");
-    assert_eq!((home.texts(&["--kind", "message"]), home.count("observations")), (vec!["Kept.".into()], 0));
+    assert_eq!(
+        (
+            home.texts(&["--kind", "message"]),
+            home.count("observations")
+        ),
+        (vec!["Kept.".into()], 0)
+    );
     assert!(!home.is_on_disk("zebracorp"));
 }
 
@@ -126,9 +179,16 @@ fn an_interrupted_turn_stays_out_even_if_its_prompt_has_no_id() {
     let mut session = home.session("s");
     home.configure("capture.mode", "off");
     home.hook(&session.payload("UserPromptSubmit", json!({"prompt": "A private question"})));
-    session.user("A private question").assistant("A private answer");
+    session
+        .user("A private question")
+        .assistant("A private answer");
     home.configure("capture.mode", "always");
-    home.fire("Stop", session.user("A public question").assistant("A public answer"));
+    home.fire(
+        "Stop",
+        session
+            .user("A public question")
+            .assistant("A public answer"),
+    );
     home.run(&["import"]);
     assert_eq!(home.texts(&[]), ["A public answer", "A public question"]);
 }

@@ -11,14 +11,25 @@ const SUMMARY: &str = "The pool was enlarged so that the report no longer runs o
 
 fn home_with_a_turn(url: &str, model: &str, filler: usize) -> Home {
     let home = Home::new();
-    for (key, value) in [("summary.model", model), ("summary.url", url), ("embedding.enabled", "false")] {
+    for (key, value) in [
+        ("summary.model", model),
+        ("summary.url", url),
+        ("embedding.enabled", "false"),
+    ] {
         home.configure(key, value);
     }
     let mut session = home.session("s");
     session.user("Why does the report fail? Connect with password=hunter2hunter2 to see.");
     (0..filler).for_each(|seed| _ = session.assistant(&History::new(seed as u64).prose(20)));
-    session.fix("error: pool exhausted", "The pool is too small for eight queries.", "src/pool.rs");
-    home.fire("Stop", session.assistant("I raised the pool size to twenty connections."));
+    session.fix(
+        "error: pool exhausted",
+        "The pool is too small for eight queries.",
+        "src/pool.rs",
+    );
+    home.fire(
+        "Stop",
+        session.assistant("I raised the pool size to twenty connections."),
+    );
     home
 }
 
@@ -27,7 +38,10 @@ fn turn(home: &Home) -> Value {
 }
 
 fn reply(content: &str) -> Vec<u8> {
-    Server::response(200, json!({"message": {"role": "assistant", "content": content}}).to_string())
+    Server::response(
+        200,
+        json!({"message": {"role": "assistant", "content": content}}).to_string(),
+    )
 }
 
 fn good_reply() -> Vec<u8> {
@@ -47,12 +61,27 @@ fn a_summary_is_improved_in_place() {
     home.run(&["work"]);
 
     let after = turn(&home);
-    assert_eq!((&after["id"], &after["files"]), (&before["id"], &json!(["src/pool.rs"])));
-    assert_eq!([&after["text"], &after["model"], &after["decisions"][0]], [SUMMARY, "tiny", "Twenty connections"]);
+    assert_eq!(
+        (&after["id"], &after["files"]),
+        (&before["id"], &json!(["src/pool.rs"]))
+    );
+    assert_eq!(
+        [&after["text"], &after["model"], &after["decisions"][0]],
+        [SUMMARY, "tiny", "Twenty connections"]
+    );
     assert_eq!(home.search(&["--topic", "pooling"]).len(), 2);
     let request = &server.requests()[0];
-    assert!(request.path == "/api/chat" && request.body.contains("\"format\":{") && request.body.len() < 12_000);
-    assert!(server.requests().iter().all(|request| !request.body.contains("hunter2")));
+    assert!(
+        request.path == "/api/chat"
+            && request.body.contains("\"format\":{")
+            && request.body.len() < 12_000
+    );
+    assert!(
+        server
+            .requests()
+            .iter()
+            .all(|request| !request.body.contains("hunter2"))
+    );
 
     home.run(&["reextract"]);
     home.run(&["work"]);
@@ -61,16 +90,33 @@ fn a_summary_is_improved_in_place() {
 
 #[test]
 fn an_absent_server_or_model_only_postpones() {
-    for (fault, remedy) in
-        [(Vec::new(), "start it"), (Server::response(404, r#"{"error":"not found"}"#), "ollama pull tiny")]
-    {
+    for (fault, remedy) in [
+        (Vec::new(), "start it"),
+        (
+            Server::response(404, r#"{"error":"not found"}"#),
+            "ollama pull tiny",
+        ),
+    ] {
         let is_up = Arc::new(AtomicBool::new(false));
         let flag = is_up.clone();
-        let server = Server::start(move |_| if flag.load(Relaxed) { good_reply() } else { fault.clone() });
+        let server = Server::start(move |_| {
+            if flag.load(Relaxed) {
+                good_reply()
+            } else {
+                fault.clone()
+            }
+        });
         let home = home_with_a_turn(&server.url, "tiny", 0);
         let before = turn(&home);
         (0..4).for_each(|_| home.refuses(&["work"], 0, remedy));
-        assert_eq!((turn(&home), home.count("pending_jobs"), home.count("parked_jobs")), (before, 2, 0));
+        assert_eq!(
+            (
+                turn(&home),
+                home.count("pending_jobs"),
+                home.count("parked_jobs")
+            ),
+            (before, 2, 0)
+        );
         assert_has(&home.attempt(&["doctor"]).out, remedy);
         is_up.store(true, Relaxed);
         home.run(&["work"]);
@@ -84,8 +130,18 @@ fn nonsense_or_slowness_parks_the_job() {
     let faults: [(Fault, &str); 4] = [
         (|| reply("Sure! Here is"), "not a summary"),
         (|| reply(r#"{"summary": "..."}"#), "not a summary"),
-        (|| Server::response(500, r#"{"error":"out of memory"}"#), "out of memory"),
-        (|| std::iter::repeat_with(std::thread::park).find_map(|()| None).unwrap(), "raise summary.timeout"),
+        (
+            || Server::response(500, r#"{"error":"out of memory"}"#),
+            "out of memory",
+        ),
+        (
+            || {
+                std::iter::repeat_with(std::thread::park)
+                    .find_map(|()| None)
+                    .unwrap()
+            },
+            "raise summary.timeout",
+        ),
     ];
     for (fault, told) in faults {
         let server = Server::start(move |_| fault());
@@ -93,7 +149,14 @@ fn nonsense_or_slowness_parks_the_job() {
         home.configure("summary.timeout", "1");
         let before = turn(&home);
         (0..4).for_each(|_| drop(home.run(&["work"])));
-        assert_eq!((turn(&home), home.count("parked_jobs"), server.requests().len()), (before, 2, 6));
+        assert_eq!(
+            (
+                turn(&home),
+                home.count("parked_jobs"),
+                server.requests().len()
+            ),
+            (before, 2, 6)
+        );
         assert_has(&home.attempt(&["doctor"]).out, told);
 
         home.configure("summary.url", &Server::start(|_| good_reply()).url);
@@ -109,19 +172,34 @@ fn the_real_server_answers() {
     impl Drop for Running {
         fn drop(&mut self) {
             // SIGTERM lets it stop its runner too.
-            let _ = std::process::Command::new("sh").args(["-c", &format!("kill {}", self.0.id())]).status();
+            let _ = std::process::Command::new("sh")
+                .args(["-c", &format!("kill {}", self.0.id())])
+                .status();
             let _ = self.0.wait();
         }
     }
-    let address = std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap();
+    let address = std::net::TcpListener::bind("127.0.0.1:0")
+        .unwrap()
+        .local_addr()
+        .unwrap();
     let home = home_with_a_turn(&format!("http://{address}"), "tiny", 0);
     home.configure("summary.timeout", "600");
     let mut serve = home.program(given("AFTERWORD_TEST_OLLAMA"));
-    serve.arg("serve").env("OLLAMA_HOST", address.to_string()).env("OLLAMA_NO_CLOUD", "1");
+    serve
+        .arg("serve")
+        .env("OLLAMA_HOST", address.to_string())
+        .env("OLLAMA_NO_CLOUD", "1");
     serve.env("OLLAMA_MODELS", given("AFTERWORD_TEST_OLLAMA_MODELS"));
-    let _running =
-        Running(serve.stdout(std::process::Stdio::null()).stderr(std::process::Stdio::null()).spawn().unwrap());
-    eventually("Ollama listened", || std::net::TcpStream::connect(address).is_ok());
+    let _running = Running(
+        serve
+            .stdout(std::process::Stdio::null())
+            .stderr(std::process::Stdio::null())
+            .spawn()
+            .unwrap(),
+    );
+    eventually("Ollama listened", || {
+        std::net::TcpStream::connect(address).is_ok()
+    });
 
     home.run(&["work"]);
     let summary = turn(&home);

@@ -18,8 +18,14 @@ fn busy_home(seed: u64) -> Home {
     let (home, mut history) = (Home::new(), History::new(seed));
     let mut session = home.session(&format!("s{seed}"));
     history.turns(&mut session, 6);
-    session.spawn("a1", "Review it").assistant(&insight(&history.prose(2))).save();
-    home.fire("Stop", session.assistant(&insight("Both machines have heard this very same insight.")));
+    session
+        .spawn("a1", "Review it")
+        .assistant(&insight(&history.prose(2)))
+        .save();
+    home.fire(
+        "Stop",
+        session.assistant(&insight("Both machines have heard this very same insight.")),
+    );
     home
 }
 
@@ -28,33 +34,55 @@ fn an_export_comes_back_whole() {
     let home = busy_home(1);
     let (old, gone) = (home.note(&["Old"]), home.note(&["Gone"]));
     let new = home.note(&["--replaces", &old, "--global", "New"]);
-    for command in [&["pin", &new][..], &["feedback", &old, "down"], &["show", &new], &["forget", &gone]] {
+    for command in [
+        &["pin", &new][..],
+        &["feedback", &old, "down"],
+        &["show", &new],
+        &["forget", &gone],
+    ] {
         home.run(command);
     }
     let empty = Home::new();
     send(&home, &empty);
     assert_same(&exported(&empty), &exported(&home), "the copy differs");
-    assert_eq!(empty.run(&["search", "--agent-tree"]), home.run(&["search", "--agent-tree"]));
+    assert_eq!(
+        empty.run(&["search", "--agent-tree"]),
+        home.run(&["search", "--agent-tree"])
+    );
     let again = send(&home, &empty);
     assert!(
-        ["messages", "insights", "observations", "summaries", "notes"].iter().all(|kind| again[kind] == 0),
+        ["messages", "insights", "observations", "summaries", "notes"]
+            .iter()
+            .all(|kind| again[kind] == 0),
         "{again}"
     );
     empty.run(&["reextract"]);
-    assert_same(&empty.content(), &home.content(), "the copy derives something else");
+    assert_same(
+        &empty.content(),
+        &home.content(),
+        "the copy derives something else",
+    );
 }
 
 #[test]
 fn two_machines_end_up_the_same_whatever_they_did() {
     // Seed 106 forgets a turn's last message, which must not turn its summary's time back.
     for seed in (0..3 * scale() as u64).chain([106]) {
-        let (homes, mut random) = ([busy_home(2 * seed), busy_home(2 * seed + 1)], fastrand::Rng::with_seed(seed));
+        let (homes, mut random) = (
+            [busy_home(2 * seed), busy_home(2 * seed + 1)],
+            fastrand::Rng::with_seed(seed),
+        );
         let mut stale = Vec::new();
         for step in 0..24 {
             let side = random.usize(..2);
             let (home, other) = (&homes[side], &homes[1 - side]);
-            let kind = random.choice(["message", "summary", "insight,observation,note"]).unwrap();
-            let Some(id) = random.choice(home.search(&["--kind", kind])).map(|entry| entry["id"].to_string()) else {
+            let kind = random
+                .choice(["message", "summary", "insight,observation,note"])
+                .unwrap();
+            let Some(id) = random
+                .choice(home.search(&["--kind", kind]))
+                .map(|entry| entry["id"].to_string())
+            else {
                 continue;
             };
             match random.u8(..9) {
@@ -74,7 +102,11 @@ fn two_machines_end_up_the_same_whatever_they_did() {
             write(&homes[0].path.join("stale.jsonl"), export);
             homes[0].import(&homes[0].path.join("stale.jsonl"));
         }
-        assert_same(&exported(&homes[0]), &exported(&homes[1]), &format!("seed {seed}"));
+        assert_same(
+            &exported(&homes[0]),
+            &exported(&homes[1]),
+            &format!("seed {seed}"),
+        );
         assert_eq!(homes[0].count("projects"), 1);
     }
 }
@@ -97,9 +129,15 @@ fn what_one_forgot_is_forgotten_on_both_but_pruning_stays_local() {
 fn a_grown_summary_wins() {
     let (a, b) = (Home::new(), Home::new());
     let mut session = a.session("s");
-    a.fire("Stop", session.user("Speed up the checkout.").edit("cart.rs"));
+    a.fire(
+        "Stop",
+        session.user("Speed up the checkout.").edit("cart.rs"),
+    );
     send(&a, &b);
-    a.fire("Stop", session.assistant("The cart now loads in one query."));
+    a.fire(
+        "Stop",
+        session.assistant("The cart now loads in one query."),
+    );
     send(&b, &a);
     send(&a, &b);
     for home in [a, b] {
@@ -115,12 +153,21 @@ fn memories_can_travel_without_the_dialogue() {
     let (home, team) = (busy_home(1), Home::new());
     for format in ["jsonl", "html"] {
         assert_has(&home.run(&["export", "--format", format]), "Let me look at");
-        assert_lacks(&home.run(&["export", "--format", format, "--no-messages"]), "Let me look at");
+        assert_lacks(
+            &home.run(&["export", "--format", format, "--no-messages"]),
+            "Let me look at",
+        );
     }
-    write(&team.path.join("team.jsonl"), home.run(&["export", "--project", "shop", "--no-messages"]));
+    write(
+        &team.path.join("team.jsonl"),
+        home.run(&["export", "--project", "shop", "--no-messages"]),
+    );
     team.import(&team.path.join("team.jsonl"));
     team.run(&["reextract"]);
-    assert_eq!((team.count("messages"), team.count("insights")), (0, home.count("insights")));
+    assert_eq!(
+        (team.count("messages"), team.count("insights")),
+        (0, home.count("insights"))
+    );
 }
 
 #[test]
@@ -141,25 +188,47 @@ fn the_digest_has_what_still_holds() {
     home.note(&["--type", "preference", "# Use tabs"]);
     let digest = home.run(&["export", "--format", "markdown"]);
     assert_eq!(
-        digest.lines().filter(|line| line.starts_with('#')).collect::<Vec<_>>(),
+        digest
+            .lines()
+            .filter(|line| line.starts_with('#'))
+            .collect::<Vec<_>>(),
         ["# Memory of shop", "## Preferences", "## Decisions"]
     );
-    assert!(digest.contains("Prices are cents") && !digest.contains("floats"), "{digest}");
+    assert!(
+        digest.contains("Prices are cents") && !digest.contains("floats"),
+        "{digest}"
+    );
 }
 
 #[test]
 #[ignore = "needs Node, Chromium, and playwright-core in AFTERWORD_TEST_NODE_MODULES"]
 fn the_page_works_in_a_browser() {
     let mut node = std::process::Command::new("node");
-    node.arg(in_repository("tests/browser/page.mjs")).arg(BINARY);
-    Ran::of(node.env("AFTERWORD_TEST_NODE_MODULES", given("AFTERWORD_TEST_NODE_MODULES")), "").ok();
+    node.arg(in_repository("tests/browser/page.mjs"))
+        .arg(BINARY);
+    Ran::of(
+        node.env(
+            "AFTERWORD_TEST_NODE_MODULES",
+            given("AFTERWORD_TEST_NODE_MODULES"),
+        ),
+        "",
+    )
+    .ok();
 }
 
 #[test]
 fn an_old_export_brings_back_no_summary_of_a_forgotten_message() {
     let home = Home::new();
-    let prompt = format!("Why does the zeppelin importer skip rows? {}", History::new(0).prose(3));
-    home.fire("Stop", home.session("s").user(&prompt).assistant("It skips the rows that have no price."));
+    let prompt = format!(
+        "Why does the zeppelin importer skip rows? {}",
+        History::new(0).prose(3)
+    );
+    home.fire(
+        "Stop",
+        home.session("s")
+            .user(&prompt)
+            .assistant("It skips the rows that have no price."),
+    );
     home.run(&["export", "--no-messages", "--output", "old.jsonl"]);
     home.run(&["forget", &home.id(&["--role", "user"])]);
     home.run(&["import", "old.jsonl"]);

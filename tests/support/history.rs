@@ -19,8 +19,10 @@ const VERBS: [&str; 16] = [
     "drops", "blocks", "wraps", "flushes", "invalidates",
 ];
 const LINKS: [&str; 6] = ["before", "after", "when", "while", "and then", "so"];
-const SYLLABLES: [&str; 16] =
-    ["ka", "lor", "min", "tes", "ur", "van", "po", "dex", "ri", "sol", "na", "bel", "zu", "fen", "gi", "tor"];
+const SYLLABLES: [&str; 16] = [
+    "ka", "lor", "min", "tes", "ur", "van", "po", "dex", "ri", "sol", "na", "bel", "zu", "fen",
+    "gi", "tor",
+];
 
 pub struct History(pub Rng);
 
@@ -59,30 +61,58 @@ impl History {
 
     pub fn prose(&mut self, sentences: usize) -> String {
         let sentence = |_| {
-            let text = format!("{} {} {}.", self.clause(), LINKS[self.rank(6)], self.clause());
-            text.strip_prefix("the").map_or_else(|| text.clone(), |rest| format!("The{rest}"))
+            let text = format!(
+                "{} {} {}.",
+                self.clause(),
+                LINKS[self.rank(6)],
+                self.clause()
+            );
+            text.strip_prefix("the")
+                .map_or_else(|| text.clone(), |rest| format!("The{rest}"))
         };
         (0..sentences).map(sentence).collect::<Vec<_>>().join(" ")
     }
 
     pub fn prompt(&mut self) -> String {
-        format!("Can you look at why {} {} {}?", self.clause(), LINKS[self.rank(6)], self.clause())
+        format!(
+            "Can you look at why {} {} {}?",
+            self.clause(),
+            LINKS[self.rank(6)],
+            self.clause()
+        )
     }
 
     /// Four messages with tool calls between them. Returns the last message, which is not added yet.
     pub fn unfinished_turn(&mut self, transcript: &mut Transcript) -> String {
         let file = self.file();
-        transcript.user(&self.prompt()).assistant(&format!("Let me look at {file}.")).read(&file, &self.prose(8));
+        transcript
+            .user(&self.prompt())
+            .assistant(&format!("Let me look at {file}."))
+            .read(&file, &self.prose(8));
         if self.0.u8(..10) == 0 {
-            let error = format!("error[E0425]: cannot find value `{}` in this scope", self.noun());
+            let error = format!(
+                "error[E0425]: cannot find value `{}` in this scope",
+                self.noun()
+            );
             transcript.fix(&error, &self.prose(2), &file);
         } else {
-            transcript.assistant(&self.prose(2)).edit(&file).passes("cargo test", "test result: ok");
+            transcript
+                .assistant(&self.prose(2))
+                .edit(&file)
+                .passes("cargo test", "test result: ok");
         }
         let remark = match self.0.u8(..12) {
             0 => insight(&self.prose(3)),
-            1 => format!("We decided to keep the {} in {file} because {}.", self.noun(), self.clause()),
-            2 => format!("The root cause is that {} when {}.", self.clause(), self.clause()),
+            1 => format!(
+                "We decided to keep the {} in {file} because {}.",
+                self.noun(),
+                self.clause()
+            ),
+            2 => format!(
+                "The root cause is that {} when {}.",
+                self.clause(),
+                self.clause()
+            ),
             _ => self.prose(1),
         };
         let length = 1 + self.rank(12);

@@ -29,7 +29,11 @@ impl Ran {
     pub fn of(command: &mut Command, input: impl AsRef<[u8]>) -> Self {
         let output = Home::start(command, input).wait_with_output().unwrap();
         let text = |bytes| String::from_utf8(bytes).unwrap();
-        Self { code: output.status.code(), out: text(output.stdout), err: text(output.stderr) }
+        Self {
+            code: output.status.code(),
+            out: text(output.stdout),
+            err: text(output.stderr),
+        }
     }
 
     #[track_caller]
@@ -42,7 +46,9 @@ impl Ran {
     #[track_caller]
     pub fn hook_output(self) -> Value {
         assert_eq!(self.err, "");
-        Some(self.ok()).filter(|out| !out.is_empty()).map_or(Value::Null, |out| serde_json::from_str(&out).unwrap())
+        Some(self.ok())
+            .filter(|out| !out.is_empty())
+            .map_or(Value::Null, |out| serde_json::from_str(&out).unwrap())
     }
 }
 
@@ -50,7 +56,12 @@ impl Home {
     pub fn new() -> Self {
         let folder = tempfile::tempdir().unwrap();
         let path = folder.path().canonicalize().unwrap();
-        let mut home = Self { project: path.join("shop"), path, folder, environment: Vec::new() };
+        let mut home = Self {
+            project: path.join("shop"),
+            path,
+            folder,
+            environment: Vec::new(),
+        };
         home.repository("shop", "git@example.com:acme/shop.git");
         home.set("AFTERWORD_HOME", home.path.join("afterword"));
         home.set("AFTERWORD_WORKER_AUTO", "false");
@@ -66,7 +77,8 @@ impl Home {
     }
 
     pub fn set(&mut self, variable: &str, value: impl AsRef<OsStr>) {
-        self.environment.push((variable.into(), value.as_ref().to_str().unwrap().into()));
+        self.environment
+            .push((variable.into(), value.as_ref().to_str().unwrap().into()));
     }
 
     pub fn configure(&self, key: &str, value: &str) {
@@ -74,7 +86,10 @@ impl Home {
     }
 
     pub fn repository(&self, name: &str, remote: &str) -> PathBuf {
-        write(&self.path.join(name).join(".git/config"), format!("[remote \"origin\"]\n\turl = {remote}\n"));
+        write(
+            &self.path.join(name).join(".git/config"),
+            format!("[remote \"origin\"]\n\turl = {remote}\n"),
+        );
         self.path.join(name)
     }
 
@@ -88,9 +103,18 @@ impl Home {
 
     pub fn program(&self, program: impl AsRef<OsStr>) -> Command {
         let mut command = Command::new(program);
-        let path = format!("{}:/usr/bin:/bin", Path::new(BINARY).parent().unwrap().display());
-        command.env_clear().env("HOME", &self.path).env("PATH", path).envs(self.environment.clone());
-        command.env("CLAUDE_CONFIG_DIR", self.path.join(".claude")).current_dir(&self.project);
+        let path = format!(
+            "{}:/usr/bin:/bin",
+            Path::new(BINARY).parent().unwrap().display()
+        );
+        command
+            .env_clear()
+            .env("HOME", &self.path)
+            .env("PATH", path)
+            .envs(self.environment.clone());
+        command
+            .env("CLAUDE_CONFIG_DIR", self.path.join(".claude"))
+            .current_dir(&self.project);
         command
     }
 
@@ -101,7 +125,12 @@ impl Home {
     }
 
     pub fn start(command: &mut Command, input: impl AsRef<[u8]>) -> Child {
-        let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+        let mut child = command
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped())
+            .spawn()
+            .unwrap();
         // It may stop reading at a limit.
         let _ = child.stdin.take().unwrap().write_all(input.as_ref());
         child
@@ -126,7 +155,9 @@ impl Home {
     #[track_caller]
     pub fn json(&self, arguments: &[&str]) -> Vec<Value> {
         let out = self.run(&[&arguments[..1], &["--json"], &arguments[1..]].concat());
-        out.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
+        out.lines()
+            .map(|line| serde_json::from_str(line).unwrap())
+            .collect()
     }
 
     #[track_caller]
@@ -137,7 +168,10 @@ impl Home {
     /// The texts that a search finds, in its order.
     #[track_caller]
     pub fn texts(&self, arguments: &[&str]) -> Vec<String> {
-        self.search(arguments).iter().map(|entry| entry["text"].as_str().unwrap().into()).collect()
+        self.search(arguments)
+            .iter()
+            .map(|entry| entry["text"].as_str().unwrap().into())
+            .collect()
     }
 
     /// The id of the one entry that a search finds.
@@ -164,7 +198,11 @@ impl Home {
     }
 
     pub fn session(&self, id: &str) -> Transcript {
-        Transcript::new(id, &self.project, self.path.join(format!(".claude/projects/-shop/{id}.jsonl")))
+        Transcript::new(
+            id,
+            &self.project,
+            self.path.join(format!(".claude/projects/-shop/{id}.jsonl")),
+        )
     }
 
     #[track_caller]
@@ -184,23 +222,40 @@ impl Home {
     pub fn injected(&self, event: &str, transcript: &Transcript, fields: Value) -> String {
         let output = &self.hook(&transcript.payload(event, fields))["hookSpecificOutput"];
         assert!(output.is_null() || output["hookEventName"] == event);
-        output["additionalContext"].as_str().unwrap_or_default().into()
+        output["additionalContext"]
+            .as_str()
+            .unwrap_or_default()
+            .into()
     }
 
     /// What must not depend on how or when it was captured: entries, sightings and lineage, without local ids.
     pub fn content(&self) -> Vec<String> {
         let export = self.run(&["export"]);
         let is_content = |line: &&str| {
-            ["entry", "agent", "action"].iter().any(|record| line.starts_with(&format!("{{\"record\":\"{record}\"")))
+            ["entry", "agent", "action"]
+                .iter()
+                .any(|record| line.starts_with(&format!("{{\"record\":\"{record}\"")))
         };
-        export.lines().filter(is_content).map(String::from).collect()
+        export
+            .lines()
+            .filter(is_content)
+            .map(String::from)
+            .collect()
     }
 
     #[track_caller]
     pub fn assert_sound(&self) {
         let report: Value = serde_json::from_str(&self.attempt(&["doctor", "--json"]).out).unwrap();
-        let store = report["checks"].as_array().unwrap().iter().find(|check| check["name"] == "store").unwrap();
-        assert_has(store["detail"].as_str().unwrap(), "passes its integrity checks");
+        let store = report["checks"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .find(|check| check["name"] == "store")
+            .unwrap();
+        assert_has(
+            store["detail"].as_str().unwrap(),
+            "passes its integrity checks",
+        );
     }
 
     /// Whether any file of ours has these bytes, in any letter case.
@@ -209,7 +264,10 @@ impl Home {
             let bytes = std::fs::read(path).unwrap().to_ascii_lowercase();
             memchr::memmem::find(&bytes, text.to_ascii_lowercase().as_bytes()).is_some()
         };
-        files_under(&self.path.join("afterword")).iter().filter(|path| !path.ends_with("config.toml")).any(holds)
+        files_under(&self.path.join("afterword"))
+            .iter()
+            .filter(|path| !path.ends_with("config.toml"))
+            .any(holds)
     }
 }
 

@@ -14,8 +14,16 @@ pub struct Mcp {
 
 impl Mcp {
     pub fn start(home: &Home) -> Self {
-        let mut server = home.command(&["mcp"]).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
-        Self { output: BufReader::new(server.stdout.take().unwrap()), server }
+        let mut server = home
+            .command(&["mcp"])
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .spawn()
+            .unwrap();
+        Self {
+            output: BufReader::new(server.stdout.take().unwrap()),
+            server,
+        }
     }
 
     pub fn connect(home: &Home) -> Self {
@@ -26,14 +34,21 @@ impl Mcp {
 
     pub fn initialise(&mut self) -> Value {
         let client = json!({"name": "test", "version": "1"});
-        let answer = self
-            .request("initialize", json!({"protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": client}));
+        let answer = self.request(
+            "initialize",
+            json!({"protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": client}),
+        );
         self.send(&json!({"jsonrpc": "2.0", "method": "notifications/initialized"}));
         answer
     }
 
     pub fn send(&mut self, message: &Value) {
-        self.server.stdin.as_mut().unwrap().write_all(format!("{message}\n").as_bytes()).unwrap();
+        self.server
+            .stdin
+            .as_mut()
+            .unwrap()
+            .write_all(format!("{message}\n").as_bytes())
+            .unwrap();
     }
 
     pub fn receive(&mut self) -> Value {
@@ -50,8 +65,15 @@ impl Mcp {
     /// A tool's answer, or its error.
     pub fn call(&mut self, tool: &str, arguments: Value) -> Result<String, String> {
         let answer = self.request("tools/call", json!({"name": tool, "arguments": arguments}));
-        let text = answer["result"]["content"][0]["text"].as_str().unwrap_or_else(|| panic!("{answer}")).to_string();
-        if answer["result"]["isError"] == true { Err(text) } else { Ok(text) }
+        let text = answer["result"]["content"][0]["text"]
+            .as_str()
+            .unwrap_or_else(|| panic!("{answer}"))
+            .to_string();
+        if answer["result"]["isError"] == true {
+            Err(text)
+        } else {
+            Ok(text)
+        }
     }
 
     /// Closes the server's input, and returns whether it then ends well.

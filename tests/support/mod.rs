@@ -23,7 +23,9 @@ pub fn in_repository(path: &str) -> PathBuf {
 
 /// A path that an ignored test needs. `.ci/run` sets them all.
 pub fn given(variable: &str) -> PathBuf {
-    std::env::var_os(variable).unwrap_or_else(|| panic!("set {variable}; see docs/development.md")).into()
+    std::env::var_os(variable)
+        .unwrap_or_else(|| panic!("set {variable}; see docs/development.md"))
+        .into()
 }
 
 /// How many times larger than usual to make a seeded test.
@@ -32,8 +34,14 @@ pub fn scale() -> usize {
 }
 
 pub fn files_under(folder: &Path) -> Vec<PathBuf> {
-    let entries = walkdir::WalkDir::new(folder).sort_by_file_name().into_iter().flatten();
-    entries.filter(|entry| entry.file_type().is_file()).map(walkdir::DirEntry::into_path).collect()
+    let entries = walkdir::WalkDir::new(folder)
+        .sort_by_file_name()
+        .into_iter()
+        .flatten();
+    entries
+        .filter(|entry| entry.file_type().is_file())
+        .map(walkdir::DirEntry::into_path)
+        .collect()
 }
 
 pub fn write(path: &Path, content: impl AsRef<[u8]>) {
@@ -42,7 +50,8 @@ pub fn write(path: &Path, content: impl AsRef<[u8]>) {
 }
 
 pub fn read(path: impl AsRef<Path>) -> String {
-    std::fs::read_to_string(&path).unwrap_or_else(|error| panic!("{}: {error}", path.as_ref().display()))
+    std::fs::read_to_string(&path)
+        .unwrap_or_else(|error| panic!("{}: {error}", path.as_ref().display()))
 }
 
 /// Waits for something that another process does.
@@ -61,9 +70,19 @@ pub fn eventually(what: &str, mut holds: impl FnMut() -> bool) {
 pub fn assert_same(found: &[String], expected: &[String], what: &str) {
     let only = |a: &[String], b: &[String]| {
         let b: std::collections::HashSet<&String> = b.iter().collect();
-        a.iter().filter(|line| !b.contains(line)).take(5).cloned().collect::<Vec<_>>().join("\n")
+        a.iter()
+            .filter(|line| !b.contains(line))
+            .take(5)
+            .cloned()
+            .collect::<Vec<_>>()
+            .join("\n")
     };
-    assert!(found == expected, "{what}\nunexpected:\n{}\nmissing:\n{}", only(found, expected), only(expected, found));
+    assert!(
+        found == expected,
+        "{what}\nunexpected:\n{}\nmissing:\n{}",
+        only(found, expected),
+        only(expected, found)
+    );
 }
 
 #[track_caller]

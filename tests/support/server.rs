@@ -21,7 +21,10 @@ impl Server {
     /// `answer` gives the raw response, which may be cut short or empty.
     pub fn start(answer: impl Fn(&Request) -> Vec<u8> + Send + Sync + 'static) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-        let server = Self { url: format!("http://{}", listener.local_addr().unwrap()), requests: Arc::default() };
+        let server = Self {
+            url: format!("http://{}", listener.local_addr().unwrap()),
+            requests: Arc::default(),
+        };
         let (requests, answer) = (server.requests.clone(), Arc::new(answer));
         std::thread::spawn(move || {
             for mut stream in listener.incoming().flatten() {
@@ -34,8 +37,10 @@ impl Server {
     }
 
     pub fn response(status: u16, body: impl AsRef<[u8]>) -> Vec<u8> {
-        let head =
-            format!("HTTP/1.1 {status} -\r\nConnection: close\r\nContent-Length: {}\r\n\r\n", body.as_ref().len());
+        let head = format!(
+            "HTTP/1.1 {status} -\r\nConnection: close\r\nContent-Length: {}\r\n\r\n",
+            body.as_ref().len()
+        );
         [head.as_bytes(), body.as_ref()].concat()
     }
 
@@ -46,14 +51,34 @@ impl Server {
 
 fn read_request(stream: &TcpStream) -> Request {
     let mut input = BufReader::new(stream);
-    let head: Vec<String> = input.by_ref().lines().map_while(Result::ok).take_while(|line| !line.is_empty()).collect();
+    let head: Vec<String> = input
+        .by_ref()
+        .lines()
+        .map_while(Result::ok)
+        .take_while(|line| !line.is_empty())
+        .collect();
     let number = |prefix: &str| {
         head.iter()
-            .find_map(|line| line.to_lowercase().strip_prefix(prefix)?.trim_end_matches('-').parse().ok())
+            .find_map(|line| {
+                line.to_lowercase()
+                    .strip_prefix(prefix)?
+                    .trim_end_matches('-')
+                    .parse()
+                    .ok()
+            })
             .unwrap_or(0)
     };
     let mut body = String::new();
-    let _ = input.take(number("content-length: ") as u64).read_to_string(&mut body);
-    let path = head.first().and_then(|line| line.split(' ').nth(1)).unwrap_or_default();
-    Request { path: path.into(), from: number("range: bytes="), body }
+    let _ = input
+        .take(number("content-length: ") as u64)
+        .read_to_string(&mut body);
+    let path = head
+        .first()
+        .and_then(|line| line.split(' ').nth(1))
+        .unwrap_or_default();
+    Request {
+        path: path.into(),
+        from: number("range: bytes="),
+        body,
+    }
 }

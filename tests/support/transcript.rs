@@ -22,19 +22,35 @@ pub struct Transcript {
 }
 
 fn joined(mut base: Value, more: Value) -> Value {
-    base.as_object_mut().unwrap().extend(more.as_object().unwrap().clone());
+    base.as_object_mut()
+        .unwrap()
+        .extend(more.as_object().unwrap().clone());
     base
 }
 
 impl Transcript {
     pub fn new(id: &str, cwd: &Path, path: PathBuf) -> Self {
         let (lines, agent, last_uuid, prompt_id) = Default::default();
-        Self { id: id.into(), path, lines, clock: 1_767_225_600, cwd: cwd.into(), agent, last_uuid, prompt_id }
+        Self {
+            id: id.into(),
+            path,
+            lines,
+            clock: 1_767_225_600,
+            cwd: cwd.into(),
+            agent,
+            last_uuid,
+            prompt_id,
+        }
     }
 
     /// The next record's uuid.
     pub fn uuid(&self) -> String {
-        format!("{}{}-{}", self.id, self.agent.as_deref().unwrap_or_default(), self.lines.len() + 1)
+        format!(
+            "{}{}-{}",
+            self.id,
+            self.agent.as_deref().unwrap_or_default(),
+            self.lines.len() + 1
+        )
     }
 
     pub fn record(&mut self, role: &str, content: Value, more: Value) -> &mut Self {
@@ -57,42 +73,91 @@ impl Transcript {
     }
 
     pub fn assistant(&mut self, text: &str) -> &mut Self {
-        self.record("assistant", json!([{"type": "text", "text": text}]), json!({}))
+        self.record(
+            "assistant",
+            json!([{"type": "text", "text": text}]),
+            json!({}),
+        )
     }
 
-    pub fn tool(&mut self, name: &str, input: Value, failed: bool, output: &str, facts: Value) -> &mut Self {
+    pub fn tool(
+        &mut self,
+        name: &str,
+        input: Value,
+        failed: bool,
+        output: &str,
+        facts: Value,
+    ) -> &mut Self {
         let id = format!("toolu_{}", self.uuid());
-        self.record("assistant", json!([{"type": "tool_use", "id": id, "name": name, "input": input}]), json!({}));
+        self.record(
+            "assistant",
+            json!([{"type": "tool_use", "id": id, "name": name, "input": input}]),
+            json!({}),
+        );
         let result = json!([{"type": "tool_result", "tool_use_id": id, "content": output, "is_error": failed}]);
         self.record("user", result, json!({"toolUseResult": facts}))
     }
 
     pub fn passes(&mut self, command: &str, output: &str) -> &mut Self {
-        self.tool("Bash", json!({"command": command}), false, output, json!({"stdout": output}))
+        self.tool(
+            "Bash",
+            json!({"command": command}),
+            false,
+            output,
+            json!({"stdout": output}),
+        )
     }
 
     pub fn fails(&mut self, command: &str, output: &str) -> &mut Self {
-        self.tool("Bash", json!({"command": command}), true, &format!("Exit code 1\n{output}"), json!(output))
+        self.tool(
+            "Bash",
+            json!({"command": command}),
+            true,
+            &format!("Exit code 1\n{output}"),
+            json!(output),
+        )
     }
 
     pub fn edit(&mut self, file: &str) -> &mut Self {
-        self.tool("Edit", json!({"file_path": self.cwd.join(file)}), false, "Updated.", json!({}))
+        self.tool(
+            "Edit",
+            json!({"file_path": self.cwd.join(file)}),
+            false,
+            "Updated.",
+            json!({}),
+        )
     }
 
     pub fn read(&mut self, file: &str, body: &str) -> &mut Self {
-        self.tool("Read", json!({"file_path": self.cwd.join(file)}), false, body, json!({}))
+        self.tool(
+            "Read",
+            json!({"file_path": self.cwd.join(file)}),
+            false,
+            body,
+            json!({}),
+        )
     }
 
     /// A command fails, a file is edited, and the command passes.
     pub fn fix(&mut self, error: &str, explanation: &str, file: &str) -> &mut Self {
-        self.fails("cargo test", error).assistant(explanation).edit(file).passes("cargo test", "test result: ok")
+        self.fails("cargo test", error)
+            .assistant(explanation)
+            .edit(file)
+            .passes("cargo test", "test result: ok")
     }
 
     /// Calls a sub-agent, and returns its transcript with the prompt in it.
     pub fn spawn(&mut self, agent: &str, task: &str) -> Self {
-        let folder =
-            if self.agent.is_some() { self.path.clone() } else { self.path.with_extension("").join("subagents/_") };
-        let mut child = Self::new(&self.id, &self.cwd, folder.with_file_name(format!("agent-{agent}.jsonl")));
+        let folder = if self.agent.is_some() {
+            self.path.clone()
+        } else {
+            self.path.with_extension("").join("subagents/_")
+        };
+        let mut child = Self::new(
+            &self.id,
+            &self.cwd,
+            folder.with_file_name(format!("agent-{agent}.jsonl")),
+        );
         (child.agent, child.clock) = (Some(agent.into()), self.clock + 1);
         let prompt = format!("{task}, and report what you find.");
         child.user(&prompt);

@@ -28,9 +28,14 @@ pub fn usual_path() -> Option<PathBuf> {
     let configured = || {
         let bytes = std::fs::read(usual.join("settings.json")).ok()?;
         let settings: Value = serde_json::from_str(&text::decode(&bytes).ok()?).ok()?;
-        settings[KEY].as_str().or(settings["env"][KEY].as_str()).map(paths::expand_home)
+        settings[KEY]
+            .as_str()
+            .or(settings["env"][KEY].as_str())
+            .map(paths::expand_home)
     };
-    let folder = paths::from_env(KEY).or_else(configured).unwrap_or_else(|| usual.clone());
+    let folder = paths::from_env(KEY)
+        .or_else(configured)
+        .unwrap_or_else(|| usual.clone());
     Some(folder.join("claude-mem.db")).filter(|path| path.is_file())
 }
 
@@ -50,12 +55,16 @@ struct Importer<'a> {
 type Located = (Id, Option<String>, Place);
 
 pub fn import(app: &App, path: &Path, tally: &mut Tally) -> Result<()> {
-    let Some(database) = Database::open(path)? else { return Err(super::unknown_format(path)) };
+    let Some(database) = Database::open(path)? else {
+        return Err(super::unknown_format(path));
+    };
     let (mut sessions, projects, ordinals): (HashMap<_, _>, _, _) = Default::default();
     database.read("sdk_sessions", |rows| {
         for row in rows {
             let known = (
-                row.get("content_session_id").unwrap_or_default().to_string(),
+                row.get("content_session_id")
+                    .unwrap_or_default()
+                    .to_string(),
                 row.get("project").unwrap_or_default().to_string(),
             );
             sessions.extend(
@@ -66,7 +75,14 @@ pub fn import(app: &App, path: &Path, tally: &mut Tally) -> Result<()> {
         }
         Ok(())
     })?;
-    let mut importer = Importer { app, database: &database, tally, sessions, projects, ordinals };
+    let mut importer = Importer {
+        app,
+        database: &database,
+        tally,
+        sessions,
+        projects,
+        ordinals,
+    };
     type Step<'a> = fn(&mut Importer<'a>, &Tx, &Row, Located) -> Result<()>;
     let tables: [(&str, Step); 3] = [
         ("user_prompts", Importer::prompt),
@@ -75,9 +91,11 @@ pub fn import(app: &App, path: &Path, tally: &mut Tally) -> Result<()> {
     ];
     for (table, step) in tables {
         database.read(table, |rows| {
-            in_slices(app, rows.iter(), |tx, row| match importer.locate(tx, row)? {
-                Some(located) => step(&mut importer, tx, row, located),
-                None => importer.withhold(),
+            in_slices(app, rows.iter(), |tx, row| {
+                match importer.locate(tx, row)? {
+                    Some(located) => step(&mut importer, tx, row, located),
+                    None => importer.withhold(),
+                }
             })
         })?;
     }
@@ -86,8 +104,16 @@ pub fn import(app: &App, path: &Path, tally: &mut Tally) -> Result<()> {
 
 /// A JSON list, or one bare value.
 fn list(row: &Row, column: &str) -> Vec<String> {
-    let items = row.get(column).map(|json| serde_json::from_str(json).unwrap_or_else(|_| Value::from([json])));
-    items.iter().filter_map(Value::as_array).flatten().filter_map(Value::as_str).map(redact).collect()
+    let items = row
+        .get(column)
+        .map(|json| serde_json::from_str(json).unwrap_or_else(|_| Value::from([json])));
+    items
+        .iter()
+        .filter_map(Value::as_array)
+        .flatten()
+        .filter_map(Value::as_str)
+        .map(redact)
+        .collect()
 }
 
 impl Importer<'_> {
@@ -103,7 +129,12 @@ impl Importer<'_> {
         }
         // A worktree is `<parent>/<worktree>`.
         let named = Project::named(name.split('/').next().unwrap_or(name));
-        let mut folders: Vec<Project> = self.database.folders(name)?.iter().map(|folder| Project::of(folder)).collect();
+        let mut folders: Vec<Project> = self
+            .database
+            .folders(name)?
+            .iter()
+            .map(|folder| Project::of(folder))
+            .collect();
         folders.retain(|project| project.name == named.name);
         folders.dedup_by_key(|project| project.root.clone());
         let ours = tx.projects_named(&named.name)?;
@@ -113,10 +144,16 @@ impl Importer<'_> {
             _ => &named,
         };
         let root = likely.root.clone();
-        let mapped = if source::is_excluded(root.as_deref().unwrap_or(&named.name), likely, &self.app.config) {
+        let mapped = if source::is_excluded(
+            root.as_deref().unwrap_or(&named.name),
+            likely,
+            &self.app.config,
+        ) {
             None
         } else {
-            let id = tx.find_project(&named)?.map_or_else(|| tx.ensure_project(likely), Ok)?;
+            let id = tx
+                .find_project(&named)?
+                .map_or_else(|| tx.ensure_project(likely), Ok)?;
             tx.alias_project(id, &named)?;
             Some((id, root))
         };
@@ -126,35 +163,87 @@ impl Importer<'_> {
 
     /// Returns `None` for a row of an excluded or forgotten project or session.
     fn locate(&mut self, tx: &Tx, row: &Row) -> Result<Option<Located>> {
-        let own_id = row.get("content_session_id").or(row.get("memory_session_id")).unwrap_or(HOST);
-        let (session, of_session) =
-            self.sessions.get(own_id).cloned().unwrap_or_else(|| (own_id.into(), String::new()));
-        let name = row.get("merged_into_project").or(row.get("project")).unwrap_or(&of_session);
-        let Some((project, root)) = self.project(tx, if name.is_empty() { "unknown-project" } else { name })? else {
+        let own_id = row
+            .get("content_session_id")
+            .or(row.get("memory_session_id"))
+            .unwrap_or(HOST);
+        let (session, of_session) = self
+            .sessions
+            .get(own_id)
+            .cloned()
+            .unwrap_or_else(|| (own_id.into(), String::new()));
+        let name = row
+            .get("merged_into_project")
+            .or(row.get("project"))
+            .unwrap_or(&of_session);
+        let Some((project, root)) = self.project(
+            tx,
+            if name.is_empty() {
+                "unknown-project"
+            } else {
+                name
+            },
+        )?
+        else {
             return Ok(None);
         };
 
-        let epoch = row.get("created_at_epoch").and_then(|epoch| epoch.parse::<i64>().ok());
-        let at = epoch.map(|epoch| if epoch < 1_000_000_000_000 { epoch.saturating_mul(1000) } else { epoch });
-        let at = at.or_else(|| time::parse(row.get("created_at")?)).unwrap_or(0);
+        let epoch = row
+            .get("created_at_epoch")
+            .and_then(|epoch| epoch.parse::<i64>().ok());
+        let at = epoch.map(|epoch| {
+            if epoch < 1_000_000_000_000 {
+                epoch.saturating_mul(1000)
+            } else {
+                epoch
+            }
+        });
+        let at = at
+            .or_else(|| time::parse(row.get("created_at")?))
+            .unwrap_or(0);
         let session = redact(&session);
         tx.ensure_session(&session, HOST, project, Evidence::Payload)?;
         // A session that we have read ourselves settles a name that two projects share.
         let has_transcript = tx.transcript_of(&session)?.is_some();
-        let project = tx.session_project(&session)?.filter(|_| has_transcript).unwrap_or(project);
+        let project = tx
+            .session_project(&session)?
+            .filter(|_| has_transcript)
+            .unwrap_or(project);
         let is_forgotten = tx.was_forgotten(project, Some(&session), at)?;
-        Ok((!is_forgotten)
-            .then(|| (project, root, Place { at, session: Some(session), claim: at, ..Place::default() })))
+        Ok((!is_forgotten).then(|| {
+            (
+                project,
+                root,
+                Place {
+                    at,
+                    session: Some(session),
+                    claim: at,
+                    ..Place::default()
+                },
+            )
+        }))
     }
 
     /// Returns `None` for an empty or excluded text.
-    fn content(&self, kind: Kind, class: &str, lines: &[String], row: &Row, root: Option<&str>) -> Option<Content> {
+    fn content(
+        &self,
+        kind: Kind,
+        class: &str,
+        lines: &[String],
+        row: &Row,
+        root: Option<&str>,
+    ) -> Option<Content> {
         let text = transcript::clean_message(&lines.join("\n"), &self.app.config)?;
-        let files = |column| list(row, column).iter().map(|file| project::relative(file, root)).collect::<Vec<_>>();
-        let title = row
-            .get("title")
-            .or(row.get("request"))
-            .map_or_else(|| extract::title(&text), |title| text::excerpt(&redact(title), 100));
+        let files = |column| {
+            list(row, column)
+                .iter()
+                .map(|file| project::relative(file, root))
+                .collect::<Vec<_>>()
+        };
+        let title = row.get("title").or(row.get("request")).map_or_else(
+            || extract::title(&text),
+            |title| text::excerpt(&redact(title), 100),
+        );
         let mut content = Content {
             kind,
             class: Some(redact(&note::spell_type(class))),
@@ -164,7 +253,11 @@ impl Importer<'_> {
             files: [files("files_modified"), files("files_edited")].concat(),
             confidence: (kind == Kind::Observation).then_some(0.7),
             quality: Some(0.6),
-            detail: Detail { origin: Origin::Import, files_read: files("files_read"), ..Detail::default() },
+            detail: Detail {
+                origin: Origin::Import,
+                files_read: files("files_read"),
+                ..Detail::default()
+            },
         };
         if self.app.config.capture.auto_tag {
             crate::domain::extend_unique(&mut content.topics, extract::topics::of(&content.text));
@@ -172,17 +265,36 @@ impl Importer<'_> {
         Some(content)
     }
 
-    fn observation(&mut self, tx: &Tx, row: &Row, (project, root, mut place): Located) -> Result<()> {
-        let prose =
-            ["title", "subtitle", "narrative", "text"].iter().filter_map(|column| row.get(column)).map(String::from);
-        let lines: Vec<String> = prose.chain(list(row, "facts").iter().map(|fact| format!("- {fact}"))).collect();
-        let Some(content) =
-            self.content(Kind::Observation, row.get("type").unwrap_or("discovery"), &lines, row, root.as_deref())
-        else {
+    fn observation(
+        &mut self,
+        tx: &Tx,
+        row: &Row,
+        (project, root, mut place): Located,
+    ) -> Result<()> {
+        let prose = ["title", "subtitle", "narrative", "text"]
+            .iter()
+            .filter_map(|column| row.get(column))
+            .map(String::from);
+        let lines: Vec<String> = prose
+            .chain(list(row, "facts").iter().map(|fact| format!("- {fact}")))
+            .collect();
+        let Some(content) = self.content(
+            Kind::Observation,
+            row.get("type").unwrap_or("discovery"),
+            &lines,
+            row,
+            root.as_deref(),
+        ) else {
             return self.withhold();
         };
-        let (hash, session) = (hash::content(&content.text), place.session.clone().unwrap_or_default());
-        if tx.tombstone(&Grave::Memory(content.kind, hash.clone()), project)?.is_some() {
+        let (hash, session) = (
+            hash::content(&content.text),
+            place.session.clone().unwrap_or_default(),
+        );
+        if tx
+            .tombstone(&Grave::Memory(content.kind, hash.clone()), project)?
+            .is_some()
+        {
             return self.withhold();
         }
         // However often a session repeats an observation, that is one sighting: the earliest.
@@ -197,7 +309,8 @@ impl Importer<'_> {
                 ..Agent::default()
             })?;
         }
-        let is_new = tx.sightings_at(&place.record)?.is_empty() && tx.sight(project, &hash, &content, &place)?.1;
+        let is_new = tx.sightings_at(&place.record)?.is_empty()
+            && tx.sight(project, &hash, &content, &place)?.1;
         self.tally.count(Kind::Observation, is_new);
         Ok(())
     }
@@ -211,13 +324,21 @@ impl Importer<'_> {
             ("Next", "next_steps"),
             ("Notes", "notes"),
         ];
-        let lines: Vec<String> =
-            parts.iter().filter_map(|(label, column)| Some(format!("{label}: {}", row.get(column)?))).collect();
-        let Some(content) = self.content(Kind::Summary, "turn", &lines, row, root.as_deref()) else {
+        let lines: Vec<String> = parts
+            .iter()
+            .filter_map(|(label, column)| Some(format!("{label}: {}", row.get(column)?)))
+            .collect();
+        let Some(content) = self.content(Kind::Summary, "turn", &lines, row, root.as_deref())
+        else {
             return self.withhold();
         };
-        place.record =
-            format!("{HOST}:{}", hash::key(&[row.get("project").unwrap_or_default(), &hash::content(&content.text)]));
+        place.record = format!(
+            "{HOST}:{}",
+            hash::key(&[
+                row.get("project").unwrap_or_default(),
+                &hash::content(&content.text)
+            ])
+        );
         if tx.is_buried(&Grave::Keyed(place.record.clone()))? {
             return self.withhold();
         }
@@ -232,18 +353,45 @@ impl Importer<'_> {
     /// A prompt is stored like payload text, so that the transcript's own record can take it over.
     fn prompt(&mut self, tx: &Tx, row: &Row, (project, _, place): Located) -> Result<()> {
         let config = &self.app.config;
-        let typed = row.get("prompt_text").and_then(transcript::typed_text).filter(|_| config.capture.messages);
+        let typed = row
+            .get("prompt_text")
+            .and_then(transcript::typed_text)
+            .filter(|_| config.capture.messages);
         let Some(text) = typed.and_then(|typed| transcript::clean_message(&typed, config)) else {
             return self.withhold();
         };
-        let (session, saying) =
-            (place.session.clone().unwrap_or_default(), transcript::saying(None, Role::User, &text));
-        let ordinal = *self.ordinals.entry((session.clone(), saying)).and_modify(|count| *count += 1).or_insert(0);
+        let (session, saying) = (
+            place.session.clone().unwrap_or_default(),
+            transcript::saying(None, Role::User, &text),
+        );
+        let ordinal = *self
+            .ordinals
+            .entry((session.clone(), saying))
+            .and_modify(|count| *count += 1)
+            .or_insert(0);
         let placed = match payload::stand_in_key(tx, &session, saying, ordinal)? {
             Ok(record) => {
-                let position = row.get("prompt_number").and_then(|number| number.parse().ok()).unwrap_or(0);
-                let message = Message { place: Place { record, position, role: Some(Role::User), ..place }, text };
-                placing::place(&mut Derivation::new(tx, config), project, &message, saying, None, true)?
+                let position = row
+                    .get("prompt_number")
+                    .and_then(|number| number.parse().ok())
+                    .unwrap_or(0);
+                let message = Message {
+                    place: Place {
+                        record,
+                        position,
+                        role: Some(Role::User),
+                        ..place
+                    },
+                    text,
+                };
+                placing::place(
+                    &mut Derivation::new(tx, config),
+                    project,
+                    &message,
+                    saying,
+                    None,
+                    true,
+                )?
             }
             Err(_) => Placed::Known,
         };

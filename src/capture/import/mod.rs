@@ -50,7 +50,10 @@ fn unknown_format(path: &Path) -> anyhow::Error {
 }
 
 fn detect(path: &Path) -> Result<Option<Format>> {
-    ensure!(std::fs::metadata(path)?.is_file(), "it is not a regular file; save it to one first");
+    ensure!(
+        std::fs::metadata(path)?.is_file(),
+        "it is not a regular file; save it to one first"
+    );
     let mut start = Vec::new();
     File::open(path)?.take(512).read_to_end(&mut start)?;
     if start.starts_with(b"SQLite format 3\0") {
@@ -62,7 +65,10 @@ fn detect(path: &Path) -> Result<Option<Format>> {
     let is_utf16 = matches!(start[..], [0xFF, 0xFE, ..] | [0xFE, 0xFF, ..]);
     ensure!(!is_utf16, "it is saved as UTF-16; save it as UTF-8");
     let is_codex = memchr::memmem::find(&start, b"\"session_meta\"").is_some();
-    Ok((is_codex || crate::transcript::is_recognised(File::open(path)?)?).then_some(Format::Transcript))
+    Ok(
+        (is_codex || crate::transcript::is_recognised(File::open(path)?)?)
+            .then_some(Format::Transcript),
+    )
 }
 
 /// `progress` is given the bytes done and the bytes in all. A file that cannot be read is
@@ -74,19 +80,30 @@ pub fn run(app: &App, paths: &[PathBuf], mut progress: impl FnMut(u64, u64)) -> 
     let mut found: Vec<(Format, PathBuf)> = Vec::new();
     let own = platform::real_path(&app.paths.database);
     for root in paths {
-        let walk = WalkDir::new(std::path::absolute(root)?).follow_links(true).sort_by_file_name();
-        for entry in walk.into_iter().filter_entry(|entry| entry.file_name() != ".git") {
+        let walk = WalkDir::new(std::path::absolute(root)?)
+            .follow_links(true)
+            .sort_by_file_name();
+        for entry in walk
+            .into_iter()
+            .filter_entry(|entry| entry.file_name() != ".git")
+        {
             let entry = match entry {
                 Ok(entry) if entry.file_type().is_dir() => continue,
                 Ok(entry) => entry,
                 Err(error) => {
-                    let cause = error.io_error().map_or_else(|| error.to_string(), ToString::to_string);
-                    report.failures.push(anyhow!("cannot read {}: {cause}", error.path().unwrap_or(root).display()));
+                    let cause = error
+                        .io_error()
+                        .map_or_else(|| error.to_string(), ToString::to_string);
+                    report.failures.push(anyhow!(
+                        "cannot read {}: {cause}",
+                        error.path().unwrap_or(root).display()
+                    ));
                     continue;
                 }
             };
             let (path, is_named) = (entry.path(), entry.depth() == 0);
-            if !is_named && !discover::is_transcript_name(path) && !path.ends_with("claude-mem.db") {
+            if !is_named && !discover::is_transcript_name(path) && !path.ends_with("claude-mem.db")
+            {
                 continue;
             }
             // Reading our own store as a file would drop this process's locks on it.
@@ -106,16 +123,28 @@ pub fn run(app: &App, paths: &[PathBuf], mut progress: impl FnMut(u64, u64)) -> 
     report.files = found.len() as u64;
 
     // Sessions go before their agents, and transcripts before the formats that refer to projects by name.
-    found.sort_by_key(|(format, path)| (*format != Format::Transcript, discover::is_agent_name(path)));
-    let others = found.split_off(found.partition_point(|(format, _)| *format == Format::Transcript));
-    transcripts::import(app, found.into_iter().map(|(_, path)| path).collect(), &mut report, &mut progress)?;
+    found.sort_by_key(|(format, path)| {
+        (*format != Format::Transcript, discover::is_agent_name(path))
+    });
+    let others =
+        found.split_off(found.partition_point(|(format, _)| *format == Format::Transcript));
+    transcripts::import(
+        app,
+        found.into_iter().map(|(_, path)| path).collect(),
+        &mut report,
+        &mut progress,
+    )?;
     for (format, path) in others {
         let imported = if format == Format::Export {
             archive::import(app, &path, &mut report)
         } else {
             claude_mem::import(app, &path, &mut report.tally)
         };
-        report.failures.extend(imported.with_context(|| format!("cannot import {}", path.display())).err());
+        report.failures.extend(
+            imported
+                .with_context(|| format!("cannot import {}", path.display()))
+                .err(),
+        );
     }
     Ok(report)
 }
@@ -128,7 +157,12 @@ fn in_slices<T>(
 ) -> Result<()> {
     let mut items = items.peekable();
     while items.peek().is_some() {
-        app.store.write(|tx| items.by_ref().take(400).try_for_each(|item| write(tx, item)))?;
+        app.store.write(|tx| {
+            items
+                .by_ref()
+                .take(400)
+                .try_for_each(|item| write(tx, item))
+        })?;
         store::give_way();
     }
     Ok(())

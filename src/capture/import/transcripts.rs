@@ -29,7 +29,12 @@ fn length(path: &PathBuf) -> u64 {
     std::fs::metadata(path).map_or(0, |metadata| metadata.len())
 }
 
-pub fn import(app: &App, files: Vec<PathBuf>, report: &mut Report, progress: &mut impl FnMut(u64, u64)) -> Result<()> {
+pub fn import(
+    app: &App,
+    files: Vec<PathBuf>,
+    report: &mut Report,
+    progress: &mut impl FnMut(u64, u64),
+) -> Result<()> {
     let reader = App {
         paths: app.paths.clone(),
         config: app.config.clone(),
@@ -56,7 +61,9 @@ pub fn import(app: &App, files: Vec<PathBuf>, report: &mut Report, progress: &mu
 fn read_all(app: &App, files: &[PathBuf], sender: &SyncSender<(usize, Read)>) {
     for (index, path) in files.iter().enumerate() {
         let read = || -> Result<Read> {
-            let Some(source) = Source::open(path, None, app)? else { return Ok(Read::Undecided) };
+            let Some(source) = Source::open(path, None, app)? else {
+                return Ok(Read::Undecided);
+            };
             if source.is_excluded(&app.config) {
                 return Ok(Read::Excluded);
             }
@@ -64,16 +71,27 @@ fn read_all(app: &App, files: &[PathBuf], sender: &SyncSender<(usize, Read)>) {
             loop {
                 let batch = source.read(cursor, Policy::Explicit, &app.config, Limit::default())?;
                 if batch.is_last {
-                    let is_unchanged = batch.is_idle && !discover::has_news(&app.store, &source.path)?;
-                    return Ok(if is_unchanged { Read::Unchanged } else { Read::Batch(batch.into()) });
+                    let is_unchanged =
+                        batch.is_idle && !discover::has_news(&app.store, &source.path)?;
+                    return Ok(if is_unchanged {
+                        Read::Unchanged
+                    } else {
+                        Read::Batch(batch.into())
+                    });
                 }
-                cursor = store::Cursor { revision: batch.cursor.revision + 1, ..batch.cursor.clone() };
+                cursor = store::Cursor {
+                    revision: batch.cursor.revision + 1,
+                    ..batch.cursor.clone()
+                };
                 sender
                     .send((index, Read::Batch(batch.into())))
                     .map_err(|_| anyhow::anyhow!("the writer has stopped"))?;
             }
         };
-        if sender.send((index, read().unwrap_or_else(Read::Failed))).is_err() {
+        if sender
+            .send((index, read().unwrap_or_else(Read::Failed)))
+            .is_err()
+        {
             return;
         }
     }
@@ -87,14 +105,25 @@ fn write_all(
     report: &mut Report,
     progress: &mut impl FnMut(u64, u64),
 ) -> Result<Vec<usize>> {
-    let starts: Vec<u64> =
-        files.iter().scan(0, |sum, path| Some(std::mem::replace(sum, *sum + length(path)))).collect();
-    let total = starts.last().zip(files.last()).map_or(0, |(start, path)| start + length(path));
+    let starts: Vec<u64> = files
+        .iter()
+        .scan(0, |sum, path| {
+            Some(std::mem::replace(sum, *sum + length(path)))
+        })
+        .collect();
+    let total = starts
+        .last()
+        .zip(files.last())
+        .map_or(0, |(start, path)| start + length(path));
     let (mut again, mut overtaken) = (Vec::new(), HashSet::new());
     while let Ok(first) = receiver.recv() {
         app.store.write(|tx| {
             let end = Instant::now() + SLICE;
-            let more = std::iter::from_fn(|| receiver.recv_timeout(end.checked_duration_since(Instant::now())?).ok());
+            let more = std::iter::from_fn(|| {
+                receiver
+                    .recv_timeout(end.checked_duration_since(Instant::now())?)
+                    .ok()
+            });
             for (index, read) in [first].into_iter().chain(more) {
                 match read {
                     Read::Batch(_) if overtaken.contains(&index) => {}

@@ -25,11 +25,19 @@ const NOT_DIALOGUE: [&str; 10] = [
 ];
 
 /// The client sets these beside the typed text.
-const ADDED_CONTEXT: [&str; 5] =
-    ["system-reminder", "ide_opened_file", "ide_selection", "ide_diagnostics", "fork-boilerplate"];
+const ADDED_CONTEXT: [&str; 5] = [
+    "system-reminder",
+    "ide_opened_file",
+    "ide_selection",
+    "ide_diagnostics",
+    "fork-boilerplate",
+];
 
 /// How the client introduces a parent's words to a sub-agent.
-const AGENT_LEADS: [&str; 2] = ["Your directive:", "The coordinator sent a message while you were working:"];
+const AGENT_LEADS: [&str; 2] = [
+    "Your directive:",
+    "The coordinator sent a message while you were working:",
+];
 
 fn element<'a>(text: &'a str, tag: &str) -> Option<&'a str> {
     let (_, rest) = text.split_once(&format!("<{tag}>"))?;
@@ -38,23 +46,31 @@ fn element<'a>(text: &'a str, tag: &str) -> Option<&'a str> {
 
 pub fn classify(raw: &str, to_agent: bool) -> Option<Input<'_>> {
     let raw = raw.trim();
-    if let Some(plan) =
-        raw.strip_prefix("Implement the following plan:").filter(|plan| !to_agent && plan.trim_start().starts_with('#'))
+    if let Some(plan) = raw
+        .strip_prefix("Implement the following plan:")
+        .filter(|plan| !to_agent && plan.trim_start().starts_with('#'))
     {
         return Some(Input::Plan(plan));
     }
-    let own =
-        ADDED_CONTEXT.iter().fold(raw.to_string(), |text, tag| replace_elements(&text, tag, "", false).into_owned());
+    let own = ADDED_CONTEXT.iter().fold(raw.to_string(), |text, tag| {
+        replace_elements(&text, tag, "", false).into_owned()
+    });
     let mut text = own.trim();
     if text.starts_with("<command-") {
         let name = element(text, "command-name")?;
-        return Some(match element(text, "command-args").filter(|arguments| !arguments.is_empty()) {
-            Some(arguments) => Input::Typed(format!("{name} {arguments}")),
-            None => Input::Slash(name.into()),
-        });
+        return Some(
+            match element(text, "command-args").filter(|arguments| !arguments.is_empty()) {
+                Some(arguments) => Input::Typed(format!("{name} {arguments}")),
+                None => Input::Slash(name.into()),
+            },
+        );
     }
     if to_agent {
-        text = AGENT_LEADS.iter().find_map(|lead| text.strip_prefix(lead)).unwrap_or(text).trim();
+        text = AGENT_LEADS
+            .iter()
+            .find_map(|lead| text.strip_prefix(lead))
+            .unwrap_or(text)
+            .trim();
     }
     let is_dialogue = !text.is_empty()
         && !text.starts_with("<teammate-message")
@@ -77,15 +93,24 @@ mod tests {
     #[test]
     fn keeps_only_what_was_typed() {
         for (raw, expected) in [
-            ("<system-reminder>be good</system-reminder>\nFix <div> please", Some("Fix <div> please")),
+            (
+                "<system-reminder>be good</system-reminder>\nFix <div> please",
+                Some("Fix <div> please"),
+            ),
             (
                 "<command-message>x</command-message><command-name>/ship</command-name><command-args>v2</command-args>",
                 Some("/ship v2"),
             ),
-            ("<command-name>/clear</command-name><command-args></command-args>", None),
+            (
+                "<command-name>/clear</command-name><command-args></command-args>",
+                None,
+            ),
             ("<ide_opened_file>a.rs</ide_opened_file>", None),
             ("<task-notification>done</task-notification>", None),
-            ("<teammate-message teammate_id=\"a\">hi</teammate-message>", None),
+            (
+                "<teammate-message teammate_id=\"a\">hi</teammate-message>",
+                None,
+            ),
             ("[Request interrupted by user for tool use]", None),
         ] {
             assert_eq!(typed_text(raw).as_deref(), expected);

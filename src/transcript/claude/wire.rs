@@ -25,31 +25,50 @@ impl<'a> Field<'a> {
 
     pub fn text(self) -> Option<Cow<'a, str>> {
         let raw = self.0?.get();
-        let inner = raw.strip_prefix('"')?.strip_suffix('"').filter(|inner| !inner.is_empty())?;
-        if inner.contains('\\') { self.parse::<String>().map(Cow::Owned) } else { Some(Cow::Borrowed(inner)) }
+        let inner = raw
+            .strip_prefix('"')?
+            .strip_suffix('"')
+            .filter(|inner| !inner.is_empty())?;
+        if inner.contains('\\') {
+            self.parse::<String>().map(Cow::Owned)
+        } else {
+            Some(Cow::Borrowed(inner))
+        }
     }
 
     pub fn parse<T: de::DeserializeOwned>(self) -> Option<T> {
         let raw = self.0?.get();
-        serde_json::from_str(raw).or_else(|_| serde_json::from_str(&crate::text::json::repair_surrogates(raw))).ok()
+        serde_json::from_str(raw)
+            .or_else(|_| serde_json::from_str(&crate::text::json::repair_surrogates(raw)))
+            .ok()
     }
 
     pub fn object<T: Deserialize<'a> + Default>(self) -> T {
         let raw = self.0.map(RawValue::get).filter(|raw| raw.starts_with('{'));
-        raw.and_then(|raw| serde_json::from_str(raw).ok()).unwrap_or_default()
+        raw.and_then(|raw| serde_json::from_str(raw).ok())
+            .unwrap_or_default()
     }
 
     /// A string, or the text blocks of a list.
     pub fn joined(self) -> Cow<'a, str> {
         self.text().unwrap_or_else(|| {
-            let blocks: Vec<Part> = self.0.and_then(|raw| serde_json::from_str(raw.get()).ok()).unwrap_or_default();
-            blocks.iter().filter_map(|block| block.text.text()).collect::<Vec<_>>().join("\n").into()
+            let blocks: Vec<Part> = self
+                .0
+                .and_then(|raw| serde_json::from_str(raw.get()).ok())
+                .unwrap_or_default();
+            blocks
+                .iter()
+                .filter_map(|block| block.text.text())
+                .collect::<Vec<_>>()
+                .join("\n")
+                .into()
         })
     }
 
     /// The start of the field's JSON, for a look that does not pay for the whole.
     pub fn start(self, limit: usize) -> &'a str {
-        self.0.map_or("", |raw| &raw.get()[..raw.get().floor_char_boundary(limit)])
+        self.0
+            .map_or("", |raw| &raw.get()[..raw.get().floor_char_boundary(limit)])
     }
 }
 
@@ -134,7 +153,11 @@ impl<'de: 'a, 'a> Deserialize<'de> for Blocks<'a> {
             }
 
             fn visit_str<E>(self, text: &str) -> Result<Self::Value, E> {
-                Ok(vec![Block { kind: "text".into(), text: Some(text.into()), ..Block::default() }])
+                Ok(vec![Block {
+                    kind: "text".into(),
+                    text: Some(text.into()),
+                    ..Block::default()
+                }])
             }
 
             fn visit_seq<A: SeqAccess<'de>>(self, mut items: A) -> Result<Self::Value, A::Error> {
@@ -161,7 +184,11 @@ impl<'a> Record<'a> {
     }
 
     pub fn texts(&self) -> impl Iterator<Item = &str> {
-        let texts = self.blocks().iter().filter(|block| block.kind == "text").filter_map(|block| block.text.as_deref());
+        let texts = self
+            .blocks()
+            .iter()
+            .filter(|block| block.kind == "text")
+            .filter_map(|block| block.text.as_deref());
         texts.filter(|text| !text.trim().is_empty())
     }
 }

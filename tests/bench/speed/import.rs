@@ -18,13 +18,26 @@ for path in pathlib.Path(sys.argv[1]).rglob('*.jsonl'):
 
 /// Copies the files under fresh ids. Returns their size.
 fn copy(from: &Path, to: &Path) -> usize {
-    let id = Regex::new(r"(?-u)([0-9a-f]{8}-[0-9a-f]{4}-[0-9a-f]{4}-[0-9a-f]{4}-[0-9a-f]{11}|toolu_\w+)\w").unwrap();
+    let id = Regex::new(
+        r"(?-u)([0-9a-f]{8}-[0-9a-f]{4}-[0-9a-f]{4}-[0-9a-f]{4}-[0-9a-f]{11}|toolu_\w+)\w",
+    )
+    .unwrap();
     let mut bytes = 0;
     for file in files_under(from) {
-        let (name, content) = (file.strip_prefix(from).unwrap().to_str().unwrap(), std::fs::read(&file).unwrap());
+        let (name, content) = (
+            file.strip_prefix(from).unwrap().to_str().unwrap(),
+            std::fs::read(&file).unwrap(),
+        );
         for copy in 0..COPIES {
-            let fresh = |text: &[u8]| id.replace_all(text, format!("${{1}}{copy}").as_bytes()).into_owned();
-            write(&to.join(copy.to_string()).join(String::from_utf8(fresh(name.as_bytes())).unwrap()), fresh(&content));
+            let fresh = |text: &[u8]| {
+                id.replace_all(text, format!("${{1}}{copy}").as_bytes())
+                    .into_owned()
+            };
+            write(
+                &to.join(copy.to_string())
+                    .join(String::from_utf8(fresh(name.as_bytes())).unwrap()),
+                fresh(&content),
+            );
             bytes += content.len();
         }
     }
@@ -37,7 +50,9 @@ pub fn run(transcripts: &Path) {
     let mut ratios = Vec::new();
     for _ in 0..5 {
         let mut python = std::process::Command::new("python3");
-        let parsing = measure::milliseconds(|| drop(Ran::of(python.args(["-c", PARSE]).arg(&source.project), "").ok()));
+        let parsing = measure::milliseconds(|| {
+            drop(Ran::of(python.args(["-c", PARSE]).arg(&source.project), "").ok())
+        });
         let home = Home::new();
         let import = Timed::of(home.command(&["import", source.project.to_str().unwrap()]));
         println!(
@@ -48,12 +63,19 @@ pub fn run(transcripts: &Path) {
         );
         ratios.push(import.milliseconds / parsing);
     }
-    println!("The median import takes {:.2} times as long as Python's parsing", measure::quantile(&ratios, 0.5));
+    println!(
+        "The median import takes {:.2} times as long as Python's parsing",
+        measure::quantile(&ratios, 0.5)
+    );
 
     if std::env::var_os("AFTERWORD_TEST_MODEL").is_some() {
         let home = Home::with_model();
         home.import(transcripts);
-        println!("Embedding one copy's {} entries: {}", home.count("pending_jobs"), Timed::of(home.command(&["work"])));
+        println!(
+            "Embedding one copy's {} entries: {}",
+            home.count("pending_jobs"),
+            Timed::of(home.command(&["work"]))
+        );
         println!(
             "The store then has {:.1}% of its bytes",
             home.count("db_bytes") as f64 * 100.0 * COPIES as f64 / bytes

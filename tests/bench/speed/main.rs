@@ -51,9 +51,15 @@ impl Scene {
     fn with(messages: usize) -> Self {
         let (home, mut history) = (Home::new(), History::new(0));
         for number in 0..messages / (4 * TURNS) {
-            let name = if number % PROJECTS == 0 { "shop".into() } else { format!("project{}", number % PROJECTS) };
+            let name = if number % PROJECTS == 0 {
+                "shop".into()
+            } else {
+                format!("project{}", number % PROJECTS)
+            };
             let folder = home.repository(&name, &format!("git@example.com:acme/{name}.git"));
-            let path = home.path.join(format!(".claude/projects/-{name}/s{number}.jsonl"));
+            let path = home
+                .path
+                .join(format!(".claude/projects/-{name}/s{number}.jsonl"));
             let mut session = Transcript::new(&format!("s{number}"), &folder, path);
             session.clock -= 600 * (messages / (4 * TURNS) - number) as i64;
             history.turns(&mut session, TURNS);
@@ -65,12 +71,22 @@ impl Scene {
             home.count("messages"),
             home.count("db_bytes") >> 20
         );
-        Self { session: home.session("live"), home, history, written: 0 }
+        Self {
+            session: home.session("live"),
+            home,
+            history,
+            written: 0,
+        }
     }
 
     fn flush(&mut self) {
-        let mut file = std::fs::File::options().create(true).append(true).open(&self.session.path).unwrap();
-        file.write_all(self.session.lines[self.written..].concat().as_bytes()).unwrap();
+        let mut file = std::fs::File::options()
+            .create(true)
+            .append(true)
+            .open(&self.session.path)
+            .unwrap();
+        file.write_all(self.session.lines[self.written..].concat().as_bytes())
+            .unwrap();
         self.written = self.session.lines.len();
     }
 
@@ -81,7 +97,9 @@ impl Scene {
         self.session.assistant(&last);
         (
             self.home.command(&["hook"]),
-            self.session.payload("Stop", json!({"last_assistant_message": last})).to_string(),
+            self.session
+                .payload("Stop", json!({"last_assistant_message": last}))
+                .to_string(),
         )
     }
 
@@ -89,7 +107,11 @@ impl Scene {
     fn stop_in_usual_session(&mut self) -> Case {
         if self.session.text().matches("Can you look").count() == TURNS {
             self.flush();
-            (self.session, self.written) = (self.home.session(&format!("live{}", self.history.0.u64(..))), 0);
+            (self.session, self.written) = (
+                self.home
+                    .session(&format!("live{}", self.history.0.u64(..))),
+                0,
+            );
         }
         self.stop()
     }
@@ -97,7 +119,10 @@ impl Scene {
     /// An event in a new session, to which nothing has been shown yet.
     fn event(&mut self, name: &str, fields: serde_json::Value) -> Case {
         let session = self.home.session(&format!("new{}", self.history.0.u64(..)));
-        (self.home.command(&["hook"]), session.payload(name, fields).to_string())
+        (
+            self.home.command(&["hook"]),
+            session.payload(name, fields).to_string(),
+        )
     }
 }
 
@@ -106,29 +131,54 @@ fn hooks(scene: &mut Scene, runs: usize) {
     measure::heading();
     let before = scene.home.count("messages");
     let [large, small] = measure::in_turn(["Stop", "Stop at 10,000 messages"], runs, |case| {
-        if case == 0 { scene.stop_in_usual_session() } else { small.stop_in_usual_session() }
-    });
-    assert!(scene.home.count("messages") >= before + 3 * runs as i64, "the hooks captured nothing");
-
-    measure::in_turn(["SessionStart", "UserPromptSubmit", "PostToolUse (Read)"], runs, |case| {
-        let (prompt, file) = (scene.history.prompt(), scene.home.project.join(scene.history.file()));
-        match case {
-            0 => scene.event("SessionStart", json!({"source": "startup"})),
-            1 => scene.event("UserPromptSubmit", json!({"prompt": prompt})),
-            _ => scene.event("PostToolUse", json!({"tool_name": "Read", "tool_input": {"file_path": file}})),
+        if case == 0 {
+            scene.stop_in_usual_session()
+        } else {
+            small.stop_in_usual_session()
         }
     });
-    assert!(scene.home.count("injections") >= runs as i64, "the hooks injected nothing");
+    assert!(
+        scene.home.count("messages") >= before + 3 * runs as i64,
+        "the hooks captured nothing"
+    );
+
+    measure::in_turn(
+        ["SessionStart", "UserPromptSubmit", "PostToolUse (Read)"],
+        runs,
+        |case| {
+            let (prompt, file) = (
+                scene.history.prompt(),
+                scene.home.project.join(scene.history.file()),
+            );
+            match case {
+                0 => scene.event("SessionStart", json!({"source": "startup"})),
+                1 => scene.event("UserPromptSubmit", json!({"prompt": prompt})),
+                _ => scene.event(
+                    "PostToolUse",
+                    json!({"tool_name": "Read", "tool_input": {"file_path": file}}),
+                ),
+            }
+        },
+    );
+    assert!(
+        scene.home.count("injections") >= runs as i64,
+        "the hooks injected nothing"
+    );
 
     measure::in_turn(["Stop, starting a worker"], runs / 10, |_| {
         let lock = scene.home.path.join("afterword/afterword.db-worker.lock");
         std::thread::sleep(std::time::Duration::from_millis(100));
-        eventually("the worker ended", || std::fs::File::open(&lock).map_or(true, |lock| lock.try_lock().is_ok()));
+        eventually("the worker ended", || {
+            std::fs::File::open(&lock).map_or(true, |lock| lock.try_lock().is_ok())
+        });
         let mut case = scene.stop_in_usual_session();
         case.0.env("AFTERWORD_WORKER_AUTO", "true");
         case
     });
-    println!("Stop takes {:.2} times as long as at 10,000 messages", large / small);
+    println!(
+        "Stop takes {:.2} times as long as at 10,000 messages",
+        large / small
+    );
 }
 
 fn huge(megabytes: usize, runs: usize) {
@@ -141,8 +191,14 @@ fn huge(megabytes: usize, runs: usize) {
         scene.flush();
     }
     let payload = scene.session.payload("Stop", json!({})).to_string();
-    println!("A first hook on {megabytes} MB: {}", Timed::with_input(scene.home.command(&["hook"]), &payload));
-    println!("The rest, by import: {}", Timed::of(scene.home.command(&["import"])));
+    println!(
+        "A first hook on {megabytes} MB: {}",
+        Timed::with_input(scene.home.command(&["hook"]), &payload)
+    );
+    println!(
+        "The rest, by import: {}",
+        Timed::of(scene.home.command(&["import"]))
+    );
     println!("{} messages", scene.home.count("messages"));
     measure::heading();
     measure::in_turn(["Stop"], runs, |_| scene.stop());
@@ -150,8 +206,15 @@ fn huge(megabytes: usize, runs: usize) {
 
 fn main() {
     match Options::parse() {
-        Options { transcripts: Some(folder), .. } => import::run(&folder),
-        Options { huge: Some(megabytes), runs, .. } => huge(megabytes, runs),
+        Options {
+            transcripts: Some(folder),
+            ..
+        } => import::run(&folder),
+        Options {
+            huge: Some(megabytes),
+            runs,
+            ..
+        } => huge(megabytes, runs),
         Options { messages, runs, .. } => {
             let mut scene = Scene::with(messages);
             hooks(&mut scene, runs);

@@ -23,7 +23,10 @@ fn time((mut command, input): Case) -> f64 {
 /// The least that a hook written for Node can cost.
 pub fn baseline() -> f64 {
     let folders: Vec<_> = std::env::split_paths(&std::env::var_os("PATH").unwrap()).collect();
-    let node = folders.iter().map(|folder| folder.join("node")).find(|node| node.exists());
+    let node = folders
+        .iter()
+        .map(|folder| folder.join("node"))
+        .find(|node| node.exists());
     let mut command = Command::new(node.expect("the baseline needs node on PATH"));
     command.args(["-e", "0"]).env_clear();
     time((command, String::new()))
@@ -42,26 +45,45 @@ impl Timed {
 
     pub fn with_input(command: Command, input: &str) -> Self {
         if cfg!(not(target_os = "linux")) || !std::path::Path::new(GNU_TIME).exists() {
-            return Self { milliseconds: time((command, input.into())), megabytes: None };
+            return Self {
+                milliseconds: time((command, input.into())),
+                megabytes: None,
+            };
         }
         let mut timed = Command::new(GNU_TIME);
-        timed.args(["-f", "%M"]).arg(command.get_program()).args(command.get_args());
-        timed.env_clear().envs(command.get_envs().filter_map(|(name, value)| Some((name, value?))));
+        timed
+            .args(["-f", "%M"])
+            .arg(command.get_program())
+            .args(command.get_args());
+        timed.env_clear().envs(
+            command
+                .get_envs()
+                .filter_map(|(name, value)| Some((name, value?))),
+        );
         timed.current_dir(command.get_current_dir().unwrap());
         let mut megabytes = None;
         let milliseconds = milliseconds(|| {
             let ran = Ran::of(&mut timed, input);
-            megabytes = ran.err.lines().last().and_then(|line| line.parse().ok()).map(|kib: f64| kib * 1024.0 / 1e6);
+            megabytes = ran
+                .err
+                .lines()
+                .last()
+                .and_then(|line| line.parse().ok())
+                .map(|kib: f64| kib * 1024.0 / 1e6);
             ran.ok();
         });
-        Self { milliseconds, megabytes }
+        Self {
+            milliseconds,
+            megabytes,
+        }
     }
 }
 
 impl std::fmt::Display for Timed {
     fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
         write!(f, "{:.2} s", self.milliseconds / 1000.0)?;
-        self.megabytes.map_or(Ok(()), |megabytes| write!(f, ", {megabytes:.0} MB"))
+        self.megabytes
+            .map_or(Ok(()), |megabytes| write!(f, ", {megabytes:.0} MB"))
     }
 }
 
@@ -79,22 +101,40 @@ pub fn heading() {
 }
 
 pub fn row(name: &str, times: &[f64], baselines: &[f64], megabytes: Option<f64>) -> f64 {
-    let (median, p99, node) = (quantile(times, 0.5), quantile(times, 0.99), quantile(baselines, 0.5));
+    let (median, p99, node) = (
+        quantile(times, 0.5),
+        quantile(times, 0.99),
+        quantile(baselines, 0.5),
+    );
     let memory = megabytes.map_or_else(|| "-".into(), |megabytes| format!("{megabytes:.0}"));
-    println!("{name:<34}{median:>10.1}{p99:>10.1}{node:>10.1}{:>8.2}{:>8.2}{memory:>9}", median / node, p99 / node);
+    println!(
+        "{name:<34}{median:>10.1}{p99:>10.1}{node:>10.1}{:>8.2}{:>8.2}{memory:>9}",
+        median / node,
+        p99 / node
+    );
     median
 }
 
 /// Runs the baseline and each case in turn, so that all meet the same noise. Returns the medians.
-pub fn in_turn<const N: usize>(names: [&str; N], runs: usize, mut prepare: impl FnMut(usize) -> Case) -> [f64; N] {
+pub fn in_turn<const N: usize>(
+    names: [&str; N],
+    runs: usize,
+    mut prepare: impl FnMut(usize) -> Case,
+) -> [f64; N] {
     let (mut times, mut baselines) = (names.map(|_| Vec::new()), Vec::new());
     for _ in 0..runs {
         baselines.push(baseline());
         (0..N).for_each(|case| times[case].push(time(prepare(case))));
     }
     std::array::from_fn(|case| {
-        let peaks =
-            (0..5).map(|_| prepare(case)).filter_map(|(command, input)| Timed::with_input(command, &input).megabytes);
-        row(names[case], &times[case], &baselines, peaks.reduce(f64::max))
+        let peaks = (0..5)
+            .map(|_| prepare(case))
+            .filter_map(|(command, input)| Timed::with_input(command, &input).megabytes);
+        row(
+            names[case],
+            &times[case],
+            &baselines,
+            peaks.reduce(f64::max),
+        )
     })
 }
