@@ -1,12 +1,11 @@
-//! What every command works with.
-
-use std::path::PathBuf;
+//! What every use case works with.
 
 use anyhow::Result;
 
 use crate::config::Config;
-use crate::domain::Id;
+use crate::domain::ProjectId;
 use crate::log::Log;
+use crate::model::{self, LocalModel};
 use crate::paths::{self, Paths};
 use crate::project::Project;
 use crate::store::{JobKind, Store};
@@ -22,35 +21,33 @@ impl App {
         Log::new(&self.paths)
     }
 
-    pub fn model_dir(&self) -> PathBuf {
-        match self.config.embedding.dir.as_str() {
-            "" => self.paths.cache.join("all-MiniLM-L6-v2"),
+    /// The embedding model, and where it is or will be.
+    pub fn embedding_model(&self) -> LocalModel {
+        let model = &model::ENGLISH;
+        let dir = match self.config.embedding.dir.as_str() {
+            "" => self.paths.cache.join(model.folder),
             dir => paths::expand_home(dir),
-        }
+        };
+        LocalModel { model, dir }
     }
 
     /// The kinds of job that the configuration has a use for. The others wait.
     pub fn wanted_jobs(&self) -> Vec<JobKind> {
-        let optional = [
-            (JobKind::Embed, self.config.embedding.enabled),
-            (JobKind::Summarise, !self.config.summary.model.is_empty()),
-        ];
-        optional
-            .into_iter()
-            .filter_map(|(kind, wanted)| wanted.then_some(kind))
-            .chain([JobKind::CatchUp])
-            .collect()
+        let mut kinds = vec![JobKind::CatchUp];
+        if self.config.embedding.enabled {
+            kinds.push(JobKind::Embed);
+        }
+        if !self.config.summary.model.is_empty() {
+            kinds.push(JobKind::Summarise);
+        }
+        kinds
     }
 
-    /// The stored project of the working directory.
-    pub fn current_project(&self) -> Result<Option<Id>> {
-        working_dir().map_or(Ok(None), |folder| {
-            self.store.project_around(&Project::of(&folder))
-        })
+    /// The stored project that someone in this folder means.
+    pub fn project_in(&self, folder: Option<&str>) -> Result<Option<ProjectId>> {
+        match folder {
+            Some(folder) => self.store.project_around(&Project::of(folder)),
+            None => Ok(None),
+        }
     }
-}
-
-/// `None` if it has been deleted.
-pub fn working_dir() -> Option<String> {
-    Some(std::env::current_dir().ok()?.to_string_lossy().into_owned())
 }

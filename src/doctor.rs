@@ -1,356 +1,282 @@
 //! What is wrong, and how to mend it.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use serde::Serialize;
 
-use crate::app::{self, App};
-use crate::capture::{LAST_CAPTURE, discover, spool};
+use crate::app::App;
+use crate::capture::{discover, spool};
 use crate::config::{Config, Mode};
-use crate::domain::named_enum;
-use crate::domain::time::{self, MINUTE};
-use crate::hook::wire::Event;
-use crate::install::Scope;
+use crate::domain::time::{self, MINUTE, Millis};
+use crate::domain::{Check, Status};
+use crate::host::INTEGRATIONS;
 use crate::log::{self, Log};
-use crate::paths::Paths;
-use crate::store::{JobKind, Store};
+use crate::paths::{self, Paths};
+use crate::platform;
+use crate::store::{COMMAND_TIMEOUT, JobKind, MetaKey, Opened, Store};
 use crate::text::count;
-use crate::{embed, platform};
 
-named_enum! {
-    Status { Ok = "ok", Warning = "warning", Error = "error" }
-}
+/// A transcript that was written this recently may be in the middle of a turn.
+const LIVE_FOR: Millis = 30 * MINUTE;
+/// The log has whole seconds.
+const LOG_PRECISION: Millis = 1000;
 
-/// `doctor --json` lists these. The field names are a public interface.
-#[derive(Serialize)]
-pub struct Check {
-    pub name: &'static str,
-    pub status: Status,
-    pub detail: String,
-    pub remedy: Option<String>,
-}
+/// Parts of the paths of folders that another program syncs.
+const SYNCED_FOLDERS: [&str; 7] = [
+    "/Dropbox",
+    "/OneDrive",
+    "/Google Drive",
+    "/Mobile Documents/",
+    "/CloudStorage/",
+    "/Nextcloud/",
+    "/mnt/c/",
+];
 
-#[derive(Default)]
-struct Checks(Vec<Check>);
-
-impl Checks {
-    fn ok(&mut self, name: &'static str, detail: impl Into<String>) {
-        self.0.push(Check {
-            name,
-            status: Status::Ok,
-            detail: detail.into(),
-            remedy: None,
-        });
-    }
-
-    fn warn(&mut self, name: &'static str, detail: impl Into<String>, remedy: impl Into<String>) {
-        self.0.push(Check {
-            name,
-            status: Status::Warning,
-            detail: detail.into(),
-            remedy: Some(remedy.into()),
-        });
-    }
-
-    fn fail(&mut self, name: &'static str, detail: impl Into<String>, remedy: impl Into<String>) {
-        self.0.push(Check {
-            name,
-            status: Status::Error,
-            detail: detail.into(),
-            remedy: Some(remedy.into()),
-        });
-    }
-
-    /// An error in a check is that check's finding. Its message has the remedy in it.
-    fn attempt<T>(
-        &mut self,
-        name: &'static str,
-        check: impl FnOnce(&mut Self) -> Result<T>,
-    ) -> Option<T> {
-        check(self)
-            .map_err(|error| {
-                self.0.push(Check {
-                    name,
-                    status: Status::Error,
-                    detail: log::describe(&error),
-                    remedy: None,
-                })
-            })
-            .ok()
-    }
-}
+const RUN_WORK: &str = "run `afterword work`";
 
 pub fn examine(paths: &Paths) -> Vec<Check> {
-    let mut checks = Checks::default();
-    checks.attempt("hooks", registration);
-    let config = checks.attempt("config", |checks| configuration(checks, paths));
-    let store = checks.attempt("store", |checks| storage(checks, paths));
-    let last_capture = store
-        .as_ref()
-        .and_then(|store| store.meta(LAST_CAPTURE).ok().flatten());
-    if let Some(app) = store.zip(config).map(|(store, config)| App {
-        paths: paths.clone(),
-        config,
-        store,
-    }) {
-        checks.attempt("capture", |checks| capture(checks, &app, last_capture));
-        model(&mut checks, &app);
-        checks.attempt("jobs", |checks| jobs(checks, &app));
+    let mut checks = Vec::new();
+    attempt(&mut checks, "hooks", registration);
+    let config = attempt(&mut checks, "config", |checks| configuration(checks, paths));
+    let store = attempt(&mut checks, "store", |checks| storage(checks, paths));
+    let mut last_capture = None;
+    if let Some(store) = &store {
+        last_capture = store.meta(MetaKey::LastCapture).ok().flatten();
     }
-    let log = Log::new(paths);
-    match log.last_failure() {
-        None => checks.ok("failures", "none logged"),
-        // The log has whole seconds.
-        Some((at, message)) if last_capture > Some(at + 1000) => checks.ok(
-            "failures",
-            format!(
-                "capture has worked since the last, {}: {message}",
-                time::age(at)
-            ),
-        ),
-        Some((at, message)) => checks.warn(
-            "failures",
-            format!("{}: {message}", time::age(at)),
-            format!("see {}", log.path.display()),
-        ),
+    if let (Some(config), Some(store)) = (config, store) {
+        let paths = paths.clone();
+        let app = App {
+            paths,
+            config,
+            store,
+        };
+        attempt(&mut checks, "capture", |checks| {
+            capture(checks, &app, last_capture)
+        });
+        checks.push(model(&app));
+        attempt(&mut checks, "jobs", |checks| jobs(checks, &app));
     }
-    checks.0
+    checks.push(failures(&Log::new(paths), last_capture));
+    checks
 }
 
-fn registration(checks: &mut Checks) -> Result<()> {
-    let (mut hooks, mut has_plugin, mut has_server, mut files) =
-        (Vec::new(), false, false, Vec::new());
-    for scope in Scope::all(app::working_dir().as_deref()) {
-        let own = scope.hooks()?;
-        files.extend((!own.is_empty()).then(|| scope.settings.display().to_string()));
-        hooks.extend(own);
-        has_plugin |= scope.has_plugin()?;
-        has_server |= scope.has_server()?;
-    }
-    let missing: Vec<String> = Event::ALL
-        .into_iter()
-        .filter(|event| hooks.iter().all(|(own, _)| own != event))
-        .map(Event::name)
-        .collect();
-    const INSTALL: &str = "run `afterword install`";
-    match hooks.iter().find(|(_, program)| program.is_absolute() && !program.exists()) {
-        Some((_, program)) => checks.fail("hooks", format!("they run {}, which is gone", program.display()), INSTALL),
-        None if has_plugin && hooks.is_empty() => checks.ok("hooks", "registered by the plugin"),
-        None if has_plugin => checks.warn(
-            "hooks",
-            "registered both by the plugin and by `install`; the plugin's stand down, so nothing is done twice",
-            "run `afterword uninstall`, or disable the plugin",
-        ),
-        None if hooks.is_empty() => checks.fail("hooks", "not registered, so nothing is captured", INSTALL),
-        None if !missing.is_empty() => {
-            checks.fail("hooks", format!("not registered for {}", missing.join(", ")), INSTALL)
+/// An error in a check is that check's finding. Its message has the remedy in it.
+fn attempt<T>(
+    checks: &mut Vec<Check>,
+    name: &'static str,
+    check: impl FnOnce(&mut Vec<Check>) -> Result<T>,
+) -> Option<T> {
+    match check(checks) {
+        Ok(value) => Some(value),
+        Err(error) => {
+            checks.push(Check {
+                name,
+                status: Status::Error,
+                detail: log::describe(&error),
+                remedy: None,
+            });
+            None
         }
-        None => checks.ok("hooks", format!("registered in {}", files.join(" and "))),
     }
-    if Scope::user()?.disables_hooks()? {
-        checks.fail(
-            "hooks",
-            "Claude Code's settings have disableAllHooks, so none runs",
-            "remove that setting",
-        );
-    }
-    if has_server || has_plugin {
-        checks.ok("mcp", "registered")
-    } else {
-        checks.warn(
-            "mcp",
-            "not registered, so Claude has no memory tools",
-            INSTALL,
-        )
+}
+
+fn registration(checks: &mut Vec<Check>) -> Result<()> {
+    let folder = paths::working_dir();
+    for host in INTEGRATIONS {
+        checks.extend(host.check_registration(folder.as_deref())?);
     }
     Ok(())
 }
 
-fn configuration(checks: &mut Checks, paths: &Paths) -> Result<Config> {
+fn configuration(checks: &mut Vec<Check>, paths: &Paths) -> Result<Config> {
     let config = Config::load(&paths.config)?;
-    config.warnings.iter().for_each(|warning| {
-        checks.warn(
+    let path = paths.config.display();
+    for warning in &config.warnings {
+        checks.push(Check::warning("config", warning, format!("edit {path}")));
+    }
+    let mode = config.capture.mode;
+    if matches!(mode, Mode::Off | Mode::Manual) {
+        checks.push(Check::warning(
             "config",
-            warning,
-            format!("edit {}", paths.config.display()),
-        )
-    });
-    if matches!(config.capture.mode, Mode::Off | Mode::Manual) {
-        checks.warn(
-            "config",
-            format!(
-                "capture.mode is {}, so hooks store nothing",
-                config.capture.mode
-            ),
+            format!("capture.mode is {mode}, so hooks store nothing"),
             "run `afterword config set capture.mode always`",
-        );
+        ));
     } else if config.warnings.is_empty() {
-        checks.ok(
-            "config",
-            if paths.config.exists() {
-                paths.config.display().to_string()
-            } else {
-                "the defaults".into()
-            },
-        );
+        let source = if paths.config.exists() {
+            path.to_string()
+        } else {
+            "the defaults".into()
+        };
+        checks.push(Check::ok("config", source));
     }
     Ok(config)
 }
 
-fn storage(checks: &mut Checks, paths: &Paths) -> Result<Store> {
-    let (store, path) = (
-        Store::open_or_empty(&paths.database)?,
-        paths.database.display(),
-    );
-    match store.damage()?.first() {
-        Some(damage) => checks.fail(
+fn storage(checks: &mut Vec<Check>, paths: &Paths) -> Result<Store> {
+    let database = &paths.database;
+    let store = open_without_creating(database)?;
+    let path = database.display();
+    checks.push(match store.damage()?.first() {
+        Some(damage) => Check::error(
             "store",
             format!("{path} is damaged: {damage}"),
             "restore a backup, or move it aside and run `afterword import`",
         ),
-        None if paths.database.exists() => {
-            checks.ok("store", format!("{path} passes its integrity checks"))
+        None if database.exists() => {
+            Check::ok("store", format!("{path} passes its integrity checks"))
         }
-        None => checks.ok("store", format!("none yet; it will be {path}")),
+        None => Check::ok("store", format!("none yet; it will be {path}")),
+    });
+    if std::fs::metadata(database).is_ok_and(|metadata| platform::is_shared(&metadata)) {
+        let remedy = format!("run `chmod 600 {path}`");
+        checks.push(Check::warning("store", "other users can read it", remedy));
     }
-    if std::fs::metadata(&paths.database).is_ok_and(|metadata| platform::is_shared(&metadata)) {
-        checks.warn(
-            "store",
-            "other users can read it",
-            format!("run `chmod 600 {path}`"),
-        );
-    }
-    if is_synced(&paths.database) {
-        checks.warn(
+    if is_synced(database) {
+        checks.push(Check::warning(
             "store",
             "it seems to be in a synced or network folder, where SQLite can be corrupted",
             "set AFTERWORD_HOME to a local folder, and share through `export`",
-        );
+        ));
     }
     Ok(store)
 }
 
-fn is_synced(path: &Path) -> bool {
-    let path = platform::real_path(path)
-        .unwrap_or_else(|| path.into())
-        .to_string_lossy()
-        .replace('\\', "/");
-    [
-        "/Dropbox",
-        "/OneDrive",
-        "/Google Drive",
-        "/Mobile Documents/",
-        "/CloudStorage/",
-        "/Nextcloud/",
-        "/mnt/c/",
-    ]
-    .iter()
-    .any(|sign| path.contains(sign))
+fn open_without_creating(database: &Path) -> Result<Store> {
+    if !database.exists() {
+        return Store::in_memory(database);
+    }
+    match Store::open(database, COMMAND_TIMEOUT)? {
+        Opened::Current(store) => Ok(store),
+        // If it cannot be upgraded, that is the finding.
+        Opened::Older(older) => older.upgrade(),
+    }
 }
 
-fn capture(checks: &mut Checks, app: &App, last: Option<i64>) -> Result<()> {
-    let last = last.map_or_else(
-        || "nothing captured yet".into(),
-        |at| format!("last success {}", time::age(at)),
-    );
-    let is_automatic = matches!(app.config.capture.mode, Mode::Always | Mode::Decisions);
-    let behind = if is_automatic {
-        discover::behind(app)?
-    } else {
-        Vec::new()
-    };
-    // A session that is in the middle of a turn is always a little ahead.
-    let is_live = |path: &&std::path::PathBuf| discover::modified(path) > time::now() - 30 * MINUTE;
-    match (
-        behind.iter().find(|path| !is_live(path)).or(behind.first()),
-        spool::waiting(&app.paths).len(),
-    ) {
-        (Some(path), _) => {
-            let unless = if is_live(&path) {
-                " (usual while a turn is under way)"
-            } else {
-                ""
-            };
-            checks.warn(
-                "capture",
-                format!(
-                    "{last}; behind on {}{unless}, such as {}",
-                    count(behind.len(), "transcript"),
-                    path.display()
-                ),
-                "run `afterword import`",
-            );
-        }
-        (None, 0) => checks.ok("capture", format!("{last}; up to date")),
-        (None, waiting) => checks.warn(
-            "capture",
-            format!("{last}; {} had to wait", count(waiting, "capture")),
-            "run `afterword work`",
-        ),
-    }
+fn is_synced(path: &Path) -> bool {
+    let real = platform::real_path(path).unwrap_or_else(|| path.into());
+    let real = real.to_string_lossy().replace('\\', "/");
+    SYNCED_FOLDERS.iter().any(|folder| real.contains(folder))
+}
+
+fn capture(checks: &mut Vec<Check>, app: &App, last_capture: Option<Millis>) -> Result<()> {
+    checks.push(backlog(app, last_capture)?);
     let skipped = app.store.skipped_records()?;
     if skipped.malformed + skipped.too_long > 0 {
         let detail = format!(
-            "skipped {} and {} over 64 MiB",
+            "skipped {} and {} over 64 MiB; the rest of those files was read",
             count(skipped.malformed, "malformed transcript line"),
             skipped.too_long
         );
-        checks.ok("capture", detail + "; the rest of those files was read");
+        checks.push(Check::ok("capture", detail));
     }
     Ok(())
 }
 
-fn model(checks: &mut Checks, app: &App) {
-    let dir = app.model_dir();
+fn backlog(app: &App, last_capture: Option<Millis>) -> Result<Check> {
+    let last = match last_capture {
+        Some(at) => format!("last success {}", time::age(at)),
+        None => "nothing captured yet".into(),
+    };
+    let behind = match app.config.capture.mode {
+        Mode::Always | Mode::Decisions => discover::behind(app)?,
+        Mode::Manual | Mode::Off => Vec::new(),
+    };
+    if let Some(lag) = describe_lag(&behind) {
+        return Ok(Check::warning(
+            "capture",
+            format!("{last}; {lag}"),
+            "run `afterword import`",
+        ));
+    }
+    Ok(match spool::waiting(&app.paths).len() {
+        0 => Check::ok("capture", format!("{last}; up to date")),
+        waiting => {
+            let detail = format!("{last}; {} had to wait", count(waiting, "capture"));
+            Check::warning("capture", detail, RUN_WORK)
+        }
+    })
+}
+
+/// A session that is in the middle of a turn is always a little ahead, so another is a better
+/// example.
+fn describe_lag(behind: &[PathBuf]) -> Option<String> {
+    let live_since = time::now() - LIVE_FOR;
+    let idle = behind
+        .iter()
+        .find(|path| discover::modified(path) <= live_since);
+    let example = idle.or(behind.first())?.display();
+    let excuse = if idle.is_none() {
+        " (usual while a turn is under way)"
+    } else {
+        ""
+    };
+    let transcripts = count(behind.len(), "transcript");
+    Some(format!(
+        "behind on {transcripts}{excuse}, such as {example}"
+    ))
+}
+
+fn model(app: &App) -> Check {
+    let local = app.embedding_model();
+    let dir = local.dir.display();
     if !app.config.embedding.enabled {
-        checks.ok("model", "not used, since embedding.enabled is false");
-    } else if !embed::is_installed(&dir) {
-        checks.warn(
+        Check::ok("model", "not used, since embedding.enabled is false")
+    } else if !local.is_installed() {
+        Check::warning(
             "model",
             "not downloaded, so search goes by words alone",
-            "run `afterword work`",
-        );
-    } else if !embed::download::is_intact(&dir) {
-        checks.fail(
-            "model",
-            format!("the files in {} are damaged", dir.display()),
-            "run `afterword work`",
-        );
+            RUN_WORK,
+        )
+    } else if !local.is_intact() {
+        Check::error("model", format!("the files in {dir} are damaged"), RUN_WORK)
     } else {
-        checks.ok("model", dir.display().to_string());
+        Check::ok("model", dir.to_string())
     }
 }
 
-fn jobs(checks: &mut Checks, app: &App) -> Result<()> {
-    let before = checks.0.len();
+fn jobs(checks: &mut Vec<Check>, app: &App) -> Result<()> {
+    let before = checks.len();
     for (kind, parked, error) in app.store.parked_jobs()? {
-        checks.warn(
+        checks.push(Check::warning(
             "jobs",
             format!(
                 "{} parked after failing: {error}",
                 count(parked, &format!("{kind} job"))
             ),
             "mend the cause, then run `afterword work --retry`",
-        );
+        ));
     }
     let mut pending = 0;
     for kind in app.wanted_jobs() {
         pending += app.store.pending_jobs(kind)?;
-        if let Some(trouble) = app
-            .store
-            .job_trouble(kind)?
-            .filter(|_| kind != JobKind::Embed)
+        // The model has a check of its own.
+        if kind != JobKind::Embed
+            && let Some(trouble) = app.store.job_trouble(kind)?
         {
-            checks.warn(
+            checks.push(Check::warning(
                 "jobs",
                 format!("{kind} jobs are waiting: {trouble}"),
                 "mend the cause, then run `afterword work`",
-            );
+            ));
         }
     }
-    if checks.0.len() == before {
-        checks.ok("jobs", format!("{pending} waiting, none parked"));
+    if checks.len() == before {
+        checks.push(Check::ok("jobs", format!("{pending} waiting, none parked")));
     }
     Ok(())
+}
+
+fn failures(log: &Log, last_capture: Option<Millis>) -> Check {
+    let Some((at, message)) = log.last_failure() else {
+        return Check::ok("failures", "none logged");
+    };
+    let failure = format!("{}: {message}", time::age(at));
+    if last_capture.is_some_and(|captured| captured > at + LOG_PRECISION) {
+        Check::ok(
+            "failures",
+            format!("capture has worked since the last, {failure}"),
+        )
+    } else {
+        Check::warning("failures", failure, format!("see {}", log.path.display()))
+    }
 }

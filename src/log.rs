@@ -2,7 +2,7 @@
 
 use std::fs::{self, OpenOptions};
 use std::io::Write;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use crate::domain::time::{self, Millis};
 use crate::paths::{Paths, with_suffix};
@@ -10,6 +10,9 @@ use crate::{platform, redact, text};
 
 /// The log is rotated once at this size, so at most twice as much is kept.
 const MAX_BYTES: u64 = 128 * 1024;
+const MAX_MESSAGE_CHARS: usize = 500;
+/// How much of an error is redacted before it is cut to one message.
+const MAX_ERROR_CHARS: usize = 2000;
 
 pub struct Log {
     pub path: PathBuf,
@@ -20,6 +23,10 @@ impl Log {
         Self {
             path: paths.data.join("afterword.log"),
         }
+    }
+
+    fn rotated(&self) -> PathBuf {
+        with_suffix(&self.path, ".1")
     }
 
     /// Holds the last failure until a session has been told of it.
@@ -40,17 +47,20 @@ impl Log {
     }
 
     pub fn warning(&self, message: &str) {
-        self.append("warning", &text::excerpt(&redact::redact(message), 500));
+        self.append(
+            "warning",
+            &text::excerpt(&redact::redact(message), MAX_MESSAGE_CHARS),
+        );
     }
 
     /// Errors are dropped: this is the place of last resort.
     fn append(&self, level: &str, message: &str) {
         if fs::metadata(&self.path).is_ok_and(|metadata| metadata.len() > MAX_BYTES) {
-            let _ = fs::rename(&self.path, with_suffix(&self.path, ".1"));
+            let _ = fs::rename(&self.path, self.rotated());
         }
         if let Ok(mut file) = platform::open_private(&self.path, OpenOptions::new().append(true)) {
-            let _ = file
-                .write_all(format!("{} {level} {message}\n", time::iso(time::now())).as_bytes());
+            let line = format!("{} {level} {message}\n", time::iso(time::now()));
+            let _ = file.write_all(line.as_bytes());
         }
     }
 
@@ -66,21 +76,25 @@ impl Log {
     }
 
     pub fn last_failure(&self) -> Option<(Millis, String)> {
-        [self.path.clone(), with_suffix(&self.path, ".1")]
-            .iter()
-            .find_map(|path| {
-                String::from_utf8_lossy(&fs::read(path).ok()?)
-                    .lines()
-                    .rev()
-                    .find_map(|line| {
-                        let (at, rest) = line.split_once(' ')?;
-                        Some((time::parse(at)?, rest.strip_prefix("error ")?.to_string()))
-                    })
-            })
+        last_failure_in(&self.path).or_else(|| last_failure_in(&self.rotated()))
     }
+}
+
+fn last_failure_in(path: &Path) -> Option<(Millis, String)> {
+    let bytes = fs::read(path).ok()?;
+    String::from_utf8_lossy(&bytes)
+        .lines()
+        .rev()
+        .find_map(parse_failure)
+}
+
+fn parse_failure(line: &str) -> Option<(Millis, String)> {
+    let (at, rest) = line.split_once(' ')?;
+    Some((time::parse(at)?, rest.strip_prefix("error ")?.to_string()))
 }
 
 /// An error and its causes as one short line without secrets.
 pub fn describe(error: &anyhow::Error) -> String {
-    text::excerpt(&redact::redact_clipped(&format!("{error:#}"), 2000), 500)
+    let redacted = redact::redact_clipped(&format!("{error:#}"), MAX_ERROR_CHARS);
+    text::excerpt(&redacted, MAX_MESSAGE_CHARS)
 }

@@ -7,22 +7,22 @@ mod config;
 mod curate;
 mod doctor;
 mod domain;
-mod embed;
-mod export;
+mod edge;
 mod extract;
 #[cfg(test)]
+#[path = "../tests/fuzz/mod.rs"]
 mod fuzz;
 mod hook;
-mod http;
-mod install;
+mod host;
 mod log;
 mod mcp;
-mod ollama;
+mod model;
 mod paths;
 mod platform;
 mod project;
 mod recall;
 mod redact;
+mod share;
 mod store;
 mod text;
 mod transcript;

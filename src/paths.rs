@@ -1,4 +1,4 @@
-//! Where our files and Claude Code's are.
+//! Where our files are.
 
 use std::path::{Path, PathBuf};
 
@@ -70,18 +70,8 @@ pub fn expand_home(path: &str) -> PathBuf {
         .unwrap_or_else(|| path.into())
 }
 
-/// Claude Code's folder of settings and transcripts.
-pub fn claude_dir() -> Result<PathBuf> {
-    let usual = || Some(home()?.join(".claude"));
-    from_env("CLAUDE_CONFIG_DIR")
-        .or_else(usual)
-        .context("cannot find Claude Code's folder; set CLAUDE_CONFIG_DIR")
-}
-
-/// The file in which Claude Code lists the user's MCP servers.
-pub fn claude_state() -> Result<PathBuf> {
-    let folder = from_env("CLAUDE_CONFIG_DIR").or_else(home);
-    Ok(folder
-        .context("cannot find your home folder; set HOME")?
-        .join(".claude.json"))
+/// `None` if it has been deleted.
+pub fn working_dir() -> Option<String> {
+    let folder = std::env::current_dir().ok()?;
+    Some(folder.to_string_lossy().into_owned())
 }

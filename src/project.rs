@@ -1,4 +1,5 @@
-//! Which project a folder belongs to. It reads `.git` files itself, since a hook cannot afford to run git.
+//! Which project a folder belongs to. It reads `.git` files itself, since a hook cannot afford to
+//! run git.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -19,39 +20,31 @@ pub struct Project {
 impl Project {
     pub fn of(folder: &str) -> Self {
         let written = without_trailing_slash(folder);
-        let home = paths::home();
-        let path = Path::new(written);
-        // A home folder under version control holds dot-files, not every project below it.
-        let mut candidates = path
-            .ancestors()
-            .filter(|at| *at == path || Some(*at) != home.as_deref());
-        let repository =
-            candidates.find_map(|top| Some((top, common_dir(top).filter(|_| path.is_absolute())?)));
-        let (root, remote, checkout) = match repository {
-            Some((top, common)) => {
-                let is_checkout = common
-                    .file_name()
-                    .is_some_and(|name| name == ".git" || name == ".bare");
-                let root = common.parent().filter(|_| is_checkout).unwrap_or(&common);
-                (
-                    root.to_string_lossy().into_owned(),
-                    remote(&common),
-                    top.to_string_lossy().into_owned(),
+        match repository(Path::new(written)) {
+            Some((top, common)) => Self::at(
+                &main_checkout(&common).to_string_lossy(),
+                remote(&common),
+                &top.to_string_lossy(),
+            ),
+            None => {
+                let root = Path::new(outside_worktree(written));
+                let real = platform::real_path(root);
+                Self::at(
+                    &real.as_deref().unwrap_or(root).to_string_lossy(),
+                    None,
+                    written,
                 )
             }
-            None => {
-                let root = outside_worktree(written);
-                let real = platform::real_path(Path::new(root))
-                    .map(|real| real.to_string_lossy().into_owned());
-                (real.unwrap_or_else(|| root.into()), None, written.into())
-            }
-        };
-        let name = redact(base_name(&root).trim_end_matches(".git"));
+        }
+    }
+
+    fn at(root: &str, remote: Option<String>, checkout: &str) -> Self {
+        let name = redact(base_name(root).trim_end_matches(".git"));
         Self {
             name,
-            root: Some(redact(&root)),
+            root: Some(redact(root)),
             remote,
-            checkout: Some(redact(&checkout)),
+            checkout: Some(redact(checkout)),
         }
     }
 
@@ -65,22 +58,54 @@ impl Project {
 
     /// The names by which the store recognises it, strongest first.
     pub fn aliases(&self) -> Vec<String> {
-        let remote = self.remote.iter().map(|remote| format!("remote:{remote}"));
-        let aliases: Vec<String> = remote
-            .chain(self.root.iter().map(|root| format!("path:{root}")))
-            .collect();
-        if aliases.is_empty() {
-            vec![format!("name:{}", self.name)]
-        } else {
-            aliases
+        let mut aliases = Vec::new();
+        if let Some(remote) = &self.remote {
+            aliases.push(format!("remote:{remote}"));
         }
+        if let Some(root) = &self.root {
+            aliases.push(format!("path:{root}"));
+        }
+        if aliases.is_empty() {
+            aliases.push(format!("name:{}", self.name));
+        }
+        aliases
     }
 }
 
 fn without_trailing_slash(folder: &str) -> &str {
-    Some(folder.trim_end_matches(['/', '\\']))
-        .filter(|trimmed| !trimmed.is_empty())
-        .unwrap_or(folder)
+    match folder.trim_end_matches(['/', '\\']) {
+        "" => folder,
+        trimmed => trimmed,
+    }
+}
+
+/// The top of the checkout that the folder is in, and the repository's common git folder.
+fn repository(folder: &Path) -> Option<(&Path, PathBuf)> {
+    if !folder.is_absolute() {
+        return None;
+    }
+    let home = paths::home();
+    for top in folder.ancestors() {
+        // A home folder under version control holds dot-files, not every project below it.
+        if top != folder && Some(top) == home.as_deref() {
+            continue;
+        }
+        if let Some(common) = common_dir(top) {
+            return Some((top, common));
+        }
+    }
+    None
+}
+
+/// A bare repository or a submodule has no checkout around its git folder, which then stands in.
+fn main_checkout(common: &Path) -> &Path {
+    if let Some(name) = common.file_name()
+        && (name == ".git" || name == ".bare")
+        && let Some(parent) = common.parent()
+    {
+        return parent;
+    }
+    common
 }
 
 /// The last part of a path from any platform.
@@ -117,7 +142,10 @@ pub fn relative(path: &str, checkout: Option<&str>) -> String {
     let in_worktree = WORKTREE_FOLDERS
         .iter()
         .find_map(|marker| inside.strip_prefix(&marker[1..])?.split_once('/'));
-    in_worktree.map_or_else(|| inside.clone(), |(_, file)| file.into())
+    match in_worktree {
+        Some((_, file)) => file.into(),
+        None => inside,
+    }
 }
 
 /// The git folder that all of a repository's worktrees share.
@@ -126,12 +154,8 @@ fn common_dir(top: &Path) -> Option<PathBuf> {
     if fs::metadata(&dot_git).ok()?.is_dir() {
         return platform::real_path(&dot_git);
     }
-    let own = top.join(
-        fs::read_to_string(&dot_git)
-            .ok()?
-            .strip_prefix("gitdir:")?
-            .trim(),
-    );
+    let link = fs::read_to_string(&dot_git).ok()?;
+    let own = top.join(link.strip_prefix("gitdir:")?.trim());
     let shared = fs::read_to_string(own.join("commondir")).map(|common| own.join(common.trim()));
     platform::real_path(&shared.unwrap_or(own))
 }
@@ -139,13 +163,13 @@ fn common_dir(top: &Path) -> Option<PathBuf> {
 /// `origin`, or else the first remote.
 fn remote(common: &Path) -> Option<String> {
     let config = fs::read_to_string(common.join("config")).ok()?;
-    let (mut section, mut first) = ("", None);
+    let mut section = "";
+    let mut first = None;
     for line in config.lines().map(str::trim) {
         if line.starts_with('[') {
             section = line;
-        } else if let Some((key, url)) = line
-            .split_once('=')
-            .filter(|_| section.starts_with("[remote "))
+        } else if section.starts_with("[remote ")
+            && let Some((key, url)) = line.split_once('=')
             && key.trim().eq_ignore_ascii_case("url")
         {
             if section.contains("\"origin\"") {
@@ -163,13 +187,12 @@ pub fn normalise_remote(url: &str) -> Option<String> {
     if url.is_empty() || url.starts_with('.') {
         return None;
     }
-    let (has_scheme, rest) = url
-        .split_once("://")
-        .map_or((false, url), |(_, rest)| (true, rest));
+    let (after_host, rest) = match url.split_once("://") {
+        Some((_, rest)) => ('/', rest),
+        None => (':', url),
+    };
     let rest = rest.rsplit_once('@').map_or(rest, |(_, rest)| rest);
-    let (host, path) = rest
-        .split_once(if has_scheme { '/' } else { ':' })
-        .unwrap_or(("", rest));
+    let (host, path) = rest.split_once(after_host).unwrap_or(("", rest));
     let host = host.split(':').next().unwrap_or(host);
     let path = path
         .split('?')

@@ -7,66 +7,102 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 
 use anyhow::Result;
 
-use super::Tally;
+use super::sightings::{self, Replacement};
+use super::tally::Tally;
 use crate::config::Config;
-use crate::domain::{Content, FORGOTTEN, Id, Kind, Level, Message, Place, Role, time::Millis};
+use crate::domain::time::Millis;
+use crate::domain::{
+    Action, Content, FORGOTTEN, Kind, Level, MemoryType, Message, Place, Producer, ProjectId,
+    SessionId, TurnKey,
+};
 use crate::extract::{self, Finding, Turn, summary};
-use crate::store::{GLOBAL, Grave, JobKind, Store, Tombstone, TurnRow, Tx};
-use crate::text::{cut::Cutter, hash};
+use crate::store::{Job, Tombstone, TombstoneKey, TurnRow, Tx};
+use crate::text::cut::Cutter;
+use crate::text::hash;
+
+/// Whose findings the rules read out of a turn. What others found in it stays.
+const READ_BY_RULES: [Producer; 2] = [Producer::Assistant, Producer::Rule];
 
 pub struct Derivation<'a> {
     pub tx: &'a Tx<'a>,
     config: &'a Config,
     pub tally: Tally,
     /// When it derives because something was forgotten, the time of that.
-    pub erased_at: Option<Millis>,
-    /// The touched turns, each with its place in line.
-    turns: HashMap<String, usize>,
-    sessions: BTreeSet<String>,
+    pub(super) erased_at: Option<Millis>,
+    /// The touched turns, in the order in which they were first touched.
+    turns: Vec<TurnKey>,
+    is_touched: HashSet<TurnKey>,
+    sessions: BTreeSet<SessionId>,
     /// Turns as they were just read, for those whose dialogue is not stored.
-    offered: HashMap<String, Vec<Message>>,
+    offered: HashMap<TurnKey, Vec<Message>>,
 }
 
-/// The spans of the dialogue that a memory quotes.
-pub fn quotes(content: &Content) -> impl Iterator<Item = &str> {
-    content
-        .detail
-        .quotes
-        .iter()
-        .map(String::as_str)
-        .chain([content.text.as_str()])
+/// All that a turn is derived from.
+struct Material {
+    messages: Vec<Message>,
+    actions: Vec<Action>,
+    earlier_actions: Vec<Action>,
+    /// When it last grew, or had something cut out.
+    changed_at: Millis,
+}
+
+/// What the rules find in a turn.
+#[derive(Default)]
+struct Found {
+    kept: Vec<Finding>,
+    forgotten: Vec<Content>,
+    /// When the last of those was forgotten.
+    forgotten_at: Millis,
+}
+
+impl Material {
+    fn places(&self) -> impl Iterator<Item = &Place> {
+        let of_actions = self.actions.iter().map(|action| &action.place);
+        self.messages
+            .iter()
+            .map(|message| &message.place)
+            .chain(of_actions)
+    }
+
+    fn view(&self) -> Turn<'_> {
+        Turn::new(&self.messages, &self.actions, &self.earlier_actions)
+    }
 }
 
 impl<'a> Derivation<'a> {
     pub fn new(tx: &'a Tx<'a>, config: &'a Config) -> Self {
-        let (tally, turns, sessions, offered) = Default::default();
         Self {
             tx,
             config,
-            tally,
+            tally: Tally::default(),
             erased_at: None,
-            turns,
-            sessions,
-            offered,
+            turns: Vec::new(),
+            is_touched: HashSet::new(),
+            sessions: BTreeSet::new(),
+            offered: HashMap::new(),
         }
     }
 
-    pub fn touch(&mut self, turn: &str) {
-        if !self.turns.contains_key(turn) {
-            self.turns.insert(turn.into(), self.turns.len());
+    pub fn touch(&mut self, turn: &TurnKey) {
+        if !self.is_touched.contains(turn) {
+            self.is_touched.insert(turn.clone());
+            self.turns.push(turn.clone());
         }
     }
 
-    pub fn touch_session(&mut self, session: &str) {
-        self.sessions.insert(session.into());
+    pub fn touch_turn_of(&mut self, place: &Place) {
+        if let Some(turn) = &place.turn {
+            self.touch(turn);
+        }
+    }
+
+    pub fn touch_session(&mut self, session: &SessionId) {
+        self.sessions.insert(session.clone());
     }
 
     /// Takes the next message of a turn that is being read from its start.
-    pub fn offer(&mut self, message: Message, is_unstored: bool) {
+    pub(super) fn offer(&mut self, message: Message) {
         let turn = message.place.turn.clone().unwrap_or_default();
-        if is_unstored {
-            self.touch(&turn);
-        }
         let messages = self.offered.entry(turn).or_default();
         if messages
             .iter()
@@ -77,137 +113,144 @@ impl<'a> Derivation<'a> {
     }
 
     pub fn finish(mut self) -> Result<Tally> {
-        let mut turns: Vec<(String, usize)> = self.turns.drain().collect();
-        turns.sort_by_key(|(_, order)| *order);
-        for (key, _) in turns {
-            self.tx
-                .turn(&key)?
-                .filter(|turn| turn.level > Level::Nothing)
-                .map_or(Ok(()), |turn| self.turn(turn))?;
+        for key in std::mem::take(&mut self.turns) {
+            if let Some(turn) = self.tx.turn(&key)?
+                && turn.level > Level::Nothing
+                && let Some(material) = self.material_of(&turn)?
+            {
+                self.derive_turn(turn, material)?;
+            }
         }
         for session in std::mem::take(&mut self.sessions) {
-            self.session(&session)?;
+            self.derive_session(&session)?;
         }
         Ok(self.tally)
     }
 
-    fn turn(&mut self, known: TurnRow) -> Result<()> {
-        let tx = self.tx;
-        let (mut messages, mut changed_at) = (Vec::new(), 0);
-        if known.textless {
-            let Some(offered) = self.offered.remove(&known.key) else {
-                return Ok(());
+    /// Returns `None` if the turn's dialogue is neither stored nor at hand.
+    fn material_of(&mut self, turn: &TurnRow) -> Result<Option<Material>> {
+        let mut changed_at = 0;
+        let mut messages = Vec::new();
+        if turn.textless {
+            let Some(offered) = self.offered.remove(&turn.key) else {
+                return Ok(None);
             };
             messages = offered;
         } else {
-            for stored in tx.messages_of(&known.key)? {
-                changed_at = stored.changed_at.max(changed_at);
+            for stored in self.tx.messages_of(&turn.key)? {
+                changed_at = changed_at.max(stored.changed_at);
                 messages.push(stored.into());
             }
         }
-        let actions = tx.actions_of(&known.key)?;
-        let earlier = known
-            .previous
-            .as_deref()
-            .map(|previous| tx.actions_of(previous))
-            .transpose()?
-            .unwrap_or_default();
+        let mut material = Material {
+            messages,
+            actions: self.tx.actions_of(&turn.key)?,
+            earlier_actions: match &turn.previous {
+                Some(previous) => self.tx.actions_of(previous)?,
+                None => Vec::new(),
+            },
+            changed_at,
+        };
+        let recorded = material.places().filter(|place| !place.is_provisional());
+        material.changed_at = recorded.map(|place| place.at).fold(changed_at, Millis::max);
+        Ok(Some(material))
+    }
 
-        let places = || {
-            messages
-                .iter()
-                .map(|message| &message.place)
-                .chain(actions.iter().map(|action| &action.place))
-        };
-        let first = places().min_by_key(|place| place.position).cloned();
+    fn derive_turn(&mut self, known: TurnRow, mut material: Material) -> Result<()> {
+        let tx = self.tx;
+        let first = material
+            .places()
+            .min_by_key(|place| place.position)
+            .cloned();
+        let mut turn = known.clone();
+        if let Some(first) = &first {
+            turn.started_at = first.at;
+        }
         // A handed-over plan bears the id of the session that wrote it, so the last record decides.
-        let session = places()
-            .max_by_key(|place| place.position)
-            .and_then(|last| last.session.clone());
-        changed_at = places()
-            .filter(|place| !place.is_provisional())
-            .map(|place| place.at)
-            .fold(changed_at, Millis::max);
-        let turn = TurnRow {
-            session: session.unwrap_or_else(|| known.session.clone()),
-            started_at: first.as_ref().map_or(known.started_at, |first| first.at),
-            ..known.clone()
-        };
+        if let Some(last) = material.places().max_by_key(|place| place.position)
+            && let Some(session) = &last.session
+        {
+            turn.session = session.clone();
+        }
         if turn != known {
             tx.save_turn(&turn)?;
         }
-        let project = tx.session_project(&turn.session)?.unwrap_or_default();
+        let project = self.project_of(&turn.session)?;
 
-        let mut view = Turn::new(&messages, &actions, &earlier);
-        let mut findings = extract::findings(&view, self.config);
-        let cut = self.cut_forgotten(project, &messages, &mut findings)?;
-        if let Some((cut, at)) = &cut {
-            changed_at = changed_at.max(*at);
-            view = Turn::new(cut, &actions, &earlier);
-            findings = extract::findings(&view, self.config);
-            self.cut_forgotten(project, cut, &mut findings)?;
+        let mut view = material.view();
+        let mut found = self.find(project, &view)?;
+        // A turn that is captured again may quote what was forgotten since.
+        if let Some(cut) = self.cut_forgotten(&material.messages, &found)? {
+            material.messages = cut;
+            material.changed_at = material.changed_at.max(found.forgotten_at);
+            view = material.view();
+            found = self.find(project, &view)?;
+            self.cut_forgotten(&material.messages, &found)?;
         }
+        let mut findings = found.kept;
         if turn.level == Level::Decisions {
-            findings.retain(|finding| finding.content.class.as_deref() == Some("decision"));
+            findings.retain(|finding| finding.content.is(MemoryType::Decision));
         }
-        self.replace_sightings(project, &turn, &findings)?;
+        let replacement = Replacement {
+            project,
+            turn: &turn,
+            producers: &READ_BY_RULES,
+            findings: &findings,
+        };
+        self.tally += sightings::replace(tx, self.config, &replacement)?;
 
-        let agent = turn
-            .agent
-            .as_deref()
-            .map(|agent| tx.agent(&turn.session, agent))
-            .transpose()?;
-        let task = agent.map(|agent| agent.and_then(|agent| agent.task).unwrap_or_default());
-        let summary = summary::of_turn(&view, task.as_deref(), &findings, self.config);
-        let summary =
-            summary.filter(|summary| turn.level == Level::Everything || !summary.files.is_empty());
+        let summary = self.summary_of(&turn, &view, &findings)?;
         let is_empty = first.is_none();
         let place = Place {
-            record: Store::turn_summary_key(&turn.key),
+            record: turn.key.summary(),
             session: Some(turn.session.clone()),
             role: None,
             ..first.unwrap_or_default()
         };
-        if self.save_summary(project, summary, place, changed_at)? {
+        if self.save_summary(project, summary, place, material.changed_at)? {
             self.sessions.extend([known.session, turn.session]);
         }
-        if is_empty && turn.key.starts_with('~') && !turn.sealed {
-            tx.delete_turn(&turn.key)
-        } else {
-            Ok(())
+        if is_empty && turn.key.opener().is_provisional() && !turn.sealed {
+            tx.delete_turn(&turn.key)?;
         }
+        Ok(())
     }
 
-    /// Drops the findings that were forgotten or pruned. If a forgotten one is quoted in the
-    /// messages, as when they are captured again, it returns them cut, with the time of forgetting.
-    fn cut_forgotten(
-        &mut self,
-        project: Id,
-        messages: &[Message],
-        findings: &mut Vec<Finding>,
-    ) -> Result<Option<(Vec<Message>, Millis)>> {
-        let (mut forgotten, mut at) = (Vec::new(), 0);
-        for finding in std::mem::take(findings) {
-            let memory = self.tx.tombstone(
-                &Grave::Memory(finding.content.kind, hash::content(&finding.content.text)),
-                project,
-            )?;
-            match memory.or(self
-                .tx
-                .tombstone(&Grave::Call(finding.place.record.clone()), project)?)
-            {
-                None => findings.push(finding),
+    fn project_of(&self, session: &SessionId) -> Result<ProjectId> {
+        Ok(self
+            .tx
+            .session_project(session)?
+            .unwrap_or(ProjectId::GLOBAL))
+    }
+
+    /// Runs the rules, and sets aside what was forgotten. What was pruned is just left out.
+    fn find(&self, project: ProjectId, view: &Turn) -> Result<Found> {
+        let mut found = Found::default();
+        for finding in extract::findings(view, self.config) {
+            let content = &finding.content;
+            let key = TombstoneKey::Memory(content.kind, hash::content(&content.text));
+            let tombstone = match self.tx.tombstone(&key, project)? {
+                None => self.tx.call_tombstone(&finding.place.record)?,
+                tombstone => tombstone,
+            };
+            match tombstone {
+                None => found.kept.push(finding),
                 Some(tombstone) if tombstone.local => {}
                 Some(tombstone) => {
-                    at = tombstone.at.max(at);
-                    forgotten.push(finding.content);
+                    found.forgotten_at = found.forgotten_at.max(tombstone.at);
+                    found.forgotten.push(finding.content);
                 }
             }
         }
-        if forgotten.is_empty() {
+        Ok(found)
+    }
+
+    /// Cuts what was forgotten out of the messages, also in the store. Returns them if any changed.
+    fn cut_forgotten(&self, messages: &[Message], found: &Found) -> Result<Option<Vec<Message>>> {
+        if found.forgotten.is_empty() {
             return Ok(None);
         }
-        let cutter = Cutter::new(forgotten.iter().flat_map(quotes))?;
+        let cutter = Cutter::new(found.forgotten.iter().flat_map(Content::wordings))?;
         let mut cut = messages.to_vec();
         for message in &mut cut {
             let Some(text) = cutter.cut(&message.text, FORGOTTEN) else {
@@ -215,188 +258,97 @@ impl<'a> Derivation<'a> {
             };
             message.text = text;
             if let Some(stored) = self.tx.keyed(&message.place.record)? {
-                self.tx.save_message(
-                    Some(stored.id),
-                    stored.project,
-                    message,
-                    at.max(stored.changed_at),
-                )?;
+                let changed_at = stored.changed_at.max(found.forgotten_at);
+                self.tx
+                    .save_message(Some(stored.id), stored.project, message, changed_at)?;
             }
         }
-        Ok((cut != messages).then_some((cut, at)))
+        Ok((cut != messages).then_some(cut))
     }
 
-    fn replace_sightings(
-        &mut self,
-        project: Id,
+    fn summary_of(
+        &self,
         turn: &TurnRow,
+        view: &Turn,
         findings: &[Finding],
-    ) -> Result<()> {
-        let tx = self.tx;
-        let injected = if findings.is_empty() {
-            Vec::new()
-        } else {
-            tx.injected_texts(&turn.session)?
-        };
-        let injected: Vec<String> = injected.iter().map(|text| hash::normalise(text)).collect();
-        let mut current = HashSet::new();
-        for Finding { content, place } in findings {
-            let hash = hash::content(&content.text);
-            let known = tx.memory_with(project, content.kind, &hash)?;
-            if known.is_some_and(|id| current.contains(&(id, &place.record))) {
-                continue;
-            }
-            if is_echo(content, place, &injected)
-                && known
-                    .map(|id| tx.sighting(id, &place.record))
-                    .transpose()?
-                    .flatten()
-                    .is_none()
-            {
-                continue;
-            }
-            let (id, is_new) = tx.sight(project, &hash, content, place)?;
-            self.tally.count(content.kind, is_new);
-            current.insert((id, &place.record));
+    ) -> Result<Option<Content>> {
+        let mut task = None;
+        if let Some(agent) = &turn.agent {
+            let agent = self.tx.agent(&turn.session, agent)?;
+            task = Some(agent.and_then(|agent| agent.task).unwrap_or_default());
         }
-        for old in tx.sightings_in_turn(&turn.key)? {
-            // Payload text that is not stored was not read again, so its absence proves nothing.
-            let is_unread = turn.textless && old.place.is_provisional();
-            let is_switched_off =
-                old.content.kind == Kind::Insight && !self.config.insights.enabled;
-            if !current.contains(&(old.memory, &old.place.record))
-                && !is_unread
-                && !is_switched_off
-                && !tx.is_pinned(old.memory)?
-            {
-                self.tally.removed += u64::from(tx.unsight(&old)?);
-            }
-        }
-        Ok(())
+        let summary = summary::of_turn(view, task.as_deref(), findings, self.config);
+        Ok(summary.filter(|summary| turn.level == Level::Everything || !summary.files.is_empty()))
     }
 
-    fn session(&mut self, session: &str) -> Result<()> {
+    fn derive_session(&mut self, session: &SessionId) -> Result<()> {
         let parts = self.tx.session_parts(session)?;
-        let main = || {
-            parts
-                .iter()
-                .filter(|part| part.place.agent.is_none())
-                .map(|part| &part.place)
-        };
+        let places = parts.iter().map(|part| &part.place);
+        let main: Vec<&Place> = places.filter(|place| place.agent.is_none()).collect();
         let place = Place {
-            record: Store::session_summary_key(session),
-            at: main().next_back().map_or(0, |last| last.at),
+            record: session.summary(),
+            at: main.last().map_or(0, |last| last.at),
             turn: None,
-            ..main().next().cloned().unwrap_or_default()
+            ..main.first().copied().cloned().unwrap_or_default()
         };
         let changed_at = parts.iter().map(|part| part.changed_at).max().unwrap_or(0);
-        let summary = summary::of_session(
-            &parts
-                .into_iter()
-                .map(|part| part.content)
-                .collect::<Vec<_>>(),
-        );
-        let project = self.tx.session_project(session)?.unwrap_or_default();
-        self.save_summary(project, summary, place, changed_at)
-            .map(drop)
+        let contents: Vec<Content> = parts.into_iter().map(|part| part.content).collect();
+        let summary = summary::of_session(&contents);
+        self.save_summary(self.project_of(session)?, summary, place, changed_at)?;
+        Ok(())
     }
 
     /// Writes, rewrites or removes the summary at `place.record`. Returns whether anything changed.
     fn save_summary(
         &mut self,
-        project: Id,
+        project: ProjectId,
         summary: Option<Content>,
         place: Place,
-        changed_at: Millis,
+        mut changed_at: Millis,
     ) -> Result<bool> {
         let tx = self.tx;
         let known = tx.keyed(&place.record)?;
-        // Otherwise an old export could bring the earlier version back.
-        let outdated = Grave::Outdated(place.record.clone());
-        let is_changed = known
-            .as_ref()
-            .is_some_and(|known| Some(known.content.extractive()) != summary.as_ref());
-        if let Some(at) = self.erased_at.filter(|_| is_changed) {
-            tx.bury(&outdated, GLOBAL, Tombstone { at, local: false })?;
-        }
-        let before = known
-            .as_ref()
-            .filter(|_| self.erased_at.is_some())
-            .map(|known| known.changed_at);
-        let changed_at = tx
-            .tombstone(&outdated, GLOBAL)?
-            .map(|tombstone| tombstone.at)
-            .max(before)
-            .map_or(changed_at, |at| at.max(changed_at));
-        let Some(summary) = summary else {
-            let Some(known) = known else { return Ok(false) };
-            self.tally.removed += 1;
-            return tx.delete_entry(known.id).map(|()| true);
-        };
-        if known.is_none() && tx.is_buried(&Grave::Keyed(place.record.clone()))? {
-            return Ok(false);
-        }
-        self.tally.count(Kind::Summary, known.is_none());
-        // A model's wording stands for as long as what it reworded does.
-        let unchanged = known
-            .as_ref()
-            .filter(|known| *known.content.extractive() == summary);
-        if unchanged.is_some_and(|known| {
-            (known.project, &known.place, known.changed_at) == (project, &place, changed_at)
-        }) {
-            return Ok(false);
-        }
-        let content = unchanged.map_or(&summary, |known| &known.content);
-        let id = tx.save_entry(
-            known.as_ref().map(|known| known.id),
-            project,
-            content,
-            &place,
-            changed_at,
-        )?;
-        if content.detail.model.is_none()
-            && place.agent.is_none()
-            && !self.config.summary.model.is_empty()
+        let outdated = TombstoneKey::Outdated(place.record.clone());
+        if let Some(erased_at) = self.erased_at
+            && let Some(known) = &known
         {
-            tx.queue(JobKind::Summarise, id, place.at)?;
+            changed_at = changed_at.max(known.changed_at);
+            // Otherwise an old export could bring the earlier version back.
+            if Some(known.content.extractive()) != summary.as_ref() {
+                tx.save_tombstone(&outdated, project, Tombstone::shared(erased_at))?;
+            }
+        }
+        if let Some(tombstone) = tx.tombstone(&outdated, project)? {
+            changed_at = changed_at.max(tombstone.at);
+        }
+
+        let content = match (&known, &summary) {
+            (None, None) => return Ok(false),
+            (Some(known), None) => {
+                self.tally.removed += 1;
+                tx.delete_entry(known.id)?;
+                return Ok(true);
+            }
+            (None, Some(_)) if tx.has_tombstone(&TombstoneKey::Keyed(place.record.clone()))? => {
+                return Ok(false);
+            }
+            // A model's wording stands for as long as what it reworded does.
+            (Some(known), Some(summary)) if known.content.extractive() == summary => &known.content,
+            (_, Some(summary)) => summary,
+        };
+        self.tally.count(Kind::Summary, known.is_none());
+        if let Some(known) = &known
+            && known.content == *content
+            && (known.project, &known.place, known.changed_at) == (project, &place, changed_at)
+        {
+            return Ok(false);
+        }
+        let known_id = known.as_ref().map(|known| known.id);
+        let id = tx.save_entry(known_id, project, content, &place, changed_at)?;
+        let wants_rewording = !self.config.summary.model.is_empty() && place.agent.is_none();
+        if wants_rewording && content.detail.model.is_none() {
+            tx.queue(Job::Summarise(id), place.at)?;
         }
         Ok(true)
     }
-}
-
-/// Whether the assistant is only repeating a memory that the session was shown.
-fn is_echo(content: &Content, place: &Place, injected: &[String]) -> bool {
-    if injected.is_empty()
-        || place.role != Some(Role::Assistant)
-        || content.class.as_deref() == Some("bugfix")
-    {
-        return false;
-    }
-    let said = hash::normalise(&content.text);
-    injected.iter().any(|shown| {
-        shown.contains(&said) || (said.contains(shown) && shown.len() * 5 >= said.len() * 2)
-    })
-}
-
-/// Runs today's rules over every turn whose dialogue is stored.
-pub fn reextract(
-    store: &Store,
-    config: &Config,
-    dry_run: bool,
-    mut progress: impl FnMut(u64, u64),
-) -> Result<Tally> {
-    // A dry run is one transaction, so that a memory found in two turns is counted once.
-    let page = if dry_run { usize::MAX } else { 100 };
-    let (all, mut tally, mut done) = (store.whole_turns()?, Tally::default(), 0);
-    for turns in all.chunks(page) {
-        tally += store.write_unless(dry_run, |tx| {
-            let mut derivation = Derivation::new(tx, config);
-            turns.iter().for_each(|turn| derivation.touch(turn));
-            derivation.finish()
-        })?;
-        done += turns.len() as u64;
-        progress(done, all.len() as u64);
-        crate::store::give_way();
-    }
-    Ok(tally)
 }

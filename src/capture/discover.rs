@@ -1,116 +1,69 @@
-//! Finds transcripts on disk.
+//! Finds the transcripts that there is something to capture from.
 
 use std::collections::HashSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, bail};
-use walkdir::WalkDir;
+use anyhow::{Result, bail, ensure};
 
-use super::Policy;
-use super::source::{Source, stored_path};
+use super::policy::Policy;
+use super::source::{Limit, Source, has_news, stored_path};
 use crate::app::App;
 use crate::config::{Config, Mode};
-use crate::domain::time::{self, Millis};
-use crate::paths;
+use crate::domain::time::Millis;
+use crate::domain::{SessionId, Stamp};
+use crate::host::{self, INTEGRATIONS, Integration};
 use crate::project::Project;
-use crate::store::{Cursor, Store};
-
-/// The key in `meta` of the time before which history was declined, by `install --no-import`.
-pub const HISTORY_START: &str = "history_start";
+use crate::store::{MetaKey, Store};
 
 /// Of a folder's transcripts that were read before, this many of the latest are checked for more.
-const LOOKED_AT: usize = 60;
-
-pub fn history_dir() -> Result<PathBuf> {
-    Ok(paths::claude_dir()?.join("projects"))
-}
-
-pub fn is_transcript_name(path: &Path) -> bool {
-    path.extension()
-        .is_some_and(|extension| extension.eq_ignore_ascii_case("jsonl"))
-        && !path.ends_with("journal.jsonl")
-}
-
-pub fn is_agent_name(path: &Path) -> bool {
-    path.file_name()
-        .is_some_and(|name| name.as_encoded_bytes().starts_with(b"agent-"))
-}
-
-fn transcripts(folder: &Path, depth: usize) -> Vec<PathBuf> {
-    let entries = WalkDir::new(folder)
-        .max_depth(depth)
-        .into_iter()
-        .flatten()
-        .filter(|entry| !entry.file_type().is_dir());
-    entries
-        .map(walkdir::DirEntry::into_path)
-        .filter(|path| is_transcript_name(path))
-        .collect()
-}
+const RECHECKED_FILES: usize = 60;
+/// How far below a host's history folder its transcripts may lie.
+const HISTORY_DEPTH: usize = 6;
+/// Two transcripts that were written this close together may both be in use.
+const SAME_MOMENT: Millis = 5000;
 
 pub fn modified(path: &Path) -> Millis {
-    fs::metadata(path)
-        .and_then(|metadata| metadata.modified())
-        .map_or(0, time::of)
+    fs::metadata(path).map_or(0, |metadata| Stamp::of(&metadata).modified_at)
 }
 
-/// The files of a session's sub-agents. Those that lie `beside` it, as client 2.0 left them, may be any session's.
-pub fn agent_files(main: &Path, beside: bool) -> Vec<PathBuf> {
-    let mut files = transcripts(&main.with_extension("").join("subagents"), 4);
-    let folder = main.parent().filter(|_| beside);
-    files.extend(
-        folder
-            .into_iter()
-            .flat_map(|folder| transcripts(folder, 1))
-            .filter(|path| is_agent_name(path)),
-    );
-    files.sort();
-    files
+fn history_start(store: &Store) -> Result<Millis> {
+    Ok(store.meta(MetaKey::HistoryStart)?.unwrap_or(0))
 }
 
-/// Whether the file's length is not what it was when it was last read.
-pub fn has_news(store: &Store, path: &Path) -> Result<bool> {
-    let length = fs::metadata(path).map_or(0, |metadata| metadata.len());
-    Ok(length > 0 && !store.has_read(&stored_path(path), length)?)
-}
-
-/// The transcripts beside this one that have changed since they were read, with their agents'. Sessions
-/// that crashed, or ran while the store was out of order, are among them.
-pub fn neighbours(store: &Store, transcript: &Path) -> Result<Vec<PathBuf>> {
-    let in_history = |folder: &&Path| {
-        folder
-            .parent()
-            .is_some_and(|parent| parent.ends_with("projects"))
-    };
-    let since = store.meta(HISTORY_START)?.unwrap_or(0);
-    let Some(folder) = transcript.parent().filter(in_history) else {
+/// The transcripts beside this one that have changed since they were read, with their agents'.
+/// Sessions that crashed, or ran while the store was out of order, are among them.
+pub fn neighbours(
+    store: &Store,
+    host: &dyn Integration,
+    transcript: &Path,
+) -> Result<Vec<PathBuf>> {
+    let Some(folder) = host.project_folder(transcript) else {
         return Ok(Vec::new());
     };
-    // Looking at every file would slow each start as history grows. An old session that is resumed has hooks of its own.
-    let start = stored_path(&folder.join(""));
-    let read = store.read_files(&start)?;
-    let settled: HashSet<&str> = read
-        .iter()
-        .skip(LOOKED_AT)
-        .filter_map(|path| path.strip_prefix(&start))
-        .collect();
-    let names = fs::read_dir(folder)
-        .into_iter()
-        .flatten()
-        .flatten()
-        .map(|entry| entry.file_name());
-    let unsettled = names.filter(|name| !name.to_str().is_some_and(|name| settled.contains(name)));
-    let mut files: Vec<PathBuf> = unsettled
-        .map(|name| folder.join(name))
-        .filter(|path| is_transcript_name(path))
-        .collect();
-    files.sort_by_key(|path| is_agent_name(path));
+    // Looking at every file would slow each start as history grows. An old session that is resumed
+    // has hooks of its own.
+    let prefix = stored_path(&folder.join(""));
+    let read = store.read_files(&prefix)?;
+    let old = read.iter().skip(RECHECKED_FILES);
+    let old: HashSet<&str> = old.filter_map(|path| path.strip_prefix(&prefix)).collect();
+    let mut files = Vec::new();
+    for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
+        let name = entry.file_name();
+        let is_old = name.to_str().is_some_and(|name| old.contains(name));
+        if !is_old && host::is_transcript_name(name.as_ref()) {
+            files.push(folder.join(name));
+        }
+    }
+    files.sort_by_key(|path| host.is_agent_transcript(path));
+
+    let since = history_start(store)?;
     let mut found = Vec::new();
     for path in files {
         if has_news(store, &path)? && modified(&path) >= since {
-            let agents = agent_files(&path, false);
-            found.extend([path].into_iter().chain(agents));
+            let agents = host.agent_transcripts(&path, false);
+            found.push(path);
+            found.extend(agents);
         }
     }
     Ok(found)
@@ -118,51 +71,50 @@ pub fn neighbours(store: &Store, transcript: &Path) -> Result<Vec<PathBuf>> {
 
 /// The transcripts that have dialogue which has not been read.
 pub fn behind(app: &App) -> Result<Vec<PathBuf>> {
-    let since = app.store.meta(HISTORY_START)?.unwrap_or(0);
+    let since = history_start(&app.store)?;
     let mut found = Vec::new();
-    for path in transcripts(&history_dir()?, 6) {
-        if modified(&path) < since || !has_news(&app.store, &path)? {
-            continue;
-        }
-        let has_unread = |source: Source| -> Result<bool> {
-            let cursor = Cursor {
-                textless: false,
-                ..app.store.cursor(&source.header.stream())?
-            };
-            // The client writes some bookkeeping after its last hook.
-            let batch = source.read(
-                cursor,
-                Policy::Hook(Mode::Always),
-                &Config::default(),
-                Default::default(),
-            )?;
-            Ok(!source.is_excluded(&app.config) && (!batch.events.is_empty() || !batch.is_last))
-        };
-        if Source::open(&path, None, app)
-            .map_or(Ok(true), |source| source.map_or(Ok(false), has_unread))?
-        {
-            found.push(path);
+    for host in INTEGRATIONS {
+        for path in host::transcripts_under(&host.history_dir()?, HISTORY_DEPTH) {
+            if modified(&path) >= since && has_news(&app.store, &path)? && has_unread(app, &path)? {
+                found.push(path);
+            }
         }
     }
     Ok(found)
 }
 
-/// Whether a session is still the one in use. An MCP server is told its session's id once, and
-/// `/clear` starts a new session without telling it.
-pub fn is_current(app: &App, id: &str, folder: Option<&str>) -> bool {
-    let written = |id| {
-        session(app, id, folder)
-            .ok()
-            .and_then(|(_, path)| path)
-            .map(|path| modified(&path))
+/// The client writes some bookkeeping after its last hook, which does not count.
+fn has_unread(app: &App, path: &Path) -> Result<bool> {
+    let source = match Source::open(path, None, app) {
+        Ok(Some(source)) if !source.is_excluded(&app.config) => source,
+        Ok(_) => return Ok(false),
+        Err(_) => return Ok(true),
     };
-    written(Some(id)).is_some_and(|own| written(None).is_none_or(|latest| latest - own < 5000))
+    let mut cursor = source.cursor(&app.store)?;
+    cursor.textless = false;
+    let policy = Policy::Hook(Mode::Always);
+    let piece = source
+        .read(cursor, policy, &Config::default(), Limit::default())?
+        .piece;
+    Ok(!piece.events.is_empty() || !piece.is_last)
 }
 
-/// The main transcripts in Claude Code's history, the one last written first.
+/// Whether a session is still the one in use. An MCP server is told its session's id once, and
+/// `/clear` starts a new session without telling it.
+pub fn is_current(app: &App, id: &SessionId, folder: Option<&str>) -> bool {
+    let last_written = |id| Some(modified(&session(app, id, folder).ok()?.transcript?));
+    let Some(own) = last_written(Some(id.as_str())) else {
+        return false;
+    };
+    last_written(None).is_none_or(|latest| latest - own < SAME_MOMENT)
+}
+
+/// The one last written first.
 fn main_transcripts() -> Result<Vec<PathBuf>> {
-    let mut files = transcripts(&history_dir()?, 2);
-    files.retain(|path| !is_agent_name(path));
+    let mut files = Vec::new();
+    for host in INTEGRATIONS {
+        files.extend(host.main_transcripts()?);
+    }
     files.sort_by_cached_key(|path| std::cmp::Reverse(modified(path)));
     Ok(files)
 }
@@ -174,79 +126,75 @@ pub fn of_project<'a>(
 ) -> Result<impl Iterator<Item = PathBuf> + use<'a>> {
     let here = Project::of(folder);
     let stored = app.store.project_around(&here)?;
-    Ok(main_transcripts()?.into_iter().filter(move |path| {
-        let cwd = Source::open(path, None, app)
-            .ok()
-            .flatten()
-            .and_then(|source| source.header.cwd);
-        cwd.map(|cwd| Project::of(&cwd)).is_some_and(|project| {
-            project.root == here.root
-                || (stored.is_some()
-                    && app
-                        .store
-                        .find_project(&project)
-                        .is_ok_and(|found| found == stored))
-        })
-    }))
+    let is_here = move |path: &PathBuf| {
+        let Ok(Some(source)) = Source::open(path, None, app) else {
+            return false;
+        };
+        let Some(project) = source.header.cwd.as_deref().map(Project::of) else {
+            return false;
+        };
+        let found = app.store.find_project(&project).ok().flatten();
+        project.root == here.root || (stored.is_some() && found == stored)
+    };
+    Ok(main_transcripts()?.into_iter().filter(is_here))
 }
 
-/// A session's id in the store and its transcript, by its id or else as the latest in a folder's project.
-pub fn session(
-    app: &App,
-    id: Option<&str>,
-    folder: Option<&str>,
-) -> Result<(Option<String>, Option<PathBuf>)> {
-    let (known, files) = match id {
-        Some(id) => {
-            let mut files = main_transcripts()?;
-            files.retain(|path| {
-                path.file_stem()
-                    .is_some_and(|stem| stem.to_string_lossy().starts_with(id))
-            });
-            if files
-                .iter()
-                .any(|path| path.file_stem().is_some_and(|stem| stem == id))
-            {
-                files.retain(|path| path.file_stem().is_some_and(|stem| stem == id));
-            }
-            let known = app.store.sessions_like(id)?;
-            if known.len() > 1
-                || files
-                    .iter()
-                    .any(|path| path.file_name() != files[0].file_name())
-            {
-                bail!("several sessions start with {id:?}; give more of the id");
-            }
-            (known.into_iter().next(), files)
-        }
-        None => {
-            let folder = folder.unwrap_or_default();
-            let stored = app.store.project_around(&Project::of(folder))?;
-            let known = stored
-                .map(|project| app.store.latest_session(project))
-                .transpose()?
-                .flatten();
-            (known, of_project(app, folder)?.take(1).collect())
-        }
+/// A session, as far as the store and the disk know it. At least one of them does.
+pub(super) struct FoundSession {
+    pub stored: Option<SessionId>,
+    pub transcript: Option<PathBuf>,
+}
+
+/// By the start of its id, or else as the latest in a folder's project.
+pub(super) fn session(app: &App, id: Option<&str>, folder: Option<&str>) -> Result<FoundSession> {
+    let mut found = match id {
+        Some(id) => session_by_id(app, id)?,
+        None => latest_session(app, folder.unwrap_or(""))?,
     };
-    let stored_file = known
-        .as_deref()
-        .map(|session| app.store.transcript_of(session))
-        .transpose()?
-        .flatten();
-    match (
-        known,
-        files.into_iter().next().or(stored_file.map(PathBuf::from)),
-        id,
-    ) {
-        (None, None, Some(id)) => {
-            bail!("there is no session {id:?}; `afterword search --agent-tree` lists sessions")
-        }
-        (None, None, None) => {
-            bail!(
+    if found.transcript.is_none() {
+        match (&found.stored, id) {
+            (Some(stored), _) => {
+                found.transcript = app.store.transcript_of(stored)?.map(PathBuf::from);
+            }
+            (None, Some(id)) => {
+                bail!("there is no session {id:?}; `afterword search --agent-tree` lists sessions")
+            }
+            (None, None) => bail!(
                 "this project has no session yet; run it in the project's folder, or name a session"
-            )
+            ),
         }
-        (known, path, _) => Ok((known, path)),
     }
+    Ok(found)
+}
+
+fn session_by_id(app: &App, id: &str) -> Result<FoundSession> {
+    let stem = |path: &Path| {
+        path.file_stem()
+            .unwrap_or_default()
+            .to_string_lossy()
+            .into_owned()
+    };
+    let mut files = main_transcripts()?;
+    files.retain(|path| stem(path).starts_with(id));
+    if files.iter().any(|path| stem(path) == id) {
+        files.retain(|path| stem(path) == id);
+    }
+    let stored = app.store.sessions_like(id)?;
+    ensure!(
+        stored.len() <= 1 && files.iter().all(|path| stem(path) == stem(&files[0])),
+        "several sessions start with {id:?}; give more of the id"
+    );
+    Ok(FoundSession {
+        stored: stored.into_iter().next(),
+        transcript: files.into_iter().next(),
+    })
+}
+
+fn latest_session(app: &App, folder: &str) -> Result<FoundSession> {
+    let stored = match app.project_in(Some(folder))? {
+        Some(project) => app.store.latest_session(project)?,
+        None => None,
+    };
+    let transcript = of_project(app, folder)?.next();
+    Ok(FoundSession { stored, transcript })
 }

@@ -5,15 +5,16 @@ use std::collections::BTreeMap;
 use anyhow::Result;
 use serde::Serialize;
 
-use super::derive::{Derivation, quotes};
+use super::cutting::{self, MIN_REPEATED};
+use super::derive::Derivation;
 use crate::config::Config;
-use crate::domain::{Content, FORGOTTEN, Id, Kind, Origin, Outcome, Tool, time::Millis};
-use crate::store::{GLOBAL, Grave, Sighting, Store, Stored, Tombstone, TurnRow, Tx};
+use crate::domain::time::Millis;
+use crate::domain::{
+    Content, EntryId, FORGOTTEN, Kind, Origin, Outcome, ProjectId, RecordKey, SessionId, Tool,
+};
+use crate::store::{Sighting, Stored, Tombstone, TombstoneKey, TurnRow, Tx};
 use crate::text::cut::{Cutter, skeleton};
 use crate::text::prose;
-
-/// A shorter span is cut only from its own source: elsewhere the same few words are a coincidence.
-const MIN_SPAN: usize = 12;
 
 #[derive(Clone, Copy, Default, Serialize)]
 pub struct Erased {
@@ -25,9 +26,16 @@ pub struct Erased {
 pub struct Erasure<'a> {
     tx: &'a Tx<'a>,
     derivation: Derivation<'a>,
-    /// For each project, the spans to cut and when the last of them was forgotten.
-    spans: BTreeMap<Id, (Vec<String>, Millis)>,
+    repeats: BTreeMap<ProjectId, Repeats>,
     erased: Erased,
+}
+
+/// Wordings to cut out of all of a project's messages and summaries.
+#[derive(Default)]
+struct Repeats {
+    wordings: Vec<String>,
+    /// When the last of them was forgotten.
+    at: Millis,
 }
 
 impl<'a> Erasure<'a> {
@@ -35,283 +43,58 @@ impl<'a> Erasure<'a> {
         Self {
             tx,
             derivation: Derivation::new(tx, config),
-            spans: BTreeMap::new(),
+            repeats: BTreeMap::new(),
             erased: Erased::default(),
         }
     }
 
-    pub fn bury(&mut self, grave: &Grave, project: Id, tombstone: Tombstone) -> Result<()> {
-        let (tx, at) = (self.tx, tombstone.at);
-        tx.bury(grave, project, tombstone)?;
+    /// Stores the tombstone, and erases what it stands for.
+    pub fn apply(
+        &mut self,
+        key: &TombstoneKey,
+        project: ProjectId,
+        tombstone: Tombstone,
+    ) -> Result<()> {
+        let at = tombstone.at;
+        self.tx.save_tombstone(key, project, tombstone)?;
         self.derivation.erased_at = self.derivation.erased_at.max(Some(at));
-        match grave {
-            Grave::Memory(kind, hash) => {
-                let Some(id) = tx.memory_with(project, *kind, hash)? else {
-                    return Ok(());
-                };
-                tx.clear_feedback(id, at)?;
-                let is_older = |sighting: &&Sighting| {
-                    sighting.content.detail.origin != Origin::Manual || sighting.place.at <= at
-                };
-                tx.sightings_of(id, -1)?
-                    .iter()
-                    .filter(is_older)
-                    .try_for_each(|sighting| self.sighting(project, sighting, at))
-            }
-            Grave::Call(record) => tx.sightings_at(record)?.iter().try_for_each(|sighting| {
-                let project = tx
-                    .stored(sighting.memory)?
-                    .map_or(GLOBAL, |memory| memory.project);
-                self.sighting(project, sighting, at)
-            }),
-            Grave::Keyed(key) => {
-                tx.sightings_at(key)?
-                    .iter()
-                    .try_for_each(|sighting| self.unsight(sighting))?;
-                tx.keyed(key)?
-                    .map_or(Ok(()), |entry| self.keyed(&entry, at))
-            }
-            Grave::Session(session) => self.session(session, at),
-            Grave::Project => {
-                tx.sessions_of(project)?
-                    .iter()
-                    .try_for_each(|session| self.session(session, at))?;
-                for id in tx.entries_of(project)? {
-                    tx.sightings_of(id, -1)?
-                        .iter()
-                        .filter(|sighting| sighting.place.at <= at)
-                        .try_for_each(|sighting| self.unsight(sighting))?;
-                    if tx.stored(id)?.is_some_and(|entry| {
-                        !entry.content.kind.is_hashed() && entry.place.at <= at
-                    }) {
-                        self.delete(id)?;
-                    }
-                }
-                Ok(())
-            }
-            Grave::Outdated(key) => tx
-                .keyed(key)?
-                .filter(|summary| summary.changed_at < at)
-                .map_or(Ok(()), |summary| self.delete(summary.id)),
-            Grave::Prompt(_) => Ok(()),
+        match key {
+            TombstoneKey::Memory(kind, hash) => self.erase_memory(project, *kind, hash, at),
+            TombstoneKey::Call(call) => self.erase_findings_of(call, at),
+            TombstoneKey::Keyed(key) => self.erase_keyed(key, at),
+            TombstoneKey::Session(session) => self.erase_session(session, at),
+            TombstoneKey::Project => self.erase_project(project, at),
+            TombstoneKey::Outdated(key) => match self.tx.keyed(key)? {
+                Some(summary) if summary.changed_at < at => self.delete(summary.id),
+                _ => Ok(()),
+            },
+            TombstoneKey::Prompt(_) => Ok(()),
         }
-    }
-
-    fn delete(&mut self, id: Id) -> Result<()> {
-        self.erased.erased += 1;
-        self.tx.delete_entry(id)
-    }
-
-    fn unsight(&mut self, sighting: &Sighting) -> Result<()> {
-        self.erased.erased += u64::from(self.tx.unsight(sighting)?);
-        Ok(())
     }
 
     /// Has a text cut out of all the project's messages and summaries, at the end.
-    pub fn cut(&mut self, project: Id, content: &Content, at: Millis) {
-        let (spans, latest) = self.spans.entry(project).or_default();
-        let long = quotes(content).filter(|span| skeleton(span).len() >= MIN_SPAN);
-        spans.extend(long.flat_map(|span| [span.to_string(), prose::plain(span)]));
-        *latest = at.max(*latest);
-    }
-
-    fn sighting(&mut self, project: Id, sighting: &Sighting, at: Millis) -> Result<()> {
-        let (tx, Sighting { content, place, .. }) = (self.tx, sighting);
-        self.unsight(sighting)?;
-        self.cut(project, content, at);
-        if let Some(source) = tx.keyed(place.uuid.as_deref().unwrap_or(&place.record))? {
-            self.cut_entry(source, &Cutter::new(quotes(content))?, at)?;
-        }
-        let Some(turn) = place
-            .turn
-            .as_deref()
-            .map(|turn| tx.turn(turn))
-            .transpose()?
-            .flatten()
-        else {
-            return Ok(());
-        };
-        for action in turn
-            .previous
-            .iter()
-            .chain([&turn.key])
-            .map(|turn| tx.actions_of(turn))
-            .collect::<Result<Vec<_>>>()?
-            .concat()
-        {
-            let detail = action.result.detail.as_deref().unwrap_or_default();
-            let is_source = action.place.record == place.record;
-            if is_source && action.tool == Tool::Question {
-                let is_forgotten = |answer: &&str| {
-                    answer
-                        .split('\t')
-                        .next()
-                        .is_some_and(|question| content.text.starts_with(question))
-                };
-                let rest: Vec<&str> = detail
-                    .lines()
-                    .filter(|answer| !is_forgotten(answer))
-                    .collect();
-                tx.blank_action(&action.place.record, None, Some(&rest.join("\n")))?;
-            } else if is_source
-                || (action.result.outcome == Outcome::Failed
-                    && !detail.is_empty()
-                    && content.text.contains(detail))
-            {
-                tx.blank_action(&action.place.record, None, None)?;
+    pub fn cut_everywhere(&mut self, project: ProjectId, content: &Content, at: Millis) {
+        let repeats = self.repeats.entry(project).or_default();
+        repeats.at = repeats.at.max(at);
+        for wording in content.wordings() {
+            if skeleton(wording).len() >= MIN_REPEATED {
+                repeats
+                    .wordings
+                    .extend([wording.to_string(), prose::plain(wording)]);
             }
         }
-        self.cut_summaries(&turn, content, at)
-    }
-
-    /// A summary quotes in clipped sentences, and a model rewords them, so searching for the span is not enough.
-    fn cut_summaries(&mut self, turn: &TurnRow, forgotten: &Content, at: Millis) -> Result<()> {
-        self.derivation.touch(&turn.key);
-        self.derivation.touch_session(&turn.session);
-        let whole = skeleton(&prose::plain(&forgotten.text));
-        for key in [
-            Store::turn_summary_key(&turn.key),
-            Store::session_summary_key(&turn.session),
-        ] {
-            let Some(mut summary) = self.tx.keyed(&key)? else {
-                continue;
-            };
-            if summary.content.detail.model.is_some() {
-                summary.content = summary.content.extractive().clone();
-                self.tx.save_entry(
-                    Some(summary.id),
-                    summary.project,
-                    &summary.content,
-                    &summary.place,
-                    at.max(summary.changed_at),
-                )?;
-            }
-            let Content {
-                text,
-                title,
-                detail,
-                ..
-            } = summary.content.clone();
-            let (asked, outcome) = crate::extract::summary::split(&text);
-            let parts = asked
-                .into_iter()
-                .chain([outcome])
-                .chain(title.as_deref())
-                .chain(detail.decisions.iter().map(String::as_str));
-            let pieces = parts
-                .flat_map(prose::sentences)
-                .flat_map(|sentence| sentence.split("; ").flat_map(|piece| piece.split('…')));
-            let quoted = pieces.filter(|piece| {
-                skeleton(piece).len() >= MIN_SPAN && whole.contains(&skeleton(piece))
-            });
-            let own_title = forgotten
-                .title
-                .as_deref()
-                .filter(|title| detail.decisions.iter().any(|decision| decision == title));
-            self.cut_entry(summary, &Cutter::new(quoted.chain(own_title))?, at)?;
-        }
-        Ok(())
-    }
-
-    fn cut_entry(&mut self, entry: Stored, cutter: &Cutter, at: Millis) -> Result<()> {
-        let mut content = entry.content.extractive().clone();
-        content
-            .detail
-            .decisions
-            .retain(|decision| !cutter.finds(decision));
-        for text in [Some(&mut content.text), content.title.as_mut()]
-            .into_iter()
-            .flatten()
-            .chain(&mut content.detail.commits)
-        {
-            if let Some(rest) = cutter.cut(text, FORGOTTEN) {
-                *text = rest;
-            }
-        }
-        if content == entry.content {
-            return Ok(());
-        }
-        // The title is the start of the text, clipped where a span may be half in it.
-        if content.kind == Kind::Summary && content.text != entry.content.text {
-            let (asked, outcome) = crate::extract::summary::split(&content.text);
-            content.title = Some(crate::text::clip(asked.unwrap_or(outcome), 100));
-        }
-        self.erased.cut += 1;
-        self.tx.save_entry(
-            Some(entry.id),
-            entry.project,
-            &content,
-            &entry.place,
-            at.max(entry.changed_at),
-        )?;
-        entry
-            .place
-            .turn
-            .iter()
-            .for_each(|turn| self.derivation.touch(turn));
-        Ok(())
-    }
-
-    fn keyed(&mut self, entry: &Stored, at: Millis) -> Result<()> {
-        self.delete(entry.id)?;
-        entry
-            .place
-            .session
-            .iter()
-            .for_each(|session| self.derivation.touch_session(session));
-        let turn = entry
-            .place
-            .turn
-            .as_deref()
-            .map(|turn| self.tx.turn(turn))
-            .transpose()?
-            .flatten();
-        match turn.filter(|_| entry.content.kind == Kind::Message) {
-            Some(turn) => self.cut_summaries(&turn, &entry.content, at),
-            None => Ok(()),
-        }
-    }
-
-    fn session(&mut self, session: &str, at: Millis) -> Result<()> {
-        let tx = self.tx;
-        tx.sightings_in_session(session)?
-            .iter()
-            .filter(|sighting| sighting.place.at <= at)
-            .try_for_each(|sighting| self.unsight(sighting))?;
-        tx.keyed_in_session(session, at)?
-            .into_iter()
-            .try_for_each(|id| self.delete(id))?;
-        tx.agents_of(session)?
-            .iter()
-            .filter(|agent| agent.started_at <= at)
-            .try_for_each(|agent| tx.delete_agent(agent))?;
-        // Sealing the turns also stops the copies that a fork holds.
-        for turn in tx
-            .turns_of(session)?
-            .into_iter()
-            .filter(|turn| turn.started_at <= at)
-        {
-            tx.delete_actions(&turn.key)?;
-            tx.save_turn(&TurnRow {
-                sealed: true,
-                textless: true,
-                ..turn
-            })?;
-        }
-        self.derivation.touch_session(session);
-        Ok(())
     }
 
     pub fn finish(mut self) -> Result<Erased> {
-        for (project, (spans, at)) in std::mem::take(&mut self.spans) {
-            let (cutter, scope) = (
-                Cutter::new(spans.iter().map(String::as_str))?,
-                Some(project).filter(|project| *project != GLOBAL),
-            );
+        for (project, repeats) in std::mem::take(&mut self.repeats) {
+            let cutter = Cutter::new(repeats.wordings.iter().map(String::as_str))?;
+            // A global note may be quoted in any project.
+            let scope = (project != ProjectId::GLOBAL).then_some(project);
             for id in self.tx.quoting(scope, |text| cutter.finds(text))? {
-                self.tx
-                    .stored(id)?
-                    .map_or(Ok(()), |entry| self.cut_entry(entry, &cutter, at))?;
+                if let Some(entry) = self.tx.stored(id)? {
+                    let rest = cutting::cut_content(&entry.content, &cutter);
+                    self.save_cut(entry, rest, repeats.at)?;
+                }
             }
             self.tx
                 .cut_actions(scope, |text| cutter.cut(text, FORGOTTEN))?;
@@ -319,4 +102,203 @@ impl<'a> Erasure<'a> {
         self.erased.erased += self.derivation.finish()?.removed;
         Ok(self.erased)
     }
+
+    fn delete(&mut self, id: EntryId) -> Result<()> {
+        self.erased.erased += 1;
+        self.tx.delete_entry(id)
+    }
+
+    fn remove_sighting(&mut self, sighting: &Sighting) -> Result<()> {
+        let is_gone = self.tx.remove_sighting(sighting)?;
+        self.erased.erased += u64::from(is_gone);
+        Ok(())
+    }
+
+    fn remove_sightings_until(&mut self, sightings: &[Sighting], at: Millis) -> Result<()> {
+        for sighting in sightings.iter().filter(|sighting| sighting.place.at <= at) {
+            self.remove_sighting(sighting)?;
+        }
+        Ok(())
+    }
+
+    fn erase_memory(
+        &mut self,
+        project: ProjectId,
+        kind: Kind,
+        hash: &str,
+        at: Millis,
+    ) -> Result<()> {
+        let Some(id) = self.tx.memory_with(project, kind, hash)? else {
+            return Ok(());
+        };
+        self.tx.clear_feedback(id, at)?;
+        for sighting in self.tx.sightings_of(id)? {
+            // Asking for something to be remembered outranks having forgotten it before.
+            let is_noted_since =
+                sighting.content.detail.origin == Origin::Manual && sighting.place.at > at;
+            if !is_noted_since {
+                self.erase_sighting(project, &sighting, at)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn erase_findings_of(&mut self, call: &RecordKey, at: Millis) -> Result<()> {
+        for sighting in self.tx.sightings_at(call)? {
+            if let Some(memory) = self.tx.stored(sighting.memory)? {
+                self.erase_sighting(memory.project, &sighting, at)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Removes a sighting, and cuts its words out of all that it was found in.
+    fn erase_sighting(
+        &mut self,
+        project: ProjectId,
+        sighting: &Sighting,
+        at: Millis,
+    ) -> Result<()> {
+        let Sighting { content, place, .. } = sighting;
+        self.remove_sighting(sighting)?;
+        self.cut_everywhere(project, content, at);
+        let source = match &place.uuid {
+            Some(uuid) => uuid.as_str().into(),
+            None => place.record.clone(),
+        };
+        if let Some(message) = self.tx.keyed(&source)? {
+            let rest = cutting::cut_source(&message, content)?;
+            self.save_cut(message, rest, at)?;
+        }
+        if let Some(turn) = self.tx.turn_of(place)? {
+            self.blank_actions(&turn, sighting)?;
+            self.cut_summaries(&turn, content, at)?;
+        }
+        Ok(())
+    }
+
+    /// Erases the answer, plan or error line that a forgotten memory quoted.
+    fn blank_actions(&self, turn: &TurnRow, forgotten: &Sighting) -> Result<()> {
+        let text = &forgotten.content.text;
+        for key in turn.previous.iter().chain([&turn.key]) {
+            for action in self.tx.actions_of(key)? {
+                let call = &action.place.record;
+                let detail = action.result.detail.as_deref().unwrap_or("");
+                let is_source = *call == forgotten.place.record;
+                let is_quoted_error = action.result.outcome == Outcome::Failed
+                    && !detail.is_empty()
+                    && text.contains(detail);
+                if is_source && action.tool == Tool::Question {
+                    self.tx
+                        .blank_action(call, Some(&other_answers(detail, text)))?;
+                } else if is_source || is_quoted_error {
+                    self.tx.blank_action(call, None)?;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// A summary quotes in clipped sentences, and a model rewords them, so searching for the whole
+    /// text is not enough.
+    fn cut_summaries(&mut self, turn: &TurnRow, forgotten: &Content, at: Millis) -> Result<()> {
+        self.derivation.touch(&turn.key);
+        self.derivation.touch_session(&turn.session);
+        for key in [turn.key.summary(), turn.session.summary()] {
+            let Some(mut summary) = self.tx.keyed(&key)? else {
+                continue;
+            };
+            if summary.content.detail.model.is_some() {
+                summary.content = summary.content.extractive().clone();
+                summary.changed_at = summary.changed_at.max(at);
+                self.tx.update_entry(&summary)?;
+            }
+            let rest = cutting::cut_excerpts(&summary.content, forgotten)?;
+            self.save_cut(summary, rest, at)?;
+        }
+        Ok(())
+    }
+
+    fn save_cut(&mut self, mut entry: Stored, rest: Content, at: Millis) -> Result<()> {
+        if rest == entry.content {
+            return Ok(());
+        }
+        entry.content = rest;
+        entry.changed_at = entry.changed_at.max(at);
+        self.tx.update_entry(&entry)?;
+        self.derivation.touch_turn_of(&entry.place);
+        self.erased.cut += 1;
+        Ok(())
+    }
+
+    fn erase_keyed(&mut self, key: &RecordKey, at: Millis) -> Result<()> {
+        for sighting in self.tx.sightings_at(key)? {
+            self.remove_sighting(&sighting)?;
+        }
+        let Some(entry) = self.tx.keyed(key)? else {
+            return Ok(());
+        };
+        self.delete(entry.id)?;
+        if let Some(session) = &entry.place.session {
+            self.derivation.touch_session(session);
+        }
+        if entry.content.kind == Kind::Message
+            && let Some(turn) = self.tx.turn_of(&entry.place)?
+        {
+            self.cut_summaries(&turn, &entry.content, at)?;
+        }
+        Ok(())
+    }
+
+    fn erase_session(&mut self, session: &SessionId, at: Millis) -> Result<()> {
+        let tx = self.tx;
+        self.remove_sightings_until(&tx.sightings_in_session(session)?, at)?;
+        for id in tx.keyed_in_session(session, at)? {
+            self.delete(id)?;
+        }
+        for agent in tx.agents_of(session)? {
+            if agent.started_at <= at {
+                tx.delete_agent(&agent)?;
+            }
+        }
+        // Sealing the turns also stops the copies that a fork holds.
+        for turn in tx.turns_of(session)? {
+            if turn.started_at <= at {
+                tx.delete_actions(&turn.key)?;
+                tx.seal_turn(&turn.key)?;
+            }
+        }
+        self.derivation.touch_session(session);
+        Ok(())
+    }
+
+    fn erase_project(&mut self, project: ProjectId, at: Millis) -> Result<()> {
+        let tx = self.tx;
+        for session in tx.sessions_of(project)? {
+            self.erase_session(&session, at)?;
+        }
+        for id in tx.entries_of(project)? {
+            self.remove_sightings_until(&tx.sightings_of(id)?, at)?;
+            if let Some(entry) = tx.stored(id)?
+                && !entry.content.kind.is_hashed()
+                && entry.place.at <= at
+            {
+                self.delete(id)?;
+            }
+        }
+        Ok(())
+    }
+}
+
+/// A call's answers, one a line, without the one that became the `forgotten` decision.
+fn other_answers(answers: &str, forgotten: &str) -> String {
+    let is_kept = |line: &&str| {
+        let question = line.split('\t').next().unwrap_or(line);
+        !forgotten.starts_with(question)
+    };
+    answers
+        .lines()
+        .filter(is_kept)
+        .collect::<Vec<_>>()
+        .join("\n")
 }

@@ -4,215 +4,248 @@ use std::collections::{HashMap, HashSet};
 
 use anyhow::Result;
 
+use super::cursor::Cursor;
 use super::derive::Derivation;
+use super::placing::{self, Admission, Placed};
+use super::policy::Policy;
+use super::request::{PayloadMessages, Request};
 use super::source::Batch;
-use super::{Policy, Request, Talk, Tally, admit, lineage, payload, placing};
+use super::tally::Tally;
+use super::{admit, lineage, provisional};
 use crate::config::{Config, Mode};
-use crate::domain::{Action, Id, Kind, Level, Message, Outcome, Place, Tool, ToolResult, time};
+use crate::domain::{
+    Action, Digest, HostName, Kind, Level, Message, Outcome, Place, ProjectId, RecordKey,
+    SessionId, Tool, ToolResult, TurnKey, time,
+};
 use crate::project::Project;
-use crate::store::{Barred, Evidence, Grave, JobKind, TurnRow, Tx};
-use crate::transcript::{Event, Host};
+use crate::store::{
+    Job, MetaKey, ProjectEvidence, SessionRow, TombstoneKey, TurnRow, Tx, WithheldBy,
+};
+use crate::transcript::Event;
 
-/// The key in `meta` of the time of the last capture.
-pub const LAST_CAPTURE: &str = "last_capture";
-
-/// Returns `None`, having changed nothing, if another process has moved the cursor.
-pub fn commit(
+/// Commits a batch, with the messages of the `request` that it lacks. Returns `None`, having
+/// changed nothing, if another process has moved the cursor.
+pub fn commit_batch(
     tx: &Tx,
     config: &Config,
     policy: Policy,
     batch: Batch,
-    talk: Option<(&Request, &Talk)>,
+    request: Option<&Request>,
 ) -> Result<Option<Tally>> {
     let Batch {
+        path,
         header,
+        project,
+        piece,
         mut cursor,
-        mut events,
-        ..
     } = batch;
     let stream = header.stream();
-    if tx.cursor(&stream)?.revision != cursor.revision {
+    if Cursor::load(tx, &stream)?.revision != cursor.revision {
         return Ok(None);
     }
-    tx.ensure_stream(&stream, &batch.path)?;
-    // A transcript that names no folder leaves only the payload's.
-    let from_payload = talk
-        .and_then(|(request, _)| request.cwd.as_deref())
-        .filter(|_| batch.project.is_none())
-        .map(Project::of);
-    let evidence = if batch.project.is_some() {
-        batch.evidence
-    } else {
-        Evidence::Payload
+    tx.ensure_stream(&stream, &path)?;
+    let (project, evidence) = match project {
+        Some(project) if header.agent.is_none() => (Some(project), ProjectEvidence::OwnTranscript),
+        Some(project) => (Some(project), ProjectEvidence::OtherTranscript),
+        None => {
+            let folder = request.and_then(|request| request.cwd.as_deref());
+            (folder.map(Project::of), ProjectEvidence::Payload)
+        }
     };
-    let mut ingest = Ingest::new(
-        tx,
-        config,
-        policy,
-        header.host,
-        batch.project.as_ref().or(from_payload.as_ref()),
-    )?;
+    let mut ingest = Ingest::new(tx, config, policy, header.host, project.as_ref())?;
     ingest.session(&header.session, evidence)?;
+    // The transcript's own marks must be there before the payload is compared with them.
+    ingest.apply(piece.events)?;
 
+    let tail = piece.tail;
     let mut awaits_record = false;
-    if let Some((request, talk)) = talk {
-        // The transcript's own marks must be there before the payload is compared with them.
-        ingest.apply(std::mem::take(&mut events))?;
-        let state = &cursor.end.state;
-        let is_same_prompt = request.prompt_id.is_none()
-            || state.prompt_id.is_none()
-            || request.prompt_id == state.prompt_id;
-        let turn = state
-            .turn
-            .clone()
-            .filter(|_| is_same_prompt || talk.agent.is_some());
-        let base = Place {
+    if let Some(request) = request
+        && let Some(payload) = &request.payload
+    {
+        let is_new_prompt = matches!(
+            (&request.prompt_id, &tail.prompt_id),
+            (Some(requested), Some(last_read)) if requested != last_read
+        );
+        let continues_turn = !is_new_prompt || payload.agent.is_some();
+        let place = Place {
             session: Some(header.session.clone()),
             stream: Some(stream.clone()),
-            turn,
-            position: cursor.end.position.lines,
-            claim: header.opened_at,
+            turn: if continues_turn {
+                tail.turn.clone()
+            } else {
+                None
+            },
+            position: tail.position,
+            opened_at: header.opened_at,
             ..Place::default()
         };
-        events = payload::events(tx, request, talk, base)?;
+        let events = provisional::events(tx, request, payload, place)?;
         awaits_record = !events.is_empty() && policy.level() > Level::Nothing;
+        ingest.apply(events)?;
     }
-    ingest.apply(events)?;
 
-    let last_turn = cursor
-        .end
-        .state
-        .turn
-        .as_deref()
-        .map(|turn| tx.turn(turn))
-        .transpose()?
-        .flatten();
-    cursor.textless = last_turn.is_some_and(|turn| turn.textless && admit::is_open(&turn, policy));
+    cursor.textless = false;
+    if let Some(key) = &tail.turn
+        && let Some(turn) = tx.turn(key)?
+    {
+        cursor.textless = turn.textless && admit::is_open(&turn, policy);
+    }
     cursor.passed_over |= ingest.passed_over;
     cursor.text_withheld |= ingest.text_withheld;
     cursor.revision += 1;
-    let stream = tx.save_cursor(&stream, &batch.path, &cursor, batch.whole)?;
+    let stream = cursor.save(tx, &stream, &path, piece.stamp)?;
     if awaits_record && config.worker.auto {
-        tx.queue(JobKind::CatchUp, stream, time::now())?;
+        tx.queue(Job::CatchUp(stream), time::now())?;
     }
-    Ok(Some(Tally {
-        skipped: batch.skipped,
-        ..ingest.finish()?
-    }))
+    let mut tally = ingest.finish()?;
+    tally.skipped = piece.skipped;
+    Ok(Some(tally))
 }
 
-pub struct Ingest<'a> {
+/// Commits messages for which there is no transcript.
+pub fn commit_payload(
+    tx: &Tx,
+    config: &Config,
+    policy: Policy,
+    project: Option<&Project>,
+    request: &Request,
+    payload: &PayloadMessages,
+) -> Result<Tally> {
+    let session = provisional::session_of(request, payload);
+    let mut ingest = Ingest::new(tx, config, policy, HostName::default(), project)?;
+    ingest.session(&session, ProjectEvidence::Payload)?;
+    let place = Place {
+        position: tx.last_position(&session, payload.agent_id())?,
+        session: Some(session),
+        opened_at: request.at,
+        ..Place::default()
+    };
+    let mut events = provisional::events(tx, request, payload, place)?;
+    provisional::add_edits(&mut events, &payload.files_changed, project);
+    ingest.apply(events)?;
+    ingest.finish()
+}
+
+struct Ingest<'a> {
     tx: &'a Tx<'a>,
     config: &'a Config,
     policy: Policy,
-    host: Host,
-    project: Id,
+    host: HostName,
+    project: ProjectId,
     /// Each session's project.
-    sessions: HashMap<String, Id>,
-    turns: HashMap<String, TurnRow>,
+    sessions: HashMap<SessionId, ProjectId>,
+    turns: HashMap<TurnKey, TurnRow>,
     /// The turns that this transcript owns and that were read from their start.
-    whole: HashSet<String>,
+    read_whole: HashSet<TurnKey>,
     derivation: Derivation<'a>,
     passed_over: bool,
     text_withheld: bool,
 }
 
 impl<'a> Ingest<'a> {
-    pub fn new(
+    fn new(
         tx: &'a Tx<'a>,
         config: &'a Config,
         policy: Policy,
-        host: Host,
+        host: HostName,
         project: Option<&Project>,
     ) -> Result<Self> {
-        let project = tx.ensure_project(project.unwrap_or(&Project::named("unknown")))?;
-        let (sessions, turns, whole, passed_over, text_withheld) = Default::default();
-        let derivation = Derivation::new(tx, config);
         Ok(Self {
             tx,
             config,
             policy,
             host,
-            project,
-            sessions,
-            turns,
-            whole,
-            derivation,
-            passed_over,
-            text_withheld,
+            project: tx.ensure_project(project.unwrap_or(&Project::named("unknown")))?,
+            sessions: HashMap::new(),
+            turns: HashMap::new(),
+            read_whole: HashSet::new(),
+            derivation: Derivation::new(tx, config),
+            passed_over: false,
+            text_withheld: false,
         })
     }
 
-    /// Returns the session's project.
-    pub fn session(&mut self, key: &str, evidence: Evidence) -> Result<Id> {
-        if let Some(project) = self.sessions.get(key) {
+    /// Makes sure that the session is stored, and returns its project.
+    fn session(&mut self, id: &SessionId, evidence: ProjectEvidence) -> Result<ProjectId> {
+        if let Some(project) = self.sessions.get(id) {
             return Ok(*project);
         }
-        if self
-            .tx
-            .ensure_session(key, self.host.as_str(), self.project, evidence)?
-        {
-            self.tx
-                .turns_of(key)?
-                .iter()
-                .for_each(|turn| self.derivation.touch(&turn.key));
+        let session = SessionRow {
+            id: id.clone(),
+            host: self.host.to_string(),
+            project: self.project,
+        };
+        let has_moved = self.tx.ensure_session(&session, evidence)?;
+        if has_moved {
+            for turn in self.tx.turns_of(id)? {
+                self.derivation.touch(&turn.key);
+            }
         }
-        let project = self.tx.session_project(key)?.unwrap_or(self.project);
-        self.sessions.insert(key.into(), project);
+        let project = self.tx.session_project(id)?.unwrap_or(self.project);
+        self.sessions.insert(session.id, project);
         Ok(project)
     }
 
-    fn project_of(&mut self, place: &Place) -> Result<Id> {
-        self.session(
-            place.session.as_deref().unwrap_or_default(),
-            Evidence::OtherTranscript,
-        )
+    fn project_of(&mut self, place: &Place) -> Result<ProjectId> {
+        match &place.session {
+            Some(session) => self.session(session, ProjectEvidence::OtherTranscript),
+            None => Ok(self.project),
+        }
+    }
+
+    fn known_turn(&self, key: &TurnKey) -> Result<Option<TurnRow>> {
+        match self.turns.get(key) {
+            Some(turn) => Ok(Some(turn.clone())),
+            None => self.tx.turn(key),
+        }
     }
 
     /// The turn that a place is in, after `change`. A new turn is admitted here.
-    fn turn(&mut self, place: &Place, change: impl FnOnce(&mut TurnRow)) -> Result<TurnRow> {
-        let key = place.turn.as_deref().unwrap_or_default();
+    fn update_turn(&mut self, place: &Place, change: impl FnOnce(&mut TurnRow)) -> Result<TurnRow> {
         let project = self.project_of(place)?;
-        let known = self
-            .turns
-            .remove(key)
-            .map_or_else(|| self.tx.turn(key), |turn| Ok(Some(turn)))?;
-        let mut turn = known.clone().map_or_else(
-            || admit::new_turn(self.tx, self.config, self.policy, project, place),
-            Ok,
-        )?;
+        let key = place.turn.clone().unwrap_or_default();
+        let known = self.known_turn(&key)?;
+        let mut turn = match &known {
+            Some(known) => known.clone(),
+            None => admit::new_turn(self.tx, self.config, self.policy, project, place)?,
+        };
         change(&mut turn);
         turn.sealed |= self.policy == Policy::Hook(Mode::Off);
         if known.as_ref() != Some(&turn) {
             self.tx.save_turn(&turn)?;
         }
-        self.turns.insert(key.into(), turn.clone());
+        self.turns.insert(key, turn.clone());
         Ok(turn)
     }
 
-    /// Whether more of the place's turn may be stored.
-    fn admits(&mut self, place: &Place) -> Result<bool> {
-        let turn = self.turn(place, |_| {})?;
+    /// The place's turn, if more of it may be stored.
+    fn open_turn(&mut self, place: &Place) -> Result<Option<TurnRow>> {
+        let turn = self.update_turn(place, |_| {})?;
         let is_open = admit::is_open(&turn, self.policy);
         self.passed_over |= !turn.sealed && (!is_open || turn.level < Level::Everything);
-        Ok(is_open)
+        Ok(is_open.then_some(turn))
     }
 
-    pub fn apply(&mut self, events: Vec<Event>) -> Result<()> {
-        // A turn's fate may show only in its last record, so it is settled before anything is stored.
-        events.iter().try_for_each(|event| self.settle(event))?;
+    fn apply(&mut self, events: Vec<Event>) -> Result<()> {
+        // A turn's fate may show only in its last record, so that goes before anything is stored.
+        for event in &events {
+            match event {
+                Event::Turn { place, previous } => self.start_turn(place, previous.as_ref())?,
+                Event::Prompt { turn, id } => self.seal_if_typed_while_off(turn, id)?,
+                Event::Message { message, digest } => {
+                    self.follow_payloads_mode(&message.place, *digest)?;
+                }
+                _ => {}
+            }
+        }
         for event in events {
             match event {
-                Event::Message { message, saying } => self.message(message, saying)?,
+                Event::Message { message, digest } => self.message(message, digest)?,
                 Event::Call(action) => self.call(&action)?,
-                Event::Result { call, result } => self.result(&call, &result)?,
+                Event::Result { call, result } => self.result(&call, result)?,
                 Event::Agent { agent, prompt_hash } => {
-                    let turn = lineage::turn_of(&agent);
-                    if self
-                        .turns
-                        .get(&turn)
-                        .is_some_and(|turn| admit::is_open(turn, self.policy))
-                    {
+                    let turn = self.turns.get(&agent.turn());
+                    if turn.is_some_and(|turn| admit::is_open(turn, self.policy)) {
                         lineage::link(self.tx, agent, prompt_hash)?;
                     }
                 }
@@ -222,152 +255,135 @@ impl<'a> Ingest<'a> {
         Ok(())
     }
 
-    fn settle(&mut self, event: &Event) -> Result<()> {
+    fn start_turn(&mut self, place: &Place, previous: Option<&TurnKey>) -> Result<()> {
+        // Some files hold their records twice, and then the first turn seems to follow the last.
+        let mut earlier = None;
+        if let Some(key) = previous
+            && let Some(turn) = self.known_turn(key)?
+            && turn.started_at <= place.at
+        {
+            earlier = Some(turn.key);
+        }
         let (config, policy) = (self.config, self.policy);
-        match event {
-            Event::Turn { place, previous } => {
-                // Some files hold their records twice, and then the first turn seems to follow the last.
-                let previous = previous
-                    .as_deref()
-                    .map(|previous| self.tx.turn(previous))
-                    .transpose()?
-                    .flatten();
-                let previous = previous
-                    .filter(|previous| previous.started_at <= place.at)
-                    .map(|previous| previous.key);
-                let turn = self.turn(place, |turn| {
-                    admit::reopen(turn, config, policy);
-                    if place.claim < turn.claim || turn.previous.is_none() {
-                        (turn.claim, turn.previous) = (turn.claim.min(place.claim), previous);
-                    }
+        let turn = self.update_turn(place, |turn| {
+            admit::reopen(turn, config, policy);
+            if place.opened_at < turn.opened_at || turn.previous.is_none() {
+                turn.opened_at = turn.opened_at.min(place.opened_at);
+                turn.previous = earlier;
+            }
+        })?;
+        if place.opened_at == turn.opened_at {
+            self.read_whole.insert(turn.key);
+        }
+        Ok(())
+    }
+
+    fn seal_if_typed_while_off(&mut self, turn: &TurnKey, prompt_id: &str) -> Result<()> {
+        if self
+            .tx
+            .has_tombstone(&TombstoneKey::Prompt(prompt_id.into()))?
+            && let Some(known) = self.known_turn(turn)?
+        {
+            let place = Place {
+                turn: Some(known.key),
+                session: Some(known.session),
+                ..Place::default()
+            };
+            self.update_turn(&place, |turn| turn.sealed = true)?;
+        }
+        Ok(())
+    }
+
+    /// If a mode kept this text out when it came in a payload, the same goes for its turn.
+    fn follow_payloads_mode(&mut self, place: &Place, digest: Digest) -> Result<()> {
+        match placing::withheld_by(self.tx, place, digest)? {
+            Some(WithheldBy::Off) => {
+                self.update_turn(place, |turn| turn.sealed = true)?;
+            }
+            Some(WithheldBy::Manual) if self.policy != Policy::Explicit && self.is_whole(place) => {
+                self.update_turn(place, |turn| {
+                    turn.level = Level::Nothing;
+                    turn.textless = true;
                 })?;
-                if place.claim == turn.claim {
-                    self.whole.insert(turn.key);
-                }
             }
-            Event::Prompt { turn, id } if self.tx.is_buried(&Grave::Prompt(id.clone()))? => {
-                if let Some(known) = self.tx.turn(turn)? {
-                    self.turn(
-                        &Place {
-                            turn: Some(known.key),
-                            session: Some(known.session),
-                            ..Place::default()
-                        },
-                        |turn| turn.sealed = true,
-                    )?;
-                }
-            }
-            Event::Message {
-                message: Message { place, .. },
-                saying,
-            } => match placing::barred(self.tx, place, *saying)? {
-                Some(Barred::Off) => drop(self.turn(place, |turn| turn.sealed = true)?),
-                Some(Barred::Manual)
-                    if policy != Policy::Explicit
-                        && self
-                            .whole
-                            .contains(place.turn.as_deref().unwrap_or_default()) =>
-                {
-                    self.turn(place, |turn| {
-                        (turn.level, turn.textless) = (Level::Nothing, true)
-                    })?;
-                }
-                _ => {}
-            },
             _ => {}
         }
         Ok(())
     }
 
-    fn message(&mut self, message: Message, saying: i64) -> Result<()> {
-        let (project, is_open) = (
-            self.project_of(&message.place)?,
-            self.admits(&message.place)?,
-        );
-        let turn = self.turn(&message.place, |_| {})?;
-        let barred = admit::barring(self.policy).filter(|_| message.place.is_provisional());
-        let may_add = is_open && !turn.textless && self.config.capture.messages;
-        let placed = placing::place(
-            &mut self.derivation,
-            project,
-            &message,
-            saying,
-            barred,
-            may_add,
-        )?;
-        if placed == placing::Placed::Withheld && is_open {
-            self.text_withheld = true;
-            self.turn(&message.place, |turn| turn.textless = true)?;
-        }
+    fn is_whole(&self, place: &Place) -> bool {
+        let turn = place.turn.as_ref();
+        turn.is_some_and(|turn| self.read_whole.contains(turn))
+    }
+
+    fn message(&mut self, message: Message, digest: Digest) -> Result<()> {
+        let project = self.project_of(&message.place)?;
+        let open_turn = self.open_turn(&message.place)?;
+        let admission = match &open_turn {
+            Some(turn) if !turn.textless && self.config.capture.messages => Admission::Store,
+            _ => Admission::MarkOnly(self.policy.withheld_by()),
+        };
+        let placed = placing::place(&mut self.derivation, project, &message, digest, admission)?;
+        let tally = &mut self.derivation.tally;
         match placed {
-            placing::Placed::Forgotten => self.derivation.tally.withheld += 1,
-            placing::Placed::Withheld => {}
-            _ => self
-                .derivation
-                .tally
-                .count(Kind::Message, placed == placing::Placed::New),
+            Placed::New | Placed::Known => tally.count(Kind::Message, placed == Placed::New),
+            Placed::Forgotten => tally.withheld += 1,
+            Placed::Withheld => {}
         }
-        if is_open && placed != placing::Placed::Forgotten && self.whole.contains(&turn.key) {
-            self.derivation
-                .offer(message, placed == placing::Placed::Withheld);
+        if open_turn.is_none() || placed == Placed::Forgotten {
+            return Ok(());
+        }
+        if placed == Placed::Withheld {
+            self.text_withheld = true;
+            self.update_turn(&message.place, |turn| turn.textless = true)?;
+        }
+        if self.is_whole(&message.place) {
+            if placed == Placed::Withheld {
+                self.derivation.touch_turn_of(&message.place);
+            }
+            self.derivation.offer(message);
         }
         Ok(())
     }
 
     fn call(&mut self, action: &Action) -> Result<()> {
-        if !self.admits(&action.place)? {
+        if self.open_turn(&action.place)?.is_none() {
             return Ok(());
         }
-        let known = self.tx.action(&action.place.record)?;
-        if known
-            .as_ref()
-            .is_some_and(|known| known.place.ownership() <= action.place.ownership())
-        {
-            return Ok(());
+        if let Some(known) = self.tx.action(&action.place.record)? {
+            if !action.place.outranks(&known.place) {
+                return Ok(());
+            }
+            self.derivation.touch_turn_of(&known.place);
         }
         self.tx.save_action(action)?;
-        for place in known
-            .iter()
-            .map(|known| &known.place)
-            .chain([&action.place])
+        self.action_changed(action)
+    }
+
+    fn result(&mut self, call: &RecordKey, result: ToolResult) -> Result<()> {
+        if let Some(mut action) = self.tx.action(call)?
+            && action.result.outcome == Outcome::Pending
+            && self.open_turn(&action.place)?.is_some()
         {
-            self.derivation
-                .touch(place.turn.as_deref().unwrap_or_default());
-        }
-        self.spawned(action)
-    }
-
-    fn result(&mut self, call: &str, result: &ToolResult) -> Result<()> {
-        let Some(action) = self
-            .tx
-            .action(call)?
-            .filter(|action| action.result.outcome == Outcome::Pending)
-        else {
-            return Ok(());
-        };
-        if !self.admits(&action.place)? {
-            return Ok(());
-        }
-        self.tx.finish_action(call, result)?;
-        self.derivation
-            .touch(action.place.turn.as_deref().unwrap_or_default());
-        self.spawned(&Action {
-            result: result.clone(),
-            ..action
-        })
-    }
-
-    fn spawned(&mut self, action: &Action) -> Result<()> {
-        if action.tool == Tool::Agent {
-            lineage::link_call(self.tx, action)?
-                .iter()
-                .for_each(|turn| self.derivation.touch(turn));
+            self.tx.finish_action(call, &result)?;
+            action.result = result;
+            self.action_changed(&action)?;
         }
         Ok(())
     }
 
-    pub fn finish(self) -> Result<Tally> {
-        self.tx.set_meta(LAST_CAPTURE, time::now())?;
+    fn action_changed(&mut self, action: &Action) -> Result<()> {
+        self.derivation.touch_turn_of(&action.place);
+        if action.tool == Tool::Agent {
+            for turn in lineage::link_call(self.tx, action)? {
+                self.derivation.touch(&turn);
+            }
+        }
+        Ok(())
+    }
+
+    fn finish(self) -> Result<Tally> {
+        self.tx.set_meta(MetaKey::LastCapture, time::now())?;
         self.derivation.finish()
     }
 }

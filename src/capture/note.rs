@@ -1,133 +1,105 @@
-//! Notes that a person or Claude asks us to remember.
+//! Notes that a person or an agent asks us to remember.
 
 use anyhow::{Context, Result, ensure};
 
+use super::{policy, spool};
 use crate::app::App;
-use crate::domain::{Content, Detail, Entry, Id, Kind, Origin, Place, time};
+use crate::config::Config;
+use crate::domain::time::{self, Millis};
+use crate::domain::{
+    Content, Detail, Entry, EntryId, Kind, MemoryType, Origin, Place, Producer, ProjectId,
+    RecordKey, SessionId, extend_unique,
+};
 use crate::extract::{self, insight};
 use crate::project::Project;
-use crate::redact::redact;
-use crate::store::GLOBAL;
-use crate::text::hash;
+use crate::redact::{MASK, redact};
+use crate::store::Tx;
 use crate::transcript::clean_message;
 
 pub const MAX_NOTE: usize = 1 << 20;
+const NOTE_QUALITY: f64 = 0.8;
 
-const TYPES: [&str; 12] = [
-    "pattern",
-    "architecture",
-    "best_practice",
-    "gotcha",
-    "general",
-    "decision",
-    "bugfix",
-    "discovery",
-    "preference",
-    "turn",
-    "agent",
-    "session",
-];
-
-#[derive(Default)]
 pub struct Note {
     pub text: String,
-    pub class: Option<String>,
+    pub producer: Producer,
+    pub memory_type: Option<MemoryType>,
     pub tags: Vec<String>,
     /// The folder whose project it belongs to. With none it is global.
     pub folder: Option<String>,
-    pub replaces: Option<Id>,
-    pub session: Option<String>,
+    pub replaces: Option<EntryId>,
+    pub session: Option<SessionId>,
 }
 
-/// Reads a type as people write it: `Best-Practice` is `best_practice`.
-pub fn spell_type(name: &str) -> String {
-    name.trim().to_lowercase().replace(['-', ' '], "_")
-}
-
-pub fn parse_type(name: &str) -> Result<String> {
-    let class = spell_type(name);
-    ensure!(
-        TYPES.contains(&class.as_str()),
-        "{name:?} is not a type; use one of: {}",
-        TYPES.join(", ")
-    );
-    Ok(class)
-}
-
-/// Stores the text's insight blocks as insights and the rest as a note. Returns each with whether it is new.
+/// Stores the text's insight blocks as insights and the rest as a note. Returns each with whether
+/// it is new.
 pub fn remember(app: &App, note: &Note) -> Result<Vec<(Entry, bool)>> {
     ensure!(
         note.text.len() <= MAX_NOTE,
         "a note may be at most 1 MiB; split it, or `afterword import` a transcript"
     );
-    super::begin_explicitly(app)?;
+    spool::begin_explicitly(app)?;
     let project = note.folder.as_deref().map(Project::of);
-    let is_excluded = note
-        .folder
-        .as_ref()
-        .zip(project.as_ref())
-        .is_some_and(|(folder, project)| super::source::is_excluded(folder, project, &app.config));
-    ensure!(
-        !is_excluded,
-        "this project is in capture.exclude_projects, so nothing is stored from it; use --global for a general note"
-    );
-    let contents = contents(app, note)?;
-
-    let stored = app.store.write_durably(|tx| {
-        let project = match &project {
-            Some(project) => tx
-                .project_around(project)?
-                .map_or_else(|| tx.ensure_project(project), Ok)?,
-            None => GLOBAL,
-        };
-        let at = time::now();
-        let record = format!(
-            "@{}",
-            hash::key(&[&at.to_string(), &std::process::id().to_string()])
+    if let (Some(folder), Some(project)) = (&note.folder, &project) {
+        ensure!(
+            !policy::is_excluded(folder, project, &app.config),
+            "this project is in capture.exclude_projects, so nothing is stored from it; \
+             only a global note can be"
         );
+    }
+    let contents = contents(note, &app.config)?;
+
+    app.store.write_durably(|tx| {
+        let project = project_id(tx, project.as_ref())?;
+        let at = time::now();
         let place = Place {
-            record,
+            record: RecordKey::synthetic(&[&at.to_string(), &std::process::id().to_string()]),
             at,
             session: note.session.clone(),
             ..Place::default()
         };
         let mut stored = Vec::new();
         for content in &contents {
-            let (id, is_new) = tx.sight(project, &hash::content(&content.text), content, &place)?;
+            let (id, is_new) = tx.add_sighting(project, content, &place)?;
             stored.push((tx.keeper_of(id)?.unwrap_or(id), is_new));
         }
         if let (Some(old), Some((new, _))) = (note.replaces, stored.first()) {
-            let replaced = tx.entry(old)?.with_context(|| {
-                format!("there is no entry {old} to replace; `afterword search` shows ids")
-            })?;
-            let old = replaced.merged_into.unwrap_or(old);
-            ensure!(
-                replaced.kind != Kind::Message,
-                "entry {old} is a message, and only memories can be replaced"
-            );
-            ensure!(old != *new, "that is the text of entry {old} already");
-            // Going back to an earlier wording makes that one current again.
-            tx.set_successor(*new, None, at)?;
-            tx.set_successor(old, Some(*new), at)?;
-            if replaced.pinned {
-                tx.set_pinned(*new, true, at)?;
-            }
+            replace(tx, old, *new, at)?;
         }
-        Ok(stored)
-    })?;
-    stored
-        .into_iter()
-        .filter_map(|(id, is_new)| {
-            app.store
-                .entry(id)
-                .map(|entry| Some((entry?, is_new)))
-                .transpose()
-        })
-        .collect()
+        let with_entry = |(id, is_new)| Ok((tx.existing_entry(id)?, is_new));
+        stored.into_iter().map(with_entry).collect()
+    })
 }
 
-fn contents(app: &App, note: &Note) -> Result<Vec<Content>> {
-    let config = &app.config;
+fn project_id(tx: &Tx, project: Option<&Project>) -> Result<ProjectId> {
+    let Some(project) = project else {
+        return Ok(ProjectId::GLOBAL);
+    };
+    match tx.project_around(project)? {
+        Some(id) => Ok(id),
+        None => tx.ensure_project(project),
+    }
+}
+
+fn replace(tx: &Tx, old: EntryId, new: EntryId, at: Millis) -> Result<()> {
+    let replaced = tx
+        .entry(old)?
+        .with_context(|| format!("there is no entry {old} to replace; a search shows ids"))?;
+    let old = replaced.shown_as();
+    ensure!(
+        replaced.content.kind != Kind::Message,
+        "entry {old} is a message, and only memories can be replaced"
+    );
+    ensure!(old != new, "that is the text of entry {old} already");
+    // Going back to an earlier wording makes that one current again.
+    tx.set_successor(new, None, at)?;
+    tx.set_successor(old, Some(new), at)?;
+    if replaced.pinned {
+        tx.set_pinned(new, true, at)?;
+    }
+    Ok(())
+}
+
+fn contents(note: &Note, config: &Config) -> Result<Vec<Content>> {
     ensure!(
         !config.excludes_text(&note.text),
         "the text matches capture.exclude_patterns, so it is not stored"
@@ -135,44 +107,46 @@ fn contents(app: &App, note: &Note) -> Result<Vec<Content>> {
     let text = clean_message(&note.text.replace("\r\n", "\n"), config)
         .context("there is no text to store")?;
     ensure!(
-        text != crate::redact::MASK,
+        text != MASK,
         "the text is all private or secret, so there is nothing to store"
     );
-    let class = note.class.as_deref().map(parse_type).transpose()?;
 
     let mut contents = insight::find(&text, &config.insights);
-    for insight in contents.iter_mut().filter(|_| {
-        class
-            .as_deref()
-            .is_some_and(|class| TYPES[..5].contains(&class))
-    }) {
-        insight.class = class.clone();
+    if note
+        .memory_type
+        .as_ref()
+        .is_some_and(MemoryType::is_for_insights)
+    {
+        for insight in &mut contents {
+            insight.memory_type = note.memory_type.clone();
+        }
     }
     let rest = insight::remainder(&text, &config.insights);
     if !rest.is_empty() {
-        let title = Some(extract::title(&rest));
         contents.push(Content {
-            class,
-            title,
+            memory_type: note.memory_type.clone(),
+            title: Some(extract::title(&rest)),
             text: rest,
             confidence: Some(1.0),
-            quality: Some(0.8),
+            quality: Some(NOTE_QUALITY),
             ..Content::default()
         });
     }
-    let tags = note
-        .tags
-        .iter()
-        .flat_map(|tags| tags.split(','))
-        .map(|tag| redact(tag.trim()).to_lowercase())
-        .filter(|tag| !tag.is_empty());
     for content in &mut contents {
-        crate::domain::extend_unique(&mut content.topics, tags.clone());
+        content.producer = Some(note.producer);
         content.detail = Detail {
             origin: Origin::Manual,
             ..Detail::default()
         };
+        extend_unique(&mut content.topics, topics(&note.tags));
         extract::annotate(content, &[], config);
     }
     Ok(contents)
+}
+
+fn topics(tags: &[String]) -> impl Iterator<Item = String> {
+    tags.iter()
+        .flat_map(|tags| tags.split(','))
+        .map(|tag| redact(tag.trim()).to_lowercase())
+        .filter(|tag| !tag.is_empty())
 }

@@ -1,11 +1,19 @@
-//! Stores a message exactly once, whichever of its forms comes first: payload text, the real
+//! Stores a message exactly once, whichever of its forms comes first: a payload's text, the
 //! record, or a fork's copy of that.
 
 use anyhow::Result;
 
 use super::derive::Derivation;
-use crate::domain::{Id, Message, Place};
-use crate::store::{Barred, GLOBAL, Grave, Store, Stored, Tx};
+use crate::domain::{Digest, Message, Place, ProjectId, RecordKey, SessionId, TurnKey};
+use crate::store::{Mark, Stored, TombstoneKey, Tx, WithheldBy};
+
+/// What may become of a message that is new.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Admission {
+    Store,
+    /// It is only marked as processed, with the mode that kept a payload's text out.
+    MarkOnly(Option<WithheldBy>),
+}
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Placed {
@@ -16,108 +24,119 @@ pub enum Placed {
     Forgotten,
 }
 
-/// The mark of the payload text that a record stands for, unless the record has been here before.
-fn forerunner(tx: &Tx, place: &Place, saying: i64) -> Result<Option<(String, Option<Barred>)>> {
-    let marks = tx.marks_for(
-        place.session.as_deref().unwrap_or_default(),
-        saying,
-        &place.record,
-    )?;
-    let own = marks
-        .iter()
-        .find(|(record, _)| *record == place.record)
-        .cloned();
-    Ok(match (place.is_provisional(), own) {
-        (true, own) => own,
-        (false, Some(_)) => None,
-        (false, None) => marks.into_iter().next(),
-    })
+/// The mark of the provisional text that a place stands for. A record that has been here before
+/// stands for none.
+fn provisional_mark(tx: &Tx, place: &Place, digest: Digest) -> Result<Option<Mark>> {
+    let Some(session) = &place.session else {
+        return Ok(None);
+    };
+    if place.is_provisional() {
+        return tx.mark_of(session, digest, &place.record);
+    }
+    match tx.provisional_mark(session, digest)? {
+        Some(mark) if tx.mark_of(session, digest, &place.record)?.is_none() => Ok(Some(mark)),
+        _ => Ok(None),
+    }
 }
 
-/// Whether this text came in a payload under a mode that stored nothing.
-pub fn barred(tx: &Tx, place: &Place, saying: i64) -> Result<Option<Barred>> {
-    Ok(forerunner(tx, place, saying)?.and_then(|(_, barred)| barred))
+/// The mode that stored nothing when this text came in a payload, if it did.
+pub(super) fn withheld_by(tx: &Tx, place: &Place, digest: Digest) -> Result<Option<WithheldBy>> {
+    Ok(provisional_mark(tx, place, digest)?.and_then(|mark| mark.withheld_by))
 }
 
-/// Marks the message as processed and, if it `may_add` or its text is there already, stores it.
+/// Marks the message as processed, and stores it if it is admitted or its text is there already.
 pub fn place(
     derivation: &mut Derivation,
-    project: Id,
+    project: ProjectId,
     message: &Message,
-    saying: i64,
-    barred: Option<Barred>,
-    may_add: bool,
+    digest: Digest,
+    admission: Admission,
 ) -> Result<Placed> {
-    let (tx, place) = (derivation.tx, &message.place);
-    let session = place.session.as_deref().unwrap_or_default();
+    let tx = derivation.tx;
+    let place = &message.place;
+    let session = &place.session.clone().unwrap_or_default();
     let mut known = tx.keyed(&place.record)?;
     let mut is_taken_over = false;
-    if let Some((early, _)) = forerunner(tx, place, saying)?.filter(|_| !place.is_provisional()) {
-        tx.unmark(session, saying, &early)?;
-        let stand_in = take_over(derivation, &early, place)?;
-        match (&known, stand_in) {
-            (Some(_), Some(stand_in)) => tx.delete_entry(stand_in.id)?,
-            (None, stand_in) => (known, is_taken_over) = (stand_in, true),
-            (Some(_), None) => {}
+    if !place.is_provisional()
+        && let Some(mark) = provisional_mark(tx, place, digest)?
+    {
+        tx.remove_mark(session, digest, &mark.record)?;
+        let provisional = take_over(derivation, session, &mark.record, &place.record)?;
+        if known.is_none() {
+            known = provisional;
+            is_taken_over = true;
+        } else if let Some(provisional) = provisional {
+            tx.delete_entry(provisional.id)?;
         }
     }
-    tx.mark(session, saying, &place.record, barred)?;
+    let mark = Mark {
+        record: place.record.clone(),
+        withheld_by: match admission {
+            Admission::MarkOnly(mode) if place.is_provisional() => mode,
+            _ => None,
+        },
+    };
+    tx.add_mark(session, digest, &mark)?;
 
-    match known {
-        Some(known)
-            if is_taken_over
-                || (!place.is_provisional() && place.ownership() < known.place.ownership()) =>
-        {
-            // The stored text stands, since `forget` may have cut it.
-            let text = if known.changed_at > 0 {
-                known.content.text
-            } else {
-                message.text.clone()
-            };
-            tx.save_message(
-                Some(known.id),
-                project,
-                &Message {
-                    place: place.clone(),
-                    text,
-                },
-                known.changed_at,
-            )?;
-            known
-                .place
-                .turn
-                .iter()
-                .chain(&place.turn)
-                .for_each(|turn| derivation.touch(turn));
-            Ok(Placed::Known)
+    if let Some(known) = known {
+        if is_taken_over || (!place.is_provisional() && place.outranks(&known.place)) {
+            move_to(derivation, project, known, message)?;
         }
-        Some(_) => Ok(Placed::Known),
-        None if tx.is_buried(&Grave::Keyed(place.record.clone()))? => Ok(Placed::Forgotten),
-        None if may_add => {
-            tx.save_message(None, project, message, 0)?;
-            place.turn.iter().for_each(|turn| derivation.touch(turn));
-            Ok(Placed::New)
-        }
-        None => Ok(Placed::Withheld),
+        return Ok(Placed::Known);
     }
+    if tx.has_tombstone(&TombstoneKey::Keyed(place.record.clone()))? {
+        return Ok(Placed::Forgotten);
+    }
+    if admission != Admission::Store {
+        return Ok(Placed::Withheld);
+    }
+    tx.save_message(None, project, message, 0)?;
+    derivation.touch_turn_of(place);
+    Ok(Placed::New)
 }
 
-/// Hands all that hangs on payload text over to the real record. Returns the stored stand-in, if any.
-fn take_over(derivation: &mut Derivation, early: &str, real: &Place) -> Result<Option<Stored>> {
+/// Gives a stored message the place of a better copy.
+fn move_to(
+    derivation: &mut Derivation,
+    project: ProjectId,
+    known: Stored,
+    copy: &Message,
+) -> Result<()> {
+    let mut message = copy.clone();
+    // The stored text stands if `forget` has cut it.
+    if known.changed_at > 0 {
+        message.text = known.content.text;
+    }
     let tx = derivation.tx;
-    tx.move_sightings(early, &real.record)?;
-    if let Some(tombstone) = tx.tombstone(&Grave::Keyed(early.into()), GLOBAL)? {
-        tx.bury(&Grave::Keyed(real.record.clone()), GLOBAL, tombstone)?;
+    tx.save_message(Some(known.id), project, &message, known.changed_at)?;
+    derivation.touch_turn_of(&known.place);
+    derivation.touch_turn_of(&copy.place);
+    Ok(())
+}
+
+/// Hands all that hangs on provisional text over to its record. Returns that text's entry, if it
+/// was stored.
+fn take_over(
+    derivation: &mut Derivation,
+    session: &SessionId,
+    provisional: &RecordKey,
+    record: &RecordKey,
+) -> Result<Option<Stored>> {
+    let tx = derivation.tx;
+    tx.move_sightings(provisional, record)?;
+    let forgotten = TombstoneKey::Keyed(provisional.clone());
+    if let Some(tombstone) = tx.tombstone(&forgotten, ProjectId::GLOBAL)? {
+        let key = TombstoneKey::Keyed(record.clone());
+        tx.save_tombstone(&key, ProjectId::GLOBAL, tombstone)?;
     }
-    // The text may have opened a turn of its own, which the real one now replaces.
-    if let Some(summary) = tx.keyed(&Store::turn_summary_key(early))? {
+    // The text may have opened a turn of its own, which the record's now replaces.
+    if let Some(summary) = tx.keyed(&TurnKey::opened_by(provisional).summary())? {
         tx.delete_entry(summary.id)?;
-        derivation.touch_session(real.session.as_deref().unwrap_or_default());
+        derivation.touch_session(session);
     }
-    let stand_in = tx.keyed(early)?;
-    stand_in
-        .iter()
-        .flat_map(|stand_in| &stand_in.place.turn)
-        .for_each(|turn| derivation.touch(turn));
-    Ok(stand_in)
+    let entry = tx.keyed(provisional)?;
+    if let Some(entry) = &entry {
+        derivation.touch_turn_of(&entry.place);
+    }
+    Ok(entry)
 }

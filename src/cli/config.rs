@@ -1,5 +1,8 @@
+use std::path::Path;
+
 use anyhow::Result;
 
+use super::example;
 use super::output::{Out, notice};
 use crate::config::{self, Config};
 use crate::paths::Paths;
@@ -7,19 +10,19 @@ use crate::paths::Paths;
 #[derive(clap::Subcommand)]
 pub enum Action {
     /// Print a key's value, or every key's
-    #[command(after_help = "Example:\n  afterword config get capture.mode")]
+    #[command(after_help = example("afterword config get capture.mode"))]
     Get { key: Option<String> },
     /// Change a key, keeping the file's comments
-    #[command(
-        after_help = "Example:\n  afterword config set capture.exclude_projects '[\"~/clients/**\"]'"
-    )]
+    #[command(after_help = example(
+        r#"afterword config set capture.exclude_projects '["~/clients/**"]'"#
+    ))]
     Set {
         key: String,
         #[arg(allow_hyphen_values = true)]
         value: String,
     },
     /// Print the file's path
-    #[command(after_help = "Example:\n  $EDITOR \"$(afterword config path)\"")]
+    #[command(after_help = example(r#"$EDITOR "$(afterword config path)""#))]
     Path,
 }
 
@@ -27,33 +30,37 @@ pub fn run(action: Action, out: &mut Out) -> Result<()> {
     let path = Paths::find()?.config;
     match action {
         Action::Path => out.say(path.display()),
-        Action::Get { key } => {
-            let config = Config::load(&path)?;
-            config
-                .warnings
-                .iter()
-                .for_each(|warning| notice(format!("warning: {warning}")));
-            let all = config::keys(&config);
-            let Some(key) = key else {
-                return all
-                    .iter()
-                    .try_for_each(|(key, value)| out.say(format!("{key} = {value}")));
-            };
-            let (_, value) = config::lookup(&all, &key)?;
-            out.say(
-                value
-                    .as_str()
-                    .map_or_else(|| value.to_string(), String::from),
-            )
-        }
-        Action::Set { key, value } => {
-            let (key, value) = config::set(&path, &key, &value)?;
-            if Config::load(&path)
-                .is_ok_and(|config| !config::keys(&config).contains(&(key.clone(), value.clone())))
-            {
-                notice(format!("warning: an AFTERWORD_ variable overrides {key}"));
-            }
-            out.say(format!("{key} = {value}"))
-        }
+        Action::Get { key } => get(&path, key.as_deref(), out),
+        Action::Set { key, value } => set(&path, &key, &value, out),
     }
+}
+
+fn get(path: &Path, key: Option<&str>, out: &mut Out) -> Result<()> {
+    let config = Config::load(path)?;
+    for warning in &config.warnings {
+        notice(format!("warning: {warning}"));
+    }
+    let all = config::keys(&config);
+    let Some(key) = key else {
+        for (key, value) in &all {
+            out.say(format!("{key} = {value}"))?;
+        }
+        return Ok(());
+    };
+    let (_, value) = config::lookup(&all, key)?;
+    match value.as_str() {
+        Some(unquoted) => out.say(unquoted),
+        None => out.say(value),
+    }
+}
+
+fn set(path: &Path, key: &str, value: &str, out: &mut Out) -> Result<()> {
+    let setting = config::set(path, key, value)?;
+    let (key, value) = &setting;
+    if let Ok(config) = Config::load(path)
+        && !config::keys(&config).contains(&setting)
+    {
+        notice(format!("warning: an AFTERWORD_ variable overrides {key}"));
+    }
+    out.say(format!("{key} = {value}"))
 }

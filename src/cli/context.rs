@@ -1,9 +1,11 @@
 use anyhow::Result;
 
 use super::output::{Out, notice};
-use crate::app::{self, App};
-use crate::recall::context::{self, Audience, Occasion};
-use crate::{text, transcript};
+use crate::app::App;
+use crate::host::{CLAUDE_CODE, Integration};
+use crate::recall::audience::Audience;
+use crate::recall::choose::{self, Occasion, Omission, Pick, Reason};
+use crate::{paths, text};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -21,39 +23,75 @@ pub fn run(app: &App, args: &Args, out: &mut Out) -> Result<()> {
     if !app.config.recall.enabled {
         notice("recall.enabled is false, so hooks inject none of this.");
     }
-    let prompt = transcript::typed_text(&args.prompt.join(" ")).unwrap_or_default();
+    // What a hook would make of it. That may be nothing.
+    let prompt = CLAUDE_CODE
+        .typed_text(&args.prompt.join(" "))
+        .unwrap_or_default();
     let occasion = if args.prompt.is_empty() {
         Occasion::SessionStart
     } else {
         Occasion::Prompt(&prompt)
     };
     let budget = args.budget.unwrap_or(app.config.recall.budget);
-    let picks = context::choose(
-        app,
-        &Audience::in_folder(&app.store, app::working_dir().as_deref())?,
-        &occasion,
-        budget,
-    )?;
-    let injected = context::text_of(&picks);
+    let audience = Audience::in_folder(&app.store, paths::working_dir().as_deref())?;
+    let picks = choose::choose(app, &audience, &occasion, budget)?;
+    let injected = choose::text_of(&picks);
     match &injected {
         Some(injected) => out.say(injected)?,
         None => notice("Nothing would be injected."),
     }
     if args.explain {
-        out.say(format!(
-            "\nAbout {} of {budget} tokens.",
-            injected.as_deref().map_or(0, text::tokens)
-        ))?;
+        let tokens = injected.as_deref().map_or(0, text::tokens);
+        out.say(format!("\nAbout {tokens} of {budget} tokens."))?;
         for pick in &picks {
-            let verdict = pick.line.as_ref().map_or_else(
-                |reason| format!("left out, since {reason}"),
-                |_| "injected".into(),
-            );
-            out.say(format!("#{} {verdict} ({})", pick.entry.id, pick.why))?;
+            out.say(explanation(pick))?;
         }
         if picks.is_empty() && !args.prompt.is_empty() {
             out.say("No memory shares enough telling words with the prompt.")?;
         }
     }
     Ok(())
+}
+
+fn explanation(pick: &Pick) -> String {
+    let verdict = match pick.line {
+        Ok(_) => "injected".into(),
+        Err(omission) => format!("left out, since {}", why_left_out(omission)),
+    };
+    format!(
+        "#{} {verdict} ({})",
+        pick.entry.id,
+        why_considered(&pick.reason)
+    )
+}
+
+fn why_considered(reason: &Reason) -> String {
+    match reason {
+        Reason::Pinned => "pinned".into(),
+        Reason::Preference => "a preference".into(),
+        Reason::LastSession => "where the last session left off".into(),
+        Reason::RecentDecision => "a recent decision".into(),
+        Reason::RecentGotcha => "a recent gotcha".into(),
+        Reason::SharesWords { score, words } => {
+            format!("relevance {score:.2}, from: {}", words.join(", "))
+        }
+        Reason::NearInMeaning => "it is near in meaning".into(),
+        Reason::FixedSameError => "it fixed the same error".into(),
+        Reason::NamesFile(file) => format!("it names {file}"),
+    }
+}
+
+fn why_left_out(omission: Omission) -> &'static str {
+    match omission {
+        Omission::Replaced => "it was replaced",
+        Omission::VotedDown => "it was voted down",
+        Omission::Merged => "it was merged into another",
+        Omission::FromWeb => "its turn fetched web content",
+        Omission::Sensitive => "it is marked as sensitive",
+        Omission::SaidHere => "this session said it",
+        Omission::AlreadyShown => "it was shown already",
+        Omission::NotRelevant => "it is not relevant enough",
+        Omission::Outranked => "there are better ones",
+        Omission::NoRoom => "the budget is used up",
+    }
 }

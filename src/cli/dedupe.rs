@@ -3,7 +3,7 @@ use anyhow::Result;
 use super::output::{Out, notice};
 use crate::app::App;
 use crate::curate::dedupe::{self, Report};
-use crate::domain::Id;
+use crate::domain::EntryId;
 use crate::text::{self, count};
 
 #[derive(clap::Args)]
@@ -13,61 +13,73 @@ pub struct Args {
     dry_run: bool,
     /// Split a merge, by the id of either side. The two are not merged again
     #[arg(long, value_name = "ID", value_parser = super::parse_id)]
-    undo: Option<Id>,
+    undo: Option<EntryId>,
     /// Print the result as one JSON object
     #[arg(long)]
     json: bool,
 }
 
 pub fn run(app: &App, args: &Args, out: &mut Out) -> Result<()> {
-    let quote = |id: &Id| {
-        Ok::<_, anyhow::Error>(format!(
-            "#{id} {}",
-            app.store
-                .stored(*id)?
-                .map_or_else(String::new, |entry| text::excerpt(&entry.content.text, 90))
-        ))
-    };
     if let Some(id) = args.undo {
-        let split = dedupe::undo(&app.store, id, args.dry_run)?;
-        if args.json {
-            return out.json(&serde_json::json!({"split": split}));
-        }
-        return split.iter().try_for_each(|id| {
-            out.say(format!(
-                "{} {}",
-                if args.dry_run {
-                    "Would split off"
-                } else {
-                    "Split off"
-                },
-                quote(id)?
-            ))
-        });
+        return undo(app, id, args, out);
     }
-    let report = dedupe::whole_store(&app.store, &app.config, args.dry_run)?;
+    let report = dedupe::whole_store(app, args.dry_run)?;
     if report.waiting > 0 {
+        let waiting = count(report.waiting, "memory");
         notice(format!(
-            "{} not embedded yet and so not compared; run `afterword work`.",
-            count(report.waiting, "memory")
+            "{waiting} not embedded yet and so not compared; run `afterword work`."
         ));
     }
     if args.json {
         return out.json(&report);
     }
-    for (pairs, relation) in [
-        (&report.merged, "merges into"),
-        (&report.conflicts, "may replace"),
-    ] {
-        pairs.iter().try_for_each(|(newer, older)| {
-            out.say(format!("{}\n  {relation} {}", quote(newer)?, quote(older)?))
-        })?;
-    }
+    print_pairs(app, &report.merged, "merges into", out)?;
+    print_pairs(app, &report.conflicts, "may replace", out)?;
+    let compared = count(report.compared, "memory");
     out.say(format!(
-        "Compared {}: {}.",
-        count(report.compared, "memory"),
+        "Compared {compared}: {}.",
         outcome(&report, args.dry_run)
     ))
+}
+
+fn undo(app: &App, id: EntryId, args: &Args, out: &mut Out) -> Result<()> {
+    let split = dedupe::undo(app, id, args.dry_run)?;
+    if args.json {
+        return out.json(&serde_json::json!({"split": split}));
+    }
+    let verb = if args.dry_run {
+        "Would split off"
+    } else {
+        "Split off"
+    };
+    for id in split {
+        out.say(format!("{verb} {}", quote(app, id)?))?;
+    }
+    Ok(())
+}
+
+fn print_pairs(
+    app: &App,
+    pairs: &[(EntryId, EntryId)],
+    relation: &str,
+    out: &mut Out,
+) -> Result<()> {
+    for (newer, older) in pairs {
+        out.say(format!(
+            "{}\n  {relation} {}",
+            quote(app, *newer)?,
+            quote(app, *older)?
+        ))?;
+    }
+    Ok(())
+}
+
+fn quote(app: &App, id: EntryId) -> Result<String> {
+    let start = match app.store.stored(id)? {
+        Some(entry) => text::excerpt(&entry.content.text, 90),
+        None => String::new(),
+    };
+    Ok(format!("#{id} {start}"))
 }
 
 pub fn outcome(report: &Report, dry_run: bool) -> String {

@@ -1,18 +1,20 @@
+use std::fs::File;
 use std::io::{BufWriter, Write};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
+use clap::ValueEnum;
 
 use super::output::{Out, notice};
 use crate::app::App;
-use crate::domain::{Id, Kind};
-use crate::export::{html, jsonl, markdown};
+use crate::domain::Kind;
+use crate::edge::filters::Filters;
 use crate::platform;
-use crate::recall::scope::Scope;
-use crate::recall::search::{self, Mode, Request};
-use crate::store::Filter;
+use crate::share::export::{self, Request, Version};
 
-#[derive(Clone, Copy, clap::ValueEnum)]
+const MEMORY_KINDS: [Kind; 4] = [Kind::Insight, Kind::Observation, Kind::Summary, Kind::Note];
+
+#[derive(Clone, Copy, ValueEnum)]
 enum Format {
     /// Complete, and can be imported
     Jsonl,
@@ -23,6 +25,14 @@ enum Format {
     Html,
 }
 
+#[derive(Clone, Copy, ValueEnum)]
+enum FormatVersion {
+    #[value(name = "1")]
+    One,
+    #[value(name = "2")]
+    Two,
+}
+
 #[derive(clap::Args)]
 pub struct Args {
     /// Only the entries that have these words
@@ -30,6 +40,9 @@ pub struct Args {
     /// By default, what the output's name suggests, or else jsonl
     #[arg(long, ignore_case = true)]
     format: Option<Format>,
+    /// Of jsonl; 1 is for an older afterword to import
+    #[arg(long, value_name = "N", default_value = "2")]
+    format_version: FormatVersion,
     /// Instead of stdout
     #[arg(long, short, value_name = "FILE")]
     output: Option<PathBuf>,
@@ -37,90 +50,76 @@ pub struct Args {
     #[arg(long)]
     no_messages: bool,
     #[command(flatten)]
-    scope: Scope,
+    filters: Filters,
+}
+
+impl Args {
+    fn format(&self) -> export::Format {
+        let version = match self.format_version {
+            FormatVersion::One => Version::One,
+            FormatVersion::Two => Version::Two,
+        };
+        match self.format.or_else(|| self.format_of_output()) {
+            Some(Format::Jsonl) | None => export::Format::Jsonl(version),
+            Some(Format::Markdown) => export::Format::Markdown,
+            Some(Format::Html) => export::Format::Html,
+        }
+    }
+
+    fn format_of_output(&self) -> Option<Format> {
+        let extension = self.output.as_ref()?.extension()?.to_str()?;
+        Format::from_str(extension, true).ok()
+    }
 }
 
 pub fn run(app: &App, args: &Args, out: &mut Out) -> Result<()> {
-    let (mut filter, notices) = args.scope.resolve(app, None)?;
-    ensure!(notices.is_empty(), "{}", notices.join("; "));
+    let mut filter = args.filters.resolve(&app.store, None)?.strictly()?;
     if args.no_messages {
-        let asked = std::mem::take(&mut filter.kinds);
-        filter.kinds = [Kind::Insight, Kind::Observation, Kind::Summary, Kind::Note].into();
-        filter
-            .kinds
-            .retain(|kind| asked.is_empty() || asked.contains(kind));
-        ensure!(
-            !filter.kinds.is_empty(),
-            "--no-messages and --kind message leave nothing to export"
-        );
+        filter.kinds = without_messages(&filter.kinds)?;
     }
-    let Some(path) = args.output.as_ref().filter(|path| path.as_os_str() != "-") else {
-        return write(app, args, &filter, out);
+    let request = Request {
+        format: args.format(),
+        filter: &filter,
+        query: &args.query.join(" "),
+        kinds_were_chosen: !args.filters.kind.is_empty(),
     };
+    match &args.output {
+        Some(path) if path.as_os_str() != "-" => write_file(app, &request, path),
+        _ => export::write(app, &request, out),
+    }
+}
+
+fn without_messages(asked: &[Kind]) -> Result<Vec<Kind>> {
+    let mut kinds = MEMORY_KINDS.to_vec();
+    if !asked.is_empty() {
+        kinds.retain(|kind| asked.contains(kind));
+    }
     ensure!(
-        platform::real_path(path)
-            .is_none_or(|path| Some(path) != platform::real_path(&app.paths.database)),
-        "that is the store itself; name another file"
+        !kinds.is_empty(),
+        "--no-messages and --kind message leave nothing to export"
     );
+    Ok(kinds)
+}
+
+fn write_file(app: &App, request: &Request, path: &Path) -> Result<()> {
+    let real = platform::real_path(path);
+    let is_store = real.is_some() && real == platform::real_path(&app.paths.database);
+    ensure!(!is_store, "that is the store itself; name another file");
     ensure!(
         !path.is_dir(),
         "{} is a folder; name a file",
         path.display()
     );
-    let fill = |file: &mut std::fs::File| {
+    let fill = |file: &mut File| {
         let mut file = BufWriter::new(file);
-        write(app, args, &filter, &mut file)?;
+        export::write(app, request, &mut file)?;
         Ok(file.flush()?)
     };
     // A device or a pipe must be written to, not replaced.
     if path.exists() && !path.is_file() {
-        return fill(&mut std::fs::File::create(path)?);
+        return fill(&mut File::create(path)?);
     }
     platform::replace_file(path, fill)?;
     notice(format!("Wrote {}", path.display()));
     Ok(())
-}
-
-fn write(app: &App, args: &Args, filter: &Filter, out: &mut impl Write) -> Result<()> {
-    let extension = args
-        .output
-        .as_ref()
-        .and_then(|path| path.extension()?.to_str());
-    let format = args
-        .format
-        .or_else(|| clap::ValueEnum::from_str(extension?, true).ok())
-        .unwrap_or(Format::Jsonl);
-    let query = args.query.join(" ");
-    app.store.read(|store| {
-        let mut ids = store.in_export_order(filter)?;
-        if !query.is_empty() {
-            let request = Request {
-                query: &query,
-                filter: filter.clone(),
-                mode: Mode::Text,
-                ..Request::default()
-            };
-            let found = search::search(app, &mut Default::default(), &request)?;
-            let found: std::collections::HashSet<Id> =
-                found.hits.iter().map(|hit| hit.id).collect();
-            ids.retain(|id| found.contains(id));
-        }
-        match format {
-            Format::Jsonl => {
-                let is_whole = query.is_empty()
-                    && *filter
-                        == Filter {
-                            projects: filter.projects.clone(),
-                            ..Filter::default()
-                        };
-                jsonl::write(store, &ids, filter, is_whole, out)
-            }
-            Format::Markdown => markdown::write(
-                ids.iter().filter_map(|id| store.entry(*id).transpose()),
-                !args.scope.kind.is_empty(),
-                out,
-            ),
-            Format::Html => html::write(store, &ids, out),
-        }
-    })
 }

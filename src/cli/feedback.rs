@@ -5,12 +5,13 @@ use anyhow::Result;
 use super::output::Out;
 use crate::app::App;
 use crate::curate::feedback;
-use crate::domain::Id;
+use crate::domain::EntryId;
+use crate::edge::wording;
 
 #[derive(clap::Args)]
 pub struct Vote {
     #[arg(value_parser = super::parse_id)]
-    id: Id,
+    id: EntryId,
     /// A memory with more votes down than up is no longer injected
     #[arg(value_parser = ["up", "down"], ignore_case = true)]
     vote: String,
@@ -19,7 +20,7 @@ pub struct Vote {
 #[derive(clap::Args)]
 pub struct Pin {
     #[arg(value_name = "ID", required = true, value_parser = super::parse_id)]
-    ids: Vec<Id>,
+    ids: Vec<EntryId>,
 }
 
 pub fn vote(app: &App, args: &Vote, out: &mut Out) -> Result<()> {
@@ -29,20 +30,14 @@ pub fn vote(app: &App, args: &Vote, out: &mut Out) -> Result<()> {
     } else {
         ""
     };
-    out.say(format!(
-        "The quality of #{} is now {:.2}{effect}",
-        entry.id,
-        entry.quality.unwrap_or(0.5)
-    ))
+    out.say(format!("{}{effect}", wording::new_quality(&entry)))
 }
 
 pub fn pin(app: &App, args: &Pin, pinned: bool, out: &mut Out) -> Result<()> {
-    let pin = |id: &Id| {
-        out.say(format!(
-            "{} #{}",
-            if pinned { "Pinned" } else { "Unpinned" },
-            feedback::pin(&app.store, *id, pinned)?.id
-        ))
-    };
-    args.ids.iter().try_for_each(pin)
+    let verb = if pinned { "Pinned" } else { "Unpinned" };
+    for id in &args.ids {
+        let entry = feedback::pin(&app.store, *id, pinned)?;
+        out.say(format!("{verb} #{}", entry.id))?;
+    }
+    Ok(())
 }

@@ -4,8 +4,9 @@ use anyhow::{Result, bail};
 
 use super::output::{self, Out, Progress, notice};
 use crate::app::App;
-use crate::capture::discover;
-use crate::capture::import::{self, Report};
+use crate::edge::wording;
+use crate::host::{CLAUDE_CODE, Integration};
+use crate::share::import::{self, Report};
 use crate::text::count;
 
 #[derive(clap::Args)]
@@ -25,67 +26,53 @@ pub fn run(app: &App, args: Args, out: &mut Out) -> Result<()> {
 
 pub fn without_worker(app: &App, mut args: Args, out: &mut Out) -> Result<()> {
     if args.paths.is_empty() {
-        let history = discover::history_dir()?;
+        let history = CLAUDE_CODE.history_dir()?;
         if history.exists() {
-            args.paths.push(history)
+            args.paths.push(history);
         } else {
             notice(format!(
                 "Claude Code has no history in {} yet.",
                 history.display()
-            ))
+            ));
         }
     }
     let mut progress = Progress::new("Importing");
-    let mut report = import::run(app, &args.paths, move |done, total| {
+    let report = import::run(app, &args.paths, move |done, total| {
         progress.show(done, total, output::bytes)
     })?;
+    let found_files = report.files + report.unknown_files > 0;
+    let found_none = report.failures.is_empty() && !args.paths.is_empty();
     if args.json {
         out.json(&report)?;
-    } else if report.files + report.unknown_files > 0
-        || (report.failures.is_empty() && !args.paths.is_empty())
-    {
+    } else if found_files || found_none {
         print(&report, out)?;
     }
-    let Some(last) = report.failures.pop() else {
-        return Ok(());
-    };
-    if report.failures.is_empty() {
-        return Err(last);
+    fail_for(report.failures)
+}
+
+fn fail_for(mut failures: Vec<anyhow::Error>) -> Result<()> {
+    if failures.len() > 1 {
+        for error in &failures {
+            notice(format!("afterword: {error:#}"));
+        }
+        bail!("{} could not be imported", count(failures.len(), "file"));
     }
-    report
-        .failures
-        .iter()
-        .chain([&last])
-        .for_each(|error| notice(format!("afterword: {error:#}")));
-    bail!(
-        "{} could not be imported",
-        count(report.failures.len() + 1, "file")
-    )
+    match failures.pop() {
+        Some(only) => Err(only),
+        None => Ok(()),
+    }
 }
 
 fn print(report: &Report, out: &mut Out) -> Result<()> {
-    let list = |parts: &[(u64, &str, &str)]| {
-        let parts: Vec<String> = parts
-            .iter()
-            .filter(|part| part.0 > 0)
-            .map(|(number, noun, rest)| count(number, noun) + rest)
-            .collect();
-        if parts.is_empty() {
-            "nothing".into()
-        } else {
-            parts.join(", ")
-        }
-    };
-    let (tally, skipped) = (&report.tally, &report.tally.skipped);
+    let tally = &report.tally;
+    let skipped = &tally.skipped;
     out.say(format!("Read {}.", count(report.files, "file")))?;
-    out.say(format!("New:     {}", tally.describe_new()))?;
-    out.say(format!(
-        "Known:   {}",
-        list(&[
-            (tally.known, "entry", ""),
-            (report.unchanged_files, "unchanged file", "")
-        ])
-    ))?;
+    out.say(format!("New:     {}", wording::new_entries(tally)))?;
+    let known = [
+        (tally.known, "entry", ""),
+        (report.unchanged_files, "unchanged file", ""),
+    ];
+    out.say(format!("Known:   {}", wording::counts(&known)))?;
     let reasons = [
         (report.files_without_dialogue, "file", " without dialogue"),
         (report.unknown_files, "file", " of no known format"),
@@ -95,7 +82,7 @@ fn print(report: &Report, out: &mut Out) -> Result<()> {
         (skipped.too_long, "line", " over 64 MiB"),
         (skipped.unknown, "record", " of unknown type"),
     ];
-    out.say(format!("Skipped: {}", list(&reasons)))?;
+    out.say(format!("Skipped: {}", wording::counts(&reasons)))?;
     if skipped.repaired > 0 {
         out.say(format!(
             "Repaired the encoding of {}.",

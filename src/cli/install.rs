@@ -1,14 +1,19 @@
 //! `install` and `uninstall`.
 
+use std::path::PathBuf;
+
 use anyhow::{Context, Result};
 
 use super::output::{Out, notice};
-use crate::capture::{discover, import};
+use crate::app::App;
+use crate::capture::discover;
 use crate::config::Mode;
 use crate::domain::time;
-use crate::install::{self, Change, Scope};
-use crate::paths::Paths;
-use crate::{app, platform};
+use crate::host::{CLAUDE_CODE, Change, InstallScope, Integration};
+use crate::paths::{self, Paths};
+use crate::platform;
+use crate::share::import;
+use crate::store::MetaKey;
 
 #[derive(clap::Args)]
 pub struct Target {
@@ -33,31 +38,52 @@ pub struct Args {
 }
 
 impl Target {
-    fn scope(&self) -> Result<Scope> {
-        if self.project {
-            Ok(Scope::project(
-                &app::working_dir().context("the working directory is gone")?,
-            ))
-        } else {
-            Scope::user()
+    /// The project's folder, if it is for one project.
+    fn folder(&self) -> Result<Option<String>> {
+        if !self.project {
+            return Ok(None);
         }
+        Ok(Some(
+            paths::working_dir().context("the working directory is gone")?,
+        ))
     }
 }
 
-/// `verbs` are for a change that is made, one that would be, and none.
-fn report(changes: &[Change], dry_run: bool, verbs: [&str; 3], out: &mut Out) -> Result<()> {
-    for Change {
-        what,
-        path,
-        changed,
-        backup,
-    } in changes
-    {
-        let verb = verbs[if *changed { usize::from(dry_run) } else { 2 }];
-        let backup = backup.as_ref().map_or_else(String::new, |backup| {
-            format!(" (backup: {})", backup.display())
-        });
-        out.say(format!("{what}: {verb} {}{backup}", path.display()))?;
+fn scope(folder: Option<&str>) -> InstallScope<'_> {
+    folder.map_or(InstallScope::User, InstallScope::Project)
+}
+
+/// What is said of a file.
+struct Verbs {
+    changed: &'static str,
+    would_change: &'static str,
+    unchanged: &'static str,
+}
+
+const INSTALLING: Verbs = Verbs {
+    changed: "registered in",
+    would_change: "would be registered in",
+    unchanged: "already registered in",
+};
+
+const UNINSTALLING: Verbs = Verbs {
+    changed: "removed from",
+    would_change: "would be removed from",
+    unchanged: "not registered in",
+};
+
+fn report(changes: &[Change], dry_run: bool, verbs: &Verbs, out: &mut Out) -> Result<()> {
+    for change in changes {
+        let verb = match change.changed {
+            true if dry_run => verbs.would_change,
+            true => verbs.changed,
+            false => verbs.unchanged,
+        };
+        let mut line = format!("{}: {verb} {}", change.what, change.path.display());
+        if let Some(backup) = &change.backup {
+            line += &format!(" (backup: {})", backup.display());
+        }
+        out.say(line)?;
     }
     Ok(())
 }
@@ -70,48 +96,23 @@ pub fn install(args: &Args, out: &mut Out) -> Result<()> {
     } else {
         super::writing()?
     };
-    let changes = install::install(&args.target.scope()?, dry_run)?;
-    report(
-        &changes,
-        dry_run,
-        [
-            "registered in",
-            "would be registered in",
-            "already registered in",
-        ],
-        out,
-    )?;
+    let folder = args.target.folder()?;
+    let changes = CLAUDE_CODE.install(scope(folder.as_deref()), dry_run)?;
+    report(&changes, dry_run, &INSTALLING, out)?;
 
     let imports = !args.no_import && app.config.capture.mode != Mode::Off;
     let downloads = !args.no_model && app.config.embedding.enabled;
     if dry_run {
-        let history = format!(
-            "History: would be imported from {}",
-            discover::history_dir()?.display()
-        );
-        let model = format!(
-            "Model: would be downloaded to {}, unless it is there",
-            app.model_dir().display()
-        );
-        return [(imports, history), (downloads, model)]
-            .iter()
-            .filter(|step| step.0)
-            .try_for_each(|step| out.say(&step.1));
+        return describe_rest(app, imports, downloads, out);
     }
     // The hooks are in place, so the rest is worth trying even if a part fails.
-    let warn = |error: anyhow::Error| notice(format!("warning: {error:#}"));
-    if !imports {
-        // Hooks catch up on a project's other transcripts, but must not bring in what was declined.
-        if app.store.meta(discover::HISTORY_START)?.is_none() {
-            app.store
-                .write(|tx| tx.set_meta(discover::HISTORY_START, time::now()))?;
-        }
-    } else if let Some(paths) = history(app, args.target.project)? {
-        super::import::without_worker(app, super::import::Args { paths, json: false }, out)
-            .unwrap_or_else(warn);
+    if imports {
+        import_history(app, folder.as_deref(), out)?;
+    } else {
+        decline_history(app)?;
     }
-    if downloads {
-        super::work::fetch_model(app).unwrap_or_else(warn);
+    if downloads && let Err(error) = super::work::fetch_model(app) {
+        notice(format!("warning: {error:#}"));
     }
     super::start_worker(app);
     if let Some(database) = import::claude_mem_path() {
@@ -126,34 +127,65 @@ pub fn install(args: &Args, out: &mut Out) -> Result<()> {
     ))
 }
 
-/// What to import: everything, or the project's own transcripts if it has any.
-fn history(app: &app::App, project_only: bool) -> Result<Option<Vec<std::path::PathBuf>>> {
-    if !project_only {
-        return Ok(Some(Vec::new()));
+fn describe_rest(app: &App, imports: bool, downloads: bool, out: &mut Out) -> Result<()> {
+    if imports {
+        let history = CLAUDE_CODE.history_dir()?;
+        out.say(format!(
+            "History: would be imported from {}",
+            history.display()
+        ))?;
     }
-    let own = discover::of_project(app, &app::working_dir().unwrap_or_default())?;
-    let all: Vec<_> = own
-        .flat_map(|main| {
-            discover::agent_files(&main, false)
-                .into_iter()
-                .chain([main])
-        })
-        .collect();
-    Ok(Some(all).filter(|all| !all.is_empty()))
+    if downloads {
+        let dir = app.embedding_model().dir;
+        out.say(format!(
+            "Model: would be downloaded to {}, unless it is there",
+            dir.display()
+        ))?;
+    }
+    Ok(())
+}
+
+/// Imports everything, or with a folder only its project's transcripts.
+fn import_history(app: &App, folder: Option<&str>, out: &mut Out) -> Result<()> {
+    let mut paths = Vec::new();
+    if let Some(folder) = folder {
+        paths = project_transcripts(app, folder)?;
+        if paths.is_empty() {
+            return Ok(());
+        }
+    }
+    let args = super::import::Args { paths, json: false };
+    if let Err(error) = super::import::without_worker(app, args, out) {
+        notice(format!("warning: {error:#}"));
+    }
+    Ok(())
+}
+
+fn project_transcripts(app: &App, folder: &str) -> Result<Vec<PathBuf>> {
+    let mut paths = Vec::new();
+    for main in discover::of_project(app, folder)? {
+        paths.extend(CLAUDE_CODE.agent_transcripts(&main, false));
+        paths.push(main);
+    }
+    Ok(paths)
+}
+
+/// Hooks catch up on a project's other transcripts, but must not bring in what was declined.
+fn decline_history(app: &App) -> Result<()> {
+    if app.store.meta(MetaKey::HistoryStart)?.is_none() {
+        app.store
+            .write(|tx| tx.set_meta(MetaKey::HistoryStart, time::now()))?;
+    }
+    Ok(())
 }
 
 pub fn uninstall(target: &Target, out: &mut Out) -> Result<()> {
-    let changes = install::uninstall(&target.scope()?, target.dry_run)?;
-    report(
-        &changes,
-        target.dry_run,
-        ["removed from", "would be removed from", "not registered in"],
-        out,
-    )?;
+    let folder = target.folder()?;
+    let changes = CLAUDE_CODE.uninstall(scope(folder.as_deref()), target.dry_run)?;
+    report(&changes, target.dry_run, &UNINSTALLING, out)?;
     let database = Paths::find()?.database;
     if database.exists() {
-        out.say(format!("Your memories stay in {}.", database.display()))
-    } else {
-        Ok(())
+        out.say(format!("Your memories stay in {}.", database.display()))?;
     }
+    Ok(())
 }

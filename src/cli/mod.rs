@@ -26,10 +26,9 @@ use anyhow::Result;
 use clap::{CommandFactory, Parser, Subcommand};
 
 use crate::app::App;
-use crate::config::Config;
-use crate::domain::Id;
-use crate::paths::Paths;
-use crate::store::{self, Store};
+use crate::domain::EntryId;
+use crate::edge::open::{self, IfMissing};
+use crate::edge::wording;
 use output::{Out, notice};
 
 /// Long-term memory for Claude Code: one binary, one SQLite file, no daemon
@@ -46,91 +45,108 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     /// Search the memory
-    #[command(
-        after_help = "Examples:\n  afterword search \"why is checkout slow\"\n  afterword search --type decision --since 2w\n  afterword search --agent-tree"
-    )]
+    #[command(after_help = examples(&[
+        r#"afterword search "why is checkout slow""#,
+        "afterword search --type decision --since 2w",
+        "afterword search --agent-tree",
+    ]))]
     Search(search::Args),
     /// Show entries in full, with their source, sightings and links
-    #[command(after_help = "Example:\n  afterword show 42 --context 2")]
+    #[command(after_help = example("afterword show 42 --context 2"))]
     Show(show::Args),
     /// Store a note, or capture a session now
-    #[command(
-        after_help = "Examples:\n  afterword capture --type decision \"Prices are stored in cents\"\n  afterword capture --session"
-    )]
+    #[command(after_help = examples(&[
+        r#"afterword capture --type decision "Prices are stored in cents""#,
+        "afterword capture --session",
+    ]))]
     Capture(capture::Args),
     /// Print what would be put into Claude's context
     #[command(
-        after_help = "Example:\n  afterword context --explain \"why does the orders query time out?\""
+        after_help = example(r#"afterword context --explain "why does the orders query time out?""#)
     )]
     Context(context::Args),
     /// Say whether a memory is of use
-    #[command(after_help = "Example:\n  afterword feedback 42 down")]
+    #[command(after_help = example("afterword feedback 42 down"))]
     Feedback(feedback::Vote),
     /// Put a memory into every session's brief
-    #[command(after_help = "Example:\n  afterword pin 42")]
+    #[command(after_help = example("afterword pin 42"))]
     Pin(feedback::Pin),
     /// Take a pin off
-    #[command(after_help = "Example:\n  afterword unpin 42")]
+    #[command(after_help = example("afterword unpin 42"))]
     Unpin(feedback::Pin),
     /// Erase entries, a session or a project for good
-    #[command(
-        after_help = "Examples:\n  afterword forget 42\n  afterword forget --session 60cacdf6 --yes"
-    )]
+    #[command(after_help = examples(&[
+        "afterword forget 42",
+        "afterword forget --session 60cacdf6 --yes",
+    ]))]
     Forget(forget::Args),
     /// Import Claude Code or Codex transcripts, claude-mem's database, or an export
-    #[command(
-        after_help = "Examples:\n  afterword import\n  afterword import ~/.codex/sessions ~/.claude-mem/claude-mem.db"
-    )]
+    #[command(after_help = examples(&[
+        "afterword import",
+        "afterword import ~/.codex/sessions ~/.claude-mem/claude-mem.db",
+    ]))]
     Import(import::Args),
     /// Write the memory as JSON Lines, Markdown or a web page
-    #[command(
-        after_help = "Examples:\n  afterword export --format html --output memory.html\n  afterword export --project shop --no-messages > shop.jsonl"
-    )]
+    #[command(after_help = examples(&[
+        "afterword export --format html --output memory.html",
+        "afterword export --project shop --no-messages > shop.jsonl",
+    ]))]
     Export(export::Args),
     /// Remove old, unused, low-quality memories, and apply capture.retain_days
-    #[command(after_help = "Example:\n  afterword prune --dry-run")]
+    #[command(after_help = example("afterword prune --dry-run"))]
     Prune(prune::Args),
     /// Merge restatements and link related memories
-    #[command(after_help = "Examples:\n  afterword dedupe --dry-run\n  afterword dedupe --undo 57")]
+    #[command(after_help = examples(&[
+        "afterword dedupe --dry-run",
+        "afterword dedupe --undo 57",
+    ]))]
     Dedupe(dedupe::Args),
     /// Run today's rules over the stored dialogue
-    #[command(after_help = "Example:\n  afterword reextract --dry-run")]
+    #[command(after_help = example("afterword reextract --dry-run"))]
     Reextract(reextract::Args),
     /// Run the waiting jobs now, downloading the model if it is missing
-    #[command(after_help = "Example:\n  afterword work --retry")]
+    #[command(after_help = example("afterword work --retry"))]
     Work(work::Args),
     /// Count what is stored
-    #[command(after_help = "Example:\n  afterword stats --json")]
+    #[command(after_help = example("afterword stats --json"))]
     Stats(stats::Args),
     /// Find what is wrong, and say how to mend it
-    #[command(after_help = "Example:\n  afterword doctor")]
+    #[command(after_help = example("afterword doctor"))]
     Doctor(doctor::Args),
     /// Read or change the configuration
     #[command(
         subcommand,
-        after_help = "Example:\n  afterword config set capture.mode off"
+        after_help = example("afterword config set capture.mode off")
     )]
     Config(config::Action),
     /// Register with Claude Code, import its history and download the model
-    #[command(after_help = "Example:\n  afterword install --dry-run")]
+    #[command(after_help = example("afterword install --dry-run"))]
     Install(install::Args),
     /// Take the registration out of Claude Code; the memories stay
-    #[command(after_help = "Example:\n  afterword uninstall")]
+    #[command(after_help = example("afterword uninstall"))]
     Uninstall(install::Target),
     /// Handle one hook payload from stdin; always exits 0
     #[command(
         visible_alias = "capture-hook",
-        after_help = "Example:\n  afterword hook < hooks/example-payload.json"
+        after_help = example("afterword hook < hooks/example-payload.json")
     )]
     Hook,
     /// Serve the memory tools over MCP on stdio
-    #[command(after_help = "Example:\n  claude mcp add afterword -- afterword mcp")]
+    #[command(after_help = example("claude mcp add afterword -- afterword mcp"))]
     Mcp,
     /// Print a shell's completion script
-    #[command(
-        after_help = "Example:\n  afterword completions fish > ~/.config/fish/completions/afterword.fish"
-    )]
+    #[command(after_help = example(
+        "afterword completions fish > ~/.config/fish/completions/afterword.fish"
+    ))]
     Completions { shell: clap_complete::Shell },
+}
+
+fn example(command: &str) -> String {
+    format!("Example:\n  {command}")
+}
+
+fn examples(commands: &[&str]) -> String {
+    format!("Examples:\n  {}", commands.join("\n  "))
 }
 
 pub fn run() -> ExitCode {
@@ -142,7 +158,7 @@ pub fn run() -> ExitCode {
         // The reader, such as `head`, has all that it wants.
         Err(_) if out.is_closed() => ExitCode::SUCCESS,
         Err(error) => {
-            notice(format!("afterword: {error:#}"));
+            notice(format!("afterword: {:#}", wording::reword(error)));
             ExitCode::FAILURE
         }
     }
@@ -182,27 +198,22 @@ fn dispatch(command: Command, out: &mut Out) -> Result<()> {
     }
 }
 
-fn open(store: impl FnOnce(&std::path::Path) -> Result<Store>) -> Result<App> {
-    let paths = Paths::find()?;
-    let config = Config::load(&paths.config)?;
-    config
-        .warnings
-        .iter()
-        .for_each(|warning| notice(format!("warning: {warning}")));
-    Ok(App {
-        store: store(&paths.database)?,
-        config,
-        paths,
-    })
-}
-
 /// For a command that has no reason to create the store.
 fn reading() -> Result<App> {
-    open(Store::open_or_empty)
+    open::app(IfMissing::StandIn, announce)
 }
 
 fn writing() -> Result<App> {
-    open(|path| Store::open(path, store::PATIENT))
+    open::app(IfMissing::Create, announce)
+}
+
+fn announce(news: open::Notice) {
+    match news {
+        open::Notice::ConfigWarning(warning) => notice(format!("warning: {warning}")),
+        open::Notice::Upgrading => {
+            notice("Upgrading the store to this version's format. A large one takes a while.");
+        }
+    }
 }
 
 /// Lets the worker take up what a command has queued. The command's own work is done either way.
@@ -213,7 +224,7 @@ fn start_worker(app: &App) {
 }
 
 /// Takes an id as results print it, with or without its `#`.
-fn parse_id(text: &str) -> Result<Id, String> {
+fn parse_id(text: &str) -> Result<EntryId, String> {
     text.trim_start_matches('#')
         .parse()
         .map_err(|_| "an id is a number, as `afterword search` shows it".into())

@@ -11,6 +11,19 @@ use crate::domain::{Entry, time};
 use crate::recall::reference;
 use crate::text;
 
+/// How much of an agent's id is enough to tell it from the others.
+pub const SHORT_AGENT_ID: usize = 7;
+const REDRAW_INTERVAL: Duration = Duration::from_millis(100);
+
+// SGR codes.
+const BOLD: &str = "1";
+const DIM: &str = "2";
+const BOLD_YELLOW: &str = "1;33";
+const CYAN: &str = "36";
+pub const RED: &str = "31";
+pub const GREEN: &str = "32";
+pub const YELLOW: &str = "33";
+
 pub struct Out {
     stdout: BufWriter<Stdout>,
     pub style: Style,
@@ -46,11 +59,16 @@ impl Out {
     }
 
     pub fn json(&mut self, value: &impl Serialize) -> Result<()> {
-        Ok(writeln!(
-            self,
-            "{}",
-            text::json::printable(&serde_json::to_string(value)?)
-        )?)
+        let json = serde_json::to_string(value)?;
+        Ok(writeln!(self, "{}", text::json::printable(&json))?)
+    }
+
+    /// The blank line between the items of a list.
+    pub fn separate(&mut self, index: usize) -> Result<()> {
+        if index > 0 {
+            writeln!(self)?;
+        }
+        Ok(())
     }
 }
 
@@ -85,41 +103,38 @@ impl Style {
     }
 
     pub fn bold(self, text: &str) -> String {
-        self.paint("1", text)
+        self.paint(BOLD, text)
     }
 
     pub fn dim(self, text: &str) -> String {
-        self.paint("2", text)
+        self.paint(DIM, text)
     }
 
     pub fn mark(self, text: &str) -> String {
-        self.paint("1;33", text)
+        self.paint(BOLD_YELLOW, text)
+    }
+
+    pub fn label(self, text: &str) -> String {
+        self.paint(CYAN, text)
     }
 
     /// `#42 insight: gotcha · shop · 2 days ago`
     pub fn heading(self, entry: &Entry) -> String {
-        let agent = entry
-            .agent
-            .as_ref()
-            .map(|agent| format!("agent {}", text::head(&agent.id, 7)));
-        let facts = [
-            entry.project.clone().unwrap_or_else(|| "global".into()),
-            time::age(entry.place.at),
-        ];
-        let facts: Vec<String> = facts
-            .into_iter()
-            .chain(agent)
-            .chain(reference::standing(entry))
-            .map(|fact| text::excerpt(&fact, 60))
-            .collect();
-        let (id, label) = (
-            self.bold(&format!("#{}", entry.id)),
-            self.paint("36", &text::excerpt(&entry.label(), 40)),
-        );
-        format!(
-            "{id} {label} {}",
-            self.dim(&format!("· {}", facts.join(" · ")))
-        )
+        let project = entry.project_name.as_deref().unwrap_or("global");
+        let mut facts = vec![project.to_string(), time::age(entry.place.at)];
+        if let Some(agent) = &entry.agent {
+            facts.push(format!(
+                "agent {}",
+                text::head(agent.id.as_str(), SHORT_AGENT_ID)
+            ));
+        }
+        facts.extend(reference::caveats(entry));
+        let facts: Vec<String> = facts.iter().map(|fact| text::excerpt(fact, 60)).collect();
+
+        let id = self.bold(&format!("#{}", entry.id));
+        let label = self.label(&text::excerpt(&entry.label(), 40));
+        let facts = self.dim(&format!("· {}", facts.join(" · ")));
+        format!("{id} {label} {facts}")
     }
 }
 
@@ -149,7 +164,8 @@ impl Progress {
                 unit(done),
                 unit(total.max(done))
             );
-            (self.next, self.is_drawn) = (Some(Instant::now() + Duration::from_millis(100)), true);
+            self.next = Some(Instant::now() + REDRAW_INTERVAL);
+            self.is_drawn = true;
         }
     }
 }

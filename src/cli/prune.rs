@@ -1,8 +1,10 @@
 use anyhow::Result;
+use serde::Serialize;
 
 use super::output::Out;
 use crate::app::App;
 use crate::curate::prune;
+use crate::edge::json::EntryJson;
 use crate::text::{self, count};
 
 #[derive(clap::Args)]
@@ -15,18 +17,25 @@ pub struct Args {
     json: bool,
 }
 
+#[derive(Serialize)]
+struct PrunedJson<'a> {
+    memories: Vec<EntryJson<'a>>,
+    messages: usize,
+}
+
 pub fn run(app: &App, args: &Args, out: &mut Out) -> Result<()> {
-    let pruned = prune::prune(&app.store, &app.config, true, args.dry_run)?;
+    let pruned = prune::prune(app, true, args.dry_run)?;
     if args.json {
-        return out.json(&pruned);
+        return out.json(&PrunedJson {
+            memories: pruned.memories.iter().map(EntryJson::of).collect(),
+            messages: pruned.messages,
+        });
     }
-    for entry in pruned.memories.iter().filter(|_| args.dry_run) {
-        out.say(format!(
-            "#{} {}: {}",
-            entry.id,
-            entry.label(),
-            text::excerpt(&entry.text, 80)
-        ))?;
+    if args.dry_run {
+        for entry in &pruned.memories {
+            let start = text::excerpt(&entry.content.text, 80);
+            out.say(format!("#{} {}: {start}", entry.id, entry.label()))?;
+        }
     }
     let verb = if args.dry_run {
         "Would remove"

@@ -2,7 +2,8 @@ use anyhow::Result;
 
 use super::output::{Out, Progress};
 use crate::app::App;
-use crate::capture::derive;
+use crate::capture;
+use crate::edge::wording;
 use crate::text::count;
 
 #[derive(clap::Args)]
@@ -17,7 +18,7 @@ pub struct Args {
 
 pub fn run(app: &App, args: &Args, out: &mut Out) -> Result<()> {
     let mut progress = Progress::new("Turns");
-    let tally = derive::reextract(&app.store, &app.config, args.dry_run, move |done, total| {
+    let tally = capture::reextract(&app.store, &app.config, args.dry_run, move |done, total| {
         progress.show(done, total, |turns| turns.to_string())
     })?;
     if !args.dry_run {
@@ -33,7 +34,7 @@ pub fn run(app: &App, args: &Args, out: &mut Out) -> Result<()> {
     };
     out.say(format!(
         "{added} {} and {removed} {}.",
-        tally.describe_new(),
+        wording::new_entries(&tally),
         count(tally.removed, "memory")
     ))
 }

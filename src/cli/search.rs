@@ -1,16 +1,22 @@
 use std::io::Write;
+use std::mem::ManuallyDrop;
 
 use anyhow::Result;
 
 use super::output::{Out, notice};
 use crate::app::App;
-use crate::recall::scope::{Scope, parse_share};
+use crate::domain::Entry;
+use crate::edge::filters::{Filters, parse_share};
+use crate::edge::json::EntryJson;
+use crate::edge::wording;
+use crate::recall::query::Query;
 use crate::recall::search::{self, Mode, Request};
 use crate::recall::semantic::Semantic;
 use crate::recall::snippet::snippet;
-use crate::text;
+use crate::store::{MetaKey, Store};
+use crate::{paths, text};
 
-const TOLD_OF_MODEL: &str = "told_of_model";
+const SNIPPET_LENGTH: usize = 220;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -35,19 +41,21 @@ pub struct Args {
     #[arg(long)]
     json: bool,
     #[command(flatten)]
-    scope: Scope,
+    filters: Filters,
 }
 
 pub fn run(app: &App, args: Args, out: &mut Out) -> Result<()> {
-    let (filter, notices) = args.scope.resolve(app, app.current_project()?)?;
-    notices.iter().for_each(notice);
+    let here = app.project_in(paths::working_dir().as_deref())?;
+    let resolved = args.filters.resolve(&app.store, here)?;
+    for unknown in &resolved.unknown_projects {
+        notice(unknown);
+    }
     let query = args.query.join(" ");
-    let limit = args.recent.unwrap_or(args.limit);
     let request = Request {
         query: &query,
-        filter,
+        filter: resolved.filter,
         mode: args.mode,
-        limit,
+        limit: args.recent.unwrap_or(args.limit),
         by_time: args.recent.is_some(),
         min_similarity: args.min_similarity,
     };
@@ -56,54 +64,67 @@ pub fn run(app: &App, args: Args, out: &mut Out) -> Result<()> {
     }
 
     // Freeing the tokenizer piece by piece would take longer than the search.
-    let mut semantic = std::mem::ManuallyDrop::new(Semantic::default());
+    let mut semantic = ManuallyDrop::new(Semantic::default());
     let found = search::search(app, &mut semantic, &request)?;
-    found.notices.iter().for_each(notice);
-    if found.lacks_model && app.store.meta(TOLD_OF_MODEL)?.is_none() {
-        notice(
-            "Searching by words alone. `afterword work` downloads the model (90 MB) for searching by meaning too.",
-        );
-        let _ = app.store.write_if_free(|tx| tx.set_meta(TOLD_OF_MODEL, 1));
+    for shortfall in &found.notices {
+        notice(wording::search_notice(shortfall));
+    }
+    if found.lacks_model {
+        tell_of_model_once(&app.store)?;
     }
     if found.hits.is_empty() && !args.json {
-        let is_narrowed = !request.filter.projects.is_empty() && args.scope.project.is_empty();
-        notice(match app.store.id_limit()? {
-            1 => {
-                "Nothing is stored yet. `afterword install` sets up capture and imports your history."
-            }
-            _ if is_narrowed => "Nothing found in this project. --all searches every project.",
-            _ => "Nothing found.",
-        });
+        let is_narrowed = !request.filter.projects.is_empty() && args.filters.project.is_empty();
+        notice(nothing_found(&app.store, is_narrowed)?);
     }
-    let style = out.style;
     for (index, hit) in found.hits.iter().enumerate() {
-        let Some(entry) = hit.entry(&app.store)? else {
+        let Some(entry) = app.store.entry(hit.id)? else {
             continue;
         };
         if args.json {
-            out.json(&entry)?;
-            continue;
+            out.json(&EntryJson::of_hit(&entry, hit))?;
+        } else {
+            out.separate(index)?;
+            print_hit(&entry, &found.query, out)?;
         }
-        writeln!(
-            out,
-            "{}{}",
-            if index > 0 { "\n" } else { "" },
-            style.heading(&entry)
-        )?;
-        let plain = snippet(&entry.text, &found.query, 220, str::to_string);
-        // Most titles are the start of the text.
-        if let Some(title) = entry
-            .title
-            .as_deref()
-            .filter(|title| !plain.contains(text::head(title.trim_start_matches("Fixed: "), 30)))
-        {
-            writeln!(out, "  {}", style.bold(&text::excerpt(title, 100)))?;
-        }
-        writeln!(
-            out,
-            "  {}",
-            snippet(&entry.text, &found.query, 220, |word| style.mark(word))
-        )?;
     }
     Ok(())
+}
+
+fn tell_of_model_once(store: &Store) -> Result<()> {
+    if store.meta(MetaKey::ToldOfModel)?.is_none() {
+        notice(
+            "Searching by words alone. `afterword work` downloads the model (90 MB) for \
+             searching by meaning too.",
+        );
+        // Searching must work even when the store cannot be written.
+        let _ = store.write_if_free(|tx| tx.set_meta(MetaKey::ToldOfModel, 1));
+    }
+    Ok(())
+}
+
+fn nothing_found(store: &Store, is_narrowed: bool) -> Result<&'static str> {
+    Ok(if store.is_empty()? {
+        "Nothing is stored yet. `afterword install` sets up capture and imports your history."
+    } else if is_narrowed {
+        "Nothing found in this project. --all searches every project."
+    } else {
+        "Nothing found."
+    })
+}
+
+fn print_hit(entry: &Entry, query: &Query, out: &mut Out) -> Result<()> {
+    let style = out.style;
+    let content = &entry.content;
+    writeln!(out, "{}", style.heading(entry))?;
+    let plain = snippet(&content.text, query, SNIPPET_LENGTH, str::to_string);
+    // Most titles are the start of the text.
+    if let Some(title) = &content.title
+        && !plain.contains(text::head(title.trim_start_matches("Fixed: "), 30))
+    {
+        writeln!(out, "  {}", style.bold(&text::excerpt(title, 100)))?;
+    }
+    let marked = snippet(&content.text, query, SNIPPET_LENGTH, |word| {
+        style.mark(word)
+    });
+    Ok(writeln!(out, "  {marked}")?)
 }

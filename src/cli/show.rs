@@ -1,19 +1,22 @@
 use std::io::Write;
 
 use anyhow::Result;
-use serde::Serialize;
 
 use super::output::Out;
 use crate::app::App;
-use crate::curate::{self, feedback};
-use crate::domain::{Entry, Id, time};
+use crate::curate::feedback;
+use crate::domain::{Entry, EntryId, Source, time};
+use crate::edge::json::ShownJson;
+use crate::recall::show::{self, Seen, Shown};
 use crate::store::Store;
-use crate::text;
+use crate::text::{self, prose};
+
+const MAX_SIGHTINGS: usize = 10;
 
 #[derive(clap::Args)]
 pub struct Args {
     #[arg(value_name = "ID", required = true, value_parser = super::parse_id)]
-    ids: Vec<Id>,
+    ids: Vec<EntryId>,
     /// Add this many messages from before and after it
     #[arg(long, short = 'C', value_name = "N", default_value_t = 0)]
     context: usize,
@@ -22,204 +25,144 @@ pub struct Args {
     json: bool,
 }
 
-#[derive(Serialize)]
-struct Shown {
-    #[serde(flatten)]
-    entry: Entry,
-    sightings: Vec<Seen>,
-    context: Vec<Entry>,
-}
-
-#[derive(Serialize)]
-struct Seen {
-    created_at: String,
-    session_id: Option<String>,
-    uuid: Option<String>,
-    file: Option<String>,
-    line: Option<i64>,
-    /// The wording there, which may be that of a merged memory.
-    text: String,
-}
-
 pub fn run(app: &App, args: &Args, out: &mut Out) -> Result<()> {
     let store = &app.store;
     feedback::record_use(store, &args.ids);
-    let mut missing = None;
+    // One wrong id does not keep the others from being shown.
+    let mut first_error = None;
     for (index, id) in args.ids.iter().enumerate() {
-        match curate::existing(store, *id) {
-            Ok(entry) if args.json => out.json(&gather(store, entry, args.context)?)?,
-            Ok(entry) => {
-                write!(out, "{}", if index > 0 { "\n" } else { "" })?;
-                print(store, &gather(store, entry, args.context)?, out)?;
+        let shown = match store.existing_entry(*id) {
+            Ok(entry) => show::gather(store, entry, args.context)?,
+            Err(error) => {
+                first_error.get_or_insert(error);
+                continue;
             }
-            Err(error) => missing = missing.or(Some(error)),
+        };
+        if args.json {
+            out.json(&ShownJson::of(&shown))?;
+        } else {
+            out.separate(index)?;
+            print(store, &shown, out)?;
         }
     }
-    missing.map_or(Ok(()), Err)
-}
-
-fn gather(store: &Store, entry: Entry, around: usize) -> Result<Shown> {
-    let mut sightings = Vec::new();
-    for id in [entry.id].iter().chain(&entry.merged) {
-        for sighting in store.sightings_of(*id, -1)? {
-            let place = sighting.place;
-            let file = place
-                .stream
-                .as_deref()
-                .map(|stream| store.stream_file(stream))
-                .transpose()?
-                .flatten();
-            let line = Some(place.position).filter(|_| file.is_some() && !place.is_provisional());
-            sightings.push(Seen {
-                created_at: time::iso(place.at),
-                session_id: place.session,
-                uuid: place.uuid,
-                file,
-                line,
-                text: sighting.content.text,
-            });
-        }
+    match first_error {
+        Some(error) => Err(error),
+        None => Ok(()),
     }
-    let context = if around > 0 {
-        store.entries(&store.messages_around(&entry.place, around)?)?
-    } else {
-        Vec::new()
-    };
-    Ok(Shown {
-        entry,
-        sightings,
-        context,
-    })
 }
 
-fn location(file: Option<&str>, line: Option<i64>) -> String {
-    format!(
-        "{}{}",
-        file.unwrap_or_default(),
-        line.map_or_else(String::new, |line| format!(":{line}"))
-    )
-}
-
-pub fn print_entry(entry: &Entry, out: &mut Out) -> Result<()> {
-    writeln!(out, "{}", out.style.heading(entry))?;
-    if let Some(title) = entry.title.as_deref().filter(|title| {
-        !text::prose::plain(text::head(&entry.text, 600)).contains(text::head(title, 30))
-    }) {
-        writeln!(out, "{}", out.style.bold(title))?;
-    }
-    writeln!(out, "\n{}\n", text::sanitise(&entry.text))?;
-    let lists = [
-        ("Topics", &entry.topics),
-        ("Files", &entry.files),
-        ("Files read", &entry.files_read),
-    ];
-    lists
-        .iter()
-        .try_for_each(|(name, list)| field(name, &list.join(", "), out))?;
-    entry
-        .decisions
-        .iter()
-        .try_for_each(|decision| field("Decision", decision, out))?;
-    entry
-        .commits
-        .iter()
-        .try_for_each(|commit| field("Commit", commit, out))
-}
-
-fn field(name: &str, value: &str, out: &mut Out) -> Result<()> {
-    if !value.is_empty() {
-        writeln!(
-            out,
-            "{} {}",
-            out.style.dim(&format!("{name:<10}")),
-            text::one_line(&text::sanitise(value))
-        )?;
+fn print(store: &Store, shown: &Shown, out: &mut Out) -> Result<()> {
+    let entry = &shown.entry;
+    print_entry(entry, out)?;
+    print_provenance(entry, out)?;
+    print_sightings(&shown.sightings, out)?;
+    print_links(store, entry, out)?;
+    for message in &shown.context {
+        let text = if message.id == entry.id {
+            "(this message)".into()
+        } else {
+            text::sanitise(&message.content.text).replace('\n', "\n  ")
+        };
+        writeln!(out, "\n{}\n  {text}", out.style.heading(message))?;
     }
     Ok(())
 }
 
-fn print(
-    store: &Store,
-    Shown {
-        entry,
-        sightings,
-        context,
-    }: &Shown,
-    out: &mut Out,
-) -> Result<()> {
-    print_entry(entry, out)?;
-    field("Date", &entry.created_at, out)?;
-    field(
-        "Session",
-        entry.session_id.as_deref().unwrap_or_default(),
-        out,
-    )?;
+pub fn print_entry(entry: &Entry, out: &mut Out) -> Result<()> {
+    let content = &entry.content;
+    writeln!(out, "{}", out.style.heading(entry))?;
+    // Most titles are the start of the text.
+    if let Some(title) = &content.title
+        && !prose::plain(text::head(&content.text, 600)).contains(text::head(title, 30))
+    {
+        writeln!(out, "{}", out.style.bold(title))?;
+    }
+    writeln!(out, "\n{}\n", text::sanitise(&content.text))?;
+    field("Topics", &content.topics.join(", "), out)?;
+    field("Files", &content.files.join(", "), out)?;
+    field("Files read", &content.detail.files_read.join(", "), out)?;
+    for decision in &content.detail.decisions {
+        field("Decision", decision, out)?;
+    }
+    for commit in &content.detail.commits {
+        field("Commit", commit, out)?;
+    }
+    Ok(())
+}
+
+fn print_provenance(entry: &Entry, out: &mut Out) -> Result<()> {
+    field("Date", &time::iso(entry.place.at), out)?;
+    if let Some(session) = &entry.place.session {
+        field("Session", session.as_str(), out)?;
+    }
     if let Some(agent) = &entry.agent {
-        field(
-            "Agent",
-            &format!(
-                "{} {}",
-                agent.id,
-                agent.class.as_deref().unwrap_or_default()
-            ),
-            out,
-        )?;
+        let agent_type = agent.agent_type.as_deref().unwrap_or_default();
+        field("Agent", &format!("{} {agent_type}", agent.id), out)?;
     }
-    let source = entry.source.as_ref().filter(|source| source.file.is_some());
-    field(
-        "Source",
-        &source.map_or_else(
-            || entry.origin.to_string(),
-            |source| location(source.file.as_deref(), source.line),
-        ),
-        out,
-    )?;
+    let source = match &entry.source {
+        Some(Source {
+            file: Some(file),
+            line,
+            ..
+        }) => location(file, *line),
+        _ => entry.content.detail.origin.to_string(),
+    };
+    field("Source", &source, out)?;
     if let Some(quality) = entry.quality {
-        field(
-            "Quality",
-            &format!(
-                "{quality:.2}, used {}",
-                text::count(entry.usage_count, "time")
-            ),
-            out,
-        )?;
+        let uses = text::count(entry.usage_count, "time");
+        field("Quality", &format!("{quality:.2}, used {uses}"), out)?;
     }
-    for seen in sightings.iter().take(10).filter(|_| sightings.len() > 1) {
+    Ok(())
+}
+
+fn print_sightings(sightings: &[Seen], out: &mut Out) -> Result<()> {
+    // A single one is the source, which has been shown.
+    if sightings.len() < 2 {
+        return Ok(());
+    }
+    for seen in sightings.iter().take(MAX_SIGHTINGS) {
+        let location = location(seen.file.as_deref().unwrap_or_default(), seen.line);
         field(
             "Seen",
-            &format!(
-                "{} {}",
-                seen.created_at,
-                location(seen.file.as_deref(), seen.line)
-            ),
+            &format!("{} {location}", time::iso(seen.place.at)),
             out,
         )?;
     }
-    if sightings.len() > 10 {
-        field("Seen", &format!("{} more times", sightings.len() - 10), out)?;
+    if sightings.len() > MAX_SIGHTINGS {
+        let more = sightings.len() - MAX_SIGHTINGS;
+        field("Seen", &format!("{more} more times"), out)?;
     }
-    let keeper: Vec<Id> = entry.merged_into.into_iter().collect();
-    for (name, ids) in [
-        ("Part of", &keeper),
-        ("Merged", &entry.merged),
-        ("Replaces", &entry.replaces),
-        ("Related", &entry.related),
-    ] {
+    Ok(())
+}
+
+fn print_links(store: &Store, entry: &Entry, out: &mut Out) -> Result<()> {
+    let links = &entry.links;
+    let relations = [
+        ("Part of", links.merged_into.as_slice()),
+        ("Merged", &links.merged),
+        ("Replaces", &links.replaces),
+        ("Related", &links.related),
+    ];
+    for (name, ids) in relations {
         for other in store.entries(ids)? {
-            field(
-                name,
-                &format!("#{} {}", other.id, text::excerpt(&other.text, 100)),
-                out,
-            )?;
+            let start = text::excerpt(&other.content.text, 100);
+            field(name, &format!("#{} {start}", other.id), out)?;
         }
     }
-    for message in context {
-        let text = if message.id == entry.id {
-            "(this message)".into()
-        } else {
-            text::sanitise(&message.text).replace('\n', "\n  ")
-        };
-        writeln!(out, "\n{}\n  {text}", out.style.heading(message))?;
+    Ok(())
+}
+
+fn location(file: &str, line: Option<i64>) -> String {
+    match line {
+        Some(line) => format!("{file}:{line}"),
+        None => file.into(),
+    }
+}
+
+fn field(name: &str, value: &str, out: &mut Out) -> Result<()> {
+    if !value.is_empty() {
+        let name = out.style.dim(&format!("{name:<10}"));
+        writeln!(out, "{name} {}", text::one_line(&text::sanitise(value)))?;
     }
     Ok(())
 }

@@ -1,10 +1,15 @@
+use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use anyhow::Result;
 
 use super::output::{self, Out};
 use crate::app::App;
+use crate::store::Stats;
 use crate::text::{self, count};
+
+/// How many names a row lists.
+const MAX_LISTED: usize = 8;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -13,34 +18,48 @@ pub struct Args {
     json: bool,
 }
 
-/// `shop 120, api 14`: the largest few.
-fn largest(counts: Option<&BTreeMap<String, i64>>) -> String {
-    let mut counts: Vec<_> = counts.into_iter().flatten().collect();
-    counts.sort_by_key(|(_, count)| std::cmp::Reverse(**count));
-    let shown = counts
-        .iter()
-        .take(8)
-        .map(|(name, count)| format!("{} {count}", text::excerpt(name, 40)));
-    shown
-        .chain((counts.len() > 8).then(|| format!("and {} more", counts.len() - 8)))
-        .collect::<Vec<_>>()
-        .join(", ")
-}
-
 pub fn run(app: &App, args: &Args, out: &mut Out) -> Result<()> {
     let stats = app.store.read(|store| store.stats(&app.wanted_jobs()))?;
     if args.json {
         return out.json(&stats);
     }
-    let types = |kind: &str| largest(stats.by_type.get(kind));
-    let rows = [
-        ("Projects", stats.projects, largest(Some(&stats.by_project))),
+    for (name, number, detail) in rows(&stats) {
+        out.say(format!("{name:<13}{number:>7}  {detail}").trim_end())?;
+    }
+    let size = output::bytes(stats.db_bytes);
+    out.say(format!(
+        "{:<11}{size:>9}  {}",
+        "On disk",
+        app.paths.database.display()
+    ))?;
+    if !stats.most_used.is_empty() {
+        out.say("\nMost used")?;
+    }
+    for used in &stats.most_used {
+        let title = text::excerpt(used.title.as_deref().unwrap_or_default(), 70);
+        out.say(format!(
+            "  #{} {title} ({})",
+            used.id,
+            count(used.usage_count, "time")
+        ))?;
+    }
+    Ok(())
+}
+
+fn rows(stats: &Stats) -> Vec<(&'static str, i64, String)> {
+    let types = |kind: &str| stats.by_type.get(kind).map_or_else(String::new, largest);
+    let agents = format!("{:.0}% of entries", stats.agent_share * 100.0);
+    let duplicates = format!("stopped, {} by merging", stats.merged);
+    let tokens = count(stats.injected_tokens, "token");
+    let injected = format!("about {tokens}  {}", largest(&stats.injections_by_moment));
+    let parked = match stats.parked_jobs {
+        0 => String::new(),
+        parked => format!("and {parked} parked"),
+    };
+    vec![
+        ("Projects", stats.projects, largest(&stats.by_project)),
         ("Sessions", stats.sessions, String::new()),
-        (
-            "Sub-agents",
-            stats.agents,
-            format!("{:.0}% of entries", stats.agent_share * 100.0),
-        ),
+        ("Sub-agents", stats.agents, agents),
         ("Messages", stats.messages, String::new()),
         ("Insights", stats.insights, types("insight")),
         ("Observations", stats.observations, types("observation")),
@@ -49,54 +68,24 @@ pub fn run(app: &App, args: &Args, out: &mut Out) -> Result<()> {
         (
             "Topics",
             stats.by_topic.len() as i64,
-            largest(Some(&stats.by_topic)),
+            largest(&stats.by_topic),
         ),
-        (
-            "Duplicates",
-            stats.duplicates_stopped,
-            format!("stopped, {} by merging", stats.merged),
-        ),
-        (
-            "Injected",
-            stats.injections,
-            format!(
-                "about {}  {}",
-                count(stats.injected_tokens, "token"),
-                largest(Some(&stats.injections_by_moment))
-            ),
-        ),
-        (
-            "Jobs waiting",
-            stats.pending_jobs,
-            if stats.parked_jobs > 0 {
-                format!("and {} parked", stats.parked_jobs)
-            } else {
-                String::new()
-            },
-        ),
-    ];
-    for (name, number, detail) in rows {
-        out.say(format!("{name:<13}{number:>7}  {detail}").trim_end())?;
+        ("Duplicates", stats.duplicates_stopped, duplicates),
+        ("Injected", stats.injections, injected),
+        ("Jobs waiting", stats.pending_jobs, parked),
+    ]
+}
+
+/// `shop 120, api 14`: the largest few.
+fn largest(counts: &BTreeMap<String, i64>) -> String {
+    let mut counts: Vec<_> = counts.iter().collect();
+    counts.sort_by_key(|(_, count)| Reverse(**count));
+    let mut parts = Vec::new();
+    for (name, count) in counts.iter().take(MAX_LISTED) {
+        parts.push(format!("{} {count}", text::excerpt(name, 40)));
     }
-    out.say(format!(
-        "{:<11}{:>9}  {}",
-        "On disk",
-        output::bytes(stats.db_bytes),
-        app.paths.database.display()
-    ))?;
-    if !stats.most_used.is_empty() {
-        out.say("\nMost used")?;
+    if counts.len() > MAX_LISTED {
+        parts.push(format!("and {} more", counts.len() - MAX_LISTED));
     }
-    let line = |used: &crate::store::Used| {
-        format!(
-            "  #{} {} ({})",
-            used.id,
-            text::excerpt(used.title.as_deref().unwrap_or_default(), 70),
-            count(used.usage_count, "time")
-        )
-    };
-    stats
-        .most_used
-        .iter()
-        .try_for_each(|used| out.say(line(used)))
+    parts.join(", ")
 }

@@ -4,13 +4,17 @@ use std::io::Write;
 
 use anyhow::Result;
 
-use super::output::{Out, Style, notice};
+use super::output::{Out, SHORT_AGENT_ID, Style, notice};
 use crate::app::App;
-use crate::domain::{extend_unique, time};
-use crate::recall::search::{self, Request};
-use crate::recall::semantic::Semantic;
+use crate::domain::time;
+use crate::recall::search::Request;
 use crate::recall::tree::{self, AgentNode, SessionTree};
 use crate::text::{self, count};
+
+const SHORT_SESSION_ID: usize = 8;
+/// How much is quoted of what was said in a turn, and of an agent's task or reply.
+const TURN_QUOTE: usize = 80;
+const AGENT_QUOTE: usize = 50;
 
 struct Branch {
     label: String,
@@ -18,62 +22,31 @@ struct Branch {
 }
 
 pub fn run(app: &App, request: Request, json: bool, out: &mut Out) -> Result<()> {
-    let limit = if request.limit == 0 {
-        usize::MAX
-    } else {
-        request.limit
-    };
-    let mut sessions = Vec::new();
-    if matches!(request.query.trim(), "" | "*") {
-        sessions = app.store.sessions_filtered(&request.filter)?;
-    } else {
-        for hit in search::search(
-            app,
-            &mut Semantic::default(),
-            &Request {
-                limit: request.limit.saturating_mul(5),
-                ..request
-            },
-        )?
-        .hits
-        {
-            extend_unique(
-                &mut sessions,
-                app.store
-                    .stored(hit.id)?
-                    .and_then(|entry| entry.place.session),
-            );
-        }
-    }
+    let sessions = tree::find_sessions(app, request)?;
     if sessions.is_empty() && !json {
         notice("No session found.");
     }
-    for (index, session) in sessions.iter().take(limit).enumerate() {
+    for (index, session) in sessions.iter().enumerate() {
         let tree = app
             .store
             .read(|store| tree::of_session(store, session, &|_| true))?;
         if json {
             out.json(&tree)?;
-            continue;
+        } else {
+            out.separate(index)?;
+            writeln!(out, "{}", heading(&tree, out.style))?;
+            draw(&branches(&tree, out.style), "", out)?;
         }
-        let facts = format!(
-            "· {} · {}",
-            text::excerpt(tree.project.as_deref().unwrap_or("global"), 60),
-            time::age(tree.last_at)
-        );
-        let name = out.style.bold(&format!(
-            "Session {}",
-            text::excerpt(text::head(session, 8), 8)
-        ));
-        writeln!(
-            out,
-            "{}{name} {}",
-            if index > 0 { "\n" } else { "" },
-            out.style.dim(&facts)
-        )?;
-        draw(&branches(&tree, out.style), "", out)?;
     }
     Ok(())
+}
+
+fn heading(tree: &SessionTree, style: Style) -> String {
+    let id = text::head(tree.session_id.as_str(), SHORT_SESSION_ID);
+    let name = format!("Session {}", text::excerpt(id, SHORT_SESSION_ID));
+    let project = text::excerpt(tree.project.as_deref().unwrap_or("global"), 60);
+    let facts = format!("· {project} · {}", time::age(tree.last_at));
+    format!("{} {}", style.bold(&name), style.dim(&facts))
 }
 
 fn quoted(text: &str, length: usize) -> String {
@@ -84,60 +57,54 @@ fn branches(tree: &SessionTree, style: Style) -> Vec<Branch> {
     let mut branches = Vec::new();
     for turn in &tree.turns {
         if turn.prompt.is_some() || !turn.agents.is_empty() {
-            let prompt = turn
-                .prompt
-                .as_deref()
-                .map_or_else(|| "(not stored)".into(), |prompt| quoted(prompt, 80));
+            let prompt = match &turn.prompt {
+                Some(prompt) => quoted(prompt, TURN_QUOTE),
+                None => "(not stored)".into(),
+            };
             branches.push(Branch {
                 label: format!("{} {prompt}", style.bold("You:")),
-                below: agents(&turn.agents, style),
+                below: agent_branches(&turn.agents, style),
             });
         }
-        branches.extend(turn.reply.iter().map(|reply| Branch {
-            label: format!("{} {}", style.bold("Claude:"), quoted(reply, 80)),
-            below: Vec::new(),
-        }));
+        if let Some(reply) = &turn.reply {
+            branches.push(Branch {
+                label: format!("{} {}", style.bold("Claude:"), quoted(reply, TURN_QUOTE)),
+                below: Vec::new(),
+            });
+        }
     }
-    branches.extend(agents(&tree.agents, style));
+    branches.extend(agent_branches(&tree.agents, style));
     branches
 }
 
-fn agents(nodes: &[AgentNode], style: Style) -> Vec<Branch> {
-    let branch = |agent: &AgentNode| {
-        let facts = [
-            Some(text::excerpt(
-                agent
-                    .task
-                    .as_deref()
-                    .or(agent.class.as_deref())
-                    .unwrap_or("agent"),
-                50,
-            )),
-            Some(if agent.messages > 0 {
-                count(agent.messages, "message")
-            } else {
-                "no messages stored".into()
-            }),
-            (!agent.files_changed.is_empty())
-                .then(|| count(agent.files_changed.len(), "file") + " changed"),
-            agent.reply.as_deref().map(|reply| quoted(reply, 50)),
-        ];
-        // A teammate's id is `name@team`.
-        let id = agent
-            .id
-            .split_once('@')
-            .map_or_else(|| text::head(&agent.id, 7), |(name, _)| name);
-        let label = format!(
-            "{} {}",
-            style.paint("36", &format!("[{}]", text::excerpt(id, 30))),
-            facts.into_iter().flatten().collect::<Vec<_>>().join(" · ")
-        );
-        Branch {
-            label,
-            below: agents(&agent.agents, style),
-        }
+fn agent_branches(agents: &[AgentNode], style: Style) -> Vec<Branch> {
+    let branch = |agent: &AgentNode| Branch {
+        label: agent_label(agent, style),
+        below: agent_branches(&agent.agents, style),
     };
-    nodes.iter().map(branch).collect()
+    agents.iter().map(branch).collect()
+}
+
+fn agent_label(agent: &AgentNode, style: Style) -> String {
+    let task = agent.task.as_deref().or(agent.agent_type.as_deref());
+    let mut facts = vec![text::excerpt(task.unwrap_or("agent"), AGENT_QUOTE)];
+    facts.push(match agent.messages {
+        0 => "no messages stored".into(),
+        messages => count(messages, "message"),
+    });
+    if !agent.files_changed.is_empty() {
+        facts.push(count(agent.files_changed.len(), "file") + " changed");
+    }
+    if let Some(reply) = &agent.reply {
+        facts.push(quoted(reply, AGENT_QUOTE));
+    }
+    // A teammate's id is `name@team`.
+    let name = match agent.id.as_str().split_once('@') {
+        Some((name, _)) => name,
+        None => text::head(agent.id.as_str(), SHORT_AGENT_ID),
+    };
+    let name = style.label(&format!("[{}]", text::excerpt(name, 30)));
+    format!("{name} {}", facts.join(" · "))
 }
 
 fn draw(branches: &[Branch], indent: &str, out: &mut Out) -> Result<()> {

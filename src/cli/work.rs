@@ -2,12 +2,11 @@ use anyhow::{Result, bail};
 
 use super::output::{self, Out, Progress, notice};
 use crate::app::App;
-use crate::embed::download;
 use crate::log::Log;
 use crate::paths::Paths;
 use crate::store::JobKind;
 use crate::text::count;
-use crate::worker;
+use crate::worker::{self, Done};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -21,19 +20,7 @@ pub struct Args {
 
 pub fn run(args: &Args, out: &mut Out) -> Result<()> {
     if args.background {
-        // It must not create a store that was deleted while it started.
-        let outcome = super::reading().and_then(|app| {
-            if app.paths.database.exists() {
-                worker::in_background(&app)
-            } else {
-                Ok(())
-            }
-        });
-        return outcome.inspect_err(|error| {
-            Paths::find()
-                .iter()
-                .for_each(|paths| Log::new(paths).failure(error))
-        });
+        return in_background().inspect_err(log_failure);
     }
     let app = &super::writing()?;
     if args.retry {
@@ -41,28 +28,47 @@ pub fn run(args: &Args, out: &mut Out) -> Result<()> {
     }
     let fetched = fetch_model(app);
     let mut kinds = app.wanted_jobs();
-    kinds.retain(|kind| *kind != JobKind::Embed || fetched.is_ok());
-    let total: i64 = kinds
-        .iter()
-        .map(|kind| app.store.pending_jobs(*kind))
-        .sum::<Result<_>>()?;
+    if fetched.is_err() {
+        kinds.retain(|kind| *kind != JobKind::Embed);
+    }
+    let mut total = 0;
+    for kind in &kinds {
+        total += app.store.pending_jobs(*kind)? as u64;
+    }
     let mut progress = Progress::new("Jobs");
     let waiting = || notice("Waiting for the background worker to finish.");
     let done = worker::in_foreground(app, &kinds, waiting, move |done| {
-        progress.show(done, total as u64, |jobs| jobs.to_string())
+        progress.show(done, total, |jobs| jobs.to_string())
     })?;
+    report(done, out)?;
+    fetched
+}
 
-    let related = if done.related.compared > 0 {
-        format!("; {}", super::dedupe::outcome(&done.related, false))
-    } else {
-        String::new()
-    };
-    out.say(format!("Ran {}{related}.", count(done.jobs, "job")))?;
+fn in_background() -> Result<()> {
+    // It must not create a store that was deleted while it started.
+    let app = super::reading()?;
+    if app.paths.database.exists() {
+        worker::in_background(&app)?;
+    }
+    Ok(())
+}
+
+/// Nobody reads the background worker's stderr.
+fn log_failure(error: &anyhow::Error) {
+    if let Ok(paths) = Paths::find() {
+        Log::new(&paths).failure(error);
+    }
+}
+
+fn report(done: Done, out: &mut Out) -> Result<()> {
+    let mut line = format!("Ran {}", count(done.jobs, "job"));
+    if done.related.compared > 0 {
+        line += &format!("; {}", super::dedupe::outcome(&done.related, false));
+    }
+    out.say(line + ".")?;
     if done.failed > 0 {
-        notice(format!(
-            "{} failed; `afterword doctor` says why.",
-            count(done.failed, "job")
-        ));
+        let failed = count(done.failed, "job");
+        notice(format!("{failed} failed; `afterword doctor` says why."));
     }
     for (kind, why) in done.postponed {
         // Summaries are whole without Ollama, but search is not without its model.
@@ -71,20 +77,19 @@ pub fn run(args: &Args, out: &mut Out) -> Result<()> {
         }
         notice(format!("The {kind} jobs are waiting: {why:#}"));
     }
-    fetched
+    Ok(())
 }
 
 pub fn fetch_model(app: &App) -> Result<()> {
-    let dir = app.model_dir();
-    if !app.config.embedding.enabled || download::is_intact(&dir) {
+    let local = app.embedding_model();
+    if !app.config.embedding.enabled || local.is_intact() {
         return Ok(());
     }
+    let megabytes = local.model.bytes() as f64 / 1e6;
     notice(format!(
-        "Downloading the search model (91 MB) from Hugging Face to {}",
-        dir.display()
+        "Downloading the search model ({megabytes:.0} MB) from Hugging Face to {}",
+        local.dir.display()
     ));
     let mut progress = Progress::new("Model");
-    download::fetch(&dir, |done, total| {
-        progress.show(done, total, output::bytes)
-    })
+    local.fetch(|done, total| progress.show(done, total, output::bytes))
 }

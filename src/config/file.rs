@@ -8,46 +8,55 @@ use toml::{Table, Value};
 use super::{Config, Mode};
 use crate::{platform, text};
 
+const VARIABLE_PREFIX: &str = "AFTERWORD_";
+
 /// Every key as `section.key`, with its value in `config`.
 pub fn keys(config: &Config) -> Vec<(String, Value)> {
     flatten(Table::try_from(config).expect("the configuration holds only TOML's types"))
 }
 
 fn flatten(table: Table) -> Vec<(String, Value)> {
-    let entries = |(section, value): (String, Value)| match value {
-        Value::Table(keys) => keys
-            .into_iter()
-            .map(|(key, value)| (format!("{section}.{key}"), value))
-            .collect(),
-        value => vec![(section, value)],
-    };
-    table.into_iter().flat_map(entries).collect()
+    let mut flat = Vec::new();
+    for (section, value) in table {
+        match value {
+            Value::Table(keys) => {
+                for (key, value) in keys {
+                    flat.push((format!("{section}.{key}"), value));
+                }
+            }
+            value => flat.push((section, value)),
+        }
+    }
+    flat
 }
 
 /// Finds a key however it is cased, or names the nearest one.
 pub fn lookup<'a>(known: &'a [(String, Value)], key: &str) -> Result<&'a (String, Value)> {
     let wanted = key.to_lowercase().replace('-', "_");
-    known
+    if let Some(found) = known.iter().find(|(name, _)| *name == wanted) {
+        return Ok(found);
+    }
+    let nearest = known
         .iter()
-        .find(|(name, _)| *name == wanted)
-        .ok_or_else(|| {
-            let last = |name: &str| name.rsplit('.').next().unwrap_or_default().to_string();
-            let distance = |name: &str| {
-                strsim::damerau_levenshtein(name, &wanted)
-                    + 2 * strsim::damerau_levenshtein(&last(name), &last(&wanted))
-            };
-            let nearest = known
-                .iter()
-                .map(|(name, _)| name.as_str())
-                .min_by_key(|name| distance(name));
-            anyhow!(
-                "unknown configuration key {key:?}; did you mean {}?",
-                nearest.unwrap_or_default()
-            )
-        })
+        .map(|(name, _)| name.as_str())
+        .min_by_key(|name| distance(name, &wanted))
+        .unwrap_or_default();
+    bail!("unknown configuration key {key:?}; did you mean {nearest}?")
 }
 
-/// Gives a value the type of the key's default. Text is how the shell and the environment say anything.
+/// The key's own name weighs more than its section, so that a misplaced key is found.
+fn distance(a: &str, b: &str) -> usize {
+    const NAME_WEIGHT: usize = 2;
+    strsim::damerau_levenshtein(a, b)
+        + NAME_WEIGHT * strsim::damerau_levenshtein(without_section(a), without_section(b))
+}
+
+fn without_section(key: &str) -> &str {
+    key.rsplit('.').next().unwrap_or(key)
+}
+
+/// Gives a value the type of the key's default. Text is how the shell and the environment say
+/// anything.
 fn coerce(key: &str, default: &Value, value: Value) -> Result<Value> {
     let wrong = |wanted: &str| anyhow!("{key} must be {wanted}, not {value}");
     let word = value.as_str().map(|text| text.trim().to_lowercase());
@@ -71,23 +80,7 @@ fn coerce(key: &str, default: &Value, value: Value) -> Result<Value> {
                 .or_else(|| word?.parse().ok());
             number.ok_or_else(|| wrong("a number"))?.into()
         }
-        Value::Array(_) => {
-            let list = match value.as_str() {
-                Some("") => Value::Array(Vec::new()),
-                Some(text) => text
-                    .parse()
-                    .ok()
-                    .filter(Value::is_array)
-                    .unwrap_or_else(|| vec![text].into()),
-                None => value.clone(),
-            };
-            let all_text = list
-                .as_array()
-                .is_some_and(|items| items.iter().all(Value::is_str));
-            all_text
-                .then_some(list)
-                .ok_or_else(|| wrong("a list of strings"))?
-        }
+        Value::Array(_) => string_list(&value).ok_or_else(|| wrong("a list of strings"))?,
         _ if key == "capture.mode" => {
             let mode = word
                 .ok_or_else(|| wrong("a string"))?
@@ -97,6 +90,19 @@ fn coerce(key: &str, default: &Value, value: Value) -> Result<Value> {
         }
         _ => value.as_str().ok_or_else(|| wrong("a string"))?.into(),
     })
+}
+
+/// Text is read as a TOML array if it is one, and otherwise as a single item.
+fn string_list(value: &Value) -> Option<Value> {
+    let list = match value.as_str() {
+        Some("") => Value::Array(Vec::new()),
+        Some(text) => match text.parse() {
+            Ok(Value::Array(items)) => Value::Array(items),
+            _ => vec![text].into(),
+        },
+        None => value.clone(),
+    };
+    list.as_array()?.iter().all(Value::is_str).then_some(list)
 }
 
 fn read(path: &Path) -> Result<String> {
@@ -112,7 +118,8 @@ fn build(source: &str, environment: &[(String, String)]) -> Result<Config> {
         return Ok(Config::default());
     }
     let known = keys(&Config::default());
-    let (mut settings, mut warnings) = (Vec::new(), Vec::new());
+    let mut settings = Vec::new();
+    let mut warnings = Vec::new();
     for (key, value) in flatten(source.parse()?) {
         match lookup(&known, &key) {
             Ok((key, default)) => settings.push((key, coerce(key, default, value)?)),
@@ -120,16 +127,14 @@ fn build(source: &str, environment: &[(String, String)]) -> Result<Config> {
         }
     }
     for (key, default) in &known {
-        let variable = format!("AFTERWORD_{}", key.replace('.', "_").to_uppercase());
+        let variable = format!("{VARIABLE_PREFIX}{}", key.replace('.', "_").to_uppercase());
         if let Some((_, value)) = environment
             .iter()
             .find(|(name, value)| *name == variable && !value.is_empty())
         {
-            let value = coerce(key, default, value.as_str().into());
-            settings.push((
-                key,
-                value.with_context(|| format!("{variable} is set wrongly"))?,
-            ));
+            let value = coerce(key, default, value.as_str().into())
+                .with_context(|| format!("{variable} is set wrongly"))?;
+            settings.push((key, value));
         }
     }
     let mut table = Table::new();
@@ -139,17 +144,15 @@ fn build(source: &str, environment: &[(String, String)]) -> Result<Config> {
             section.insert(key.into(), value);
         }
     }
-    Config {
-        warnings,
-        ..table.try_into()?
-    }
-    .validated()
+    let mut config: Config = table.try_into()?;
+    config.warnings = warnings;
+    config.validated()
 }
 
 pub fn load(path: &Path) -> Result<Config> {
     let environment: Vec<(String, String)> = std::env::vars_os()
         .filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)))
-        .filter(|(name, _)| name.starts_with("AFTERWORD_"))
+        .filter(|(name, _)| name.starts_with(VARIABLE_PREFIX))
         .collect();
     read(path)
         .and_then(|source| build(&source, &environment))
@@ -170,13 +173,6 @@ pub fn set(path: &Path, key: &str, value: &str) -> Result<(String, Value)> {
     let mut document: toml_edit::DocumentMut =
         read(path).with_context(mend)?.parse().with_context(mend)?;
 
-    let spelling = |table: &dyn toml_edit::TableLike, name: &str| {
-        let written = table
-            .iter()
-            .map(|(key, _)| key)
-            .find(|key| key.replace('-', "_").eq_ignore_ascii_case(name));
-        written.unwrap_or(name).to_string()
-    };
     let (section, name) = key.split_once('.').expect("every known key has a section");
     let section = spelling(document.as_table(), section);
     let Some(table) = document
@@ -196,12 +192,23 @@ pub fn set(path: &Path, key: &str, value: &str) -> Result<(String, Value)> {
             *new.decor_mut() = old.decor().clone();
             *old = new;
         }
-        None => drop(table.insert(&name, new.into())),
+        None => {
+            table.insert(&name, new.into());
+        }
     }
     let source = document.to_string();
     build(&source, &[])?;
     platform::write_atomically(path, source.as_bytes())?;
     Ok((key.clone(), value))
+}
+
+/// The name as the file already spells it, so that the key is not written twice.
+fn spelling(table: &dyn toml_edit::TableLike, name: &str) -> String {
+    let written = table
+        .iter()
+        .map(|(key, _)| key)
+        .find(|key| key.replace('-', "_").eq_ignore_ascii_case(name));
+    written.unwrap_or(name).to_string()
 }
 
 #[cfg(test)]

@@ -124,24 +124,15 @@ impl Config {
             "summary.url must start with http:// or https://, not {url:?}"
         );
         for pattern in &self.capture.exclude_patterns {
-            let context =
-                || format!("capture.exclude_patterns: {pattern:?} is not a regular expression");
-            self.patterns
-                .push(Regex::new(pattern).with_context(context)?);
+            let regex = Regex::new(pattern).with_context(|| {
+                format!("capture.exclude_patterns: {pattern:?} is not a regular expression")
+            })?;
+            self.patterns.push(regex);
         }
         for glob in &self.capture.exclude_projects {
-            let mut expanded = crate::paths::expand_home(glob)
-                .to_string_lossy()
-                .replace('\\', "/");
-            if !Path::new(&expanded).has_root() && !expanded.starts_with('*') {
-                expanded.insert_str(0, "**/");
-            }
-            let built = GlobBuilder::new(expanded.trim_end_matches('/'))
-                .case_insensitive(cfg!(not(target_os = "linux")))
-                .build();
-            let context = || format!("capture.exclude_projects: {glob:?} is not a glob");
-            self.globs
-                .push(built.with_context(context)?.compile_matcher());
+            let matcher = folder_matcher(glob)
+                .with_context(|| format!("capture.exclude_projects: {glob:?} is not a glob"))?;
+            self.globs.push(matcher);
         }
         Ok(self)
     }
@@ -157,4 +148,18 @@ impl Config {
             && (Path::new(folder).ancestors().any(matches)
                 || matches(&PathBuf::from(format!("{folder}/"))))
     }
+}
+
+/// A relative glob matches at any depth.
+fn folder_matcher(glob: &str) -> Result<GlobMatcher, globset::Error> {
+    let mut expanded = crate::paths::expand_home(glob)
+        .to_string_lossy()
+        .replace('\\', "/");
+    if !Path::new(&expanded).has_root() && !expanded.starts_with('*') {
+        expanded.insert_str(0, "**/");
+    }
+    let glob = GlobBuilder::new(expanded.trim_end_matches('/'))
+        .case_insensitive(cfg!(not(target_os = "linux")))
+        .build()?;
+    Ok(glob.compile_matcher())
 }

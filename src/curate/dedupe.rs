@@ -1,20 +1,27 @@
 //! Merges restatements and links related memories. Similarity only nominates; the words decide.
 
+use std::cmp::Reverse;
+
 use anyhow::{Result, ensure};
 use serde::Serialize;
 
-use super::existing;
 use super::sameness::{conflict, restates};
-use crate::config::Config;
-use crate::domain::{Id, Kind, time};
-use crate::embed::vector;
-use crate::store::{self, Store, Stored, Tx};
+use crate::app::App;
+use crate::domain::{EntryId, Kind, time};
+use crate::model::vector;
+use crate::store::{self, MemoryScope, Store, Stored, Tx};
 use crate::text::words;
 
 /// A memory is compared with a bounded number of others, so that a backfill is not quadratic:
 /// this many on each side in time, and as many that share its rarest-looking words.
-const NEIGHBOURS: i64 = 150;
+const NEIGHBOURS: usize = 150;
+/// Its rarest-looking words are the longest few of its first.
+const WORDS_CONSIDERED: usize = 60;
+const WORDS_SEARCHED: usize = 5;
 const MAX_LINKS: usize = 5;
+/// Only this many of the most similar have their words compared.
+const MAX_NOMINEES: usize = 4 * MAX_LINKS;
+const MEMORIES_PER_TRANSACTION: usize = 30;
 
 #[derive(Default, Serialize)]
 pub struct Report {
@@ -22,21 +29,26 @@ pub struct Report {
     /// Memories that have no vector yet.
     pub waiting: usize,
     /// Each merged memory with its keeper.
-    pub merged: Vec<(Id, Id)>,
+    pub merged: Vec<(EntryId, EntryId)>,
     pub linked: usize,
     /// Each newer memory with the older one that it may replace.
-    pub conflicts: Vec<(Id, Id)>,
+    pub conflicts: Vec<(EntryId, EntryId)>,
 }
 
-pub fn whole_store(store: &Store, config: &Config, dry_run: bool) -> Result<Report> {
+pub fn whole_store(app: &App, dry_run: bool) -> Result<Report> {
     let mut report = Report::default();
-    let memories = store.hashed_memories()?;
     // A dry run is one transaction, since each merge bears on the next.
-    for slice in memories.chunks(if dry_run { usize::MAX } else { 30 }) {
-        store.write_unless(dry_run, |tx| {
-            slice
-                .iter()
-                .try_for_each(|id| relate(tx, config, *id, &mut report))
+    let batch_size = if dry_run {
+        usize::MAX
+    } else {
+        MEMORIES_PER_TRANSACTION
+    };
+    for batch in app.store.hashed_memories()?.chunks(batch_size) {
+        app.store.write_unless(dry_run, |tx| {
+            for id in batch {
+                relate(tx, app, *id, &mut report)?;
+            }
+            Ok(())
         })?;
         store::give_way();
     }
@@ -44,56 +56,42 @@ pub fn whole_store(store: &Store, config: &Config, dry_run: bool) -> Result<Repo
 }
 
 /// Splits a merge by the id of either side. Returns the memories that stand alone again.
-pub fn undo(store: &Store, id: Id, dry_run: bool) -> Result<Vec<Id>> {
-    store.write_unless(dry_run, |tx| {
-        let entry = existing(tx, id)?;
-        let split = if entry.merged_into.is_some() {
-            vec![id]
-        } else {
-            entry.merged
+pub fn undo(app: &App, id: EntryId, dry_run: bool) -> Result<Vec<EntryId>> {
+    app.store.write_unless(dry_run, |tx| {
+        let links = tx.existing_entry(id)?.links;
+        let split = match links.merged_into {
+            Some(_) => vec![id],
+            None => links.merged,
         };
         ensure!(
             !split.is_empty(),
             "entry {id} is not part of a merge; `afterword show {id}` lists what is"
         );
-        split
-            .iter()
-            .try_for_each(|id| tx.set_keeper(*id, None, time::now()))?;
+        for id in &split {
+            tx.set_keeper(*id, None, time::now())?;
+        }
         Ok(split)
     })
 }
 
 /// Compares one memory, which has its vector, with the others of its project and kind.
-pub fn relate(tx: &Tx, config: &Config, id: Id, report: &mut Report) -> Result<()> {
-    let Some(memory) = tx
-        .stored(id)?
-        .filter(|memory| memory.content.kind.is_hashed())
-    else {
-        return Ok(());
+pub fn relate(tx: &Tx, app: &App, id: EntryId, report: &mut Report) -> Result<()> {
+    let memory = match tx.stored(id)? {
+        Some(memory) if memory.content.kind.is_hashed() => memory,
+        _ => return Ok(()),
     };
-    let Some(own) = tx.vector(id, vector::MODEL)? else {
+    let Some(own) = tx.vector(id, app.embedding_model().model.name)? else {
         report.waiting += 1;
         return Ok(());
     };
     report.compared += 1;
-    let mut similar = Vec::new();
-    for other in candidates(tx, &memory)? {
-        let similarity = tx
-            .vector(other, vector::MODEL)?
-            .map_or(0.0, |theirs| vector::between(&own, &theirs));
-        if similarity >= config.dedup.link_above.min(config.dedup.merge_above) {
-            similar.push((similarity, other));
-        }
-    }
-    similar.sort_by(|a, b| b.0.total_cmp(&a.0));
 
+    let config = &app.config;
     let mut links = 0;
-    for (similarity, other) in similar.into_iter().take(4 * MAX_LINKS) {
-        let Some(other) = tx
-            .stored(other)?
-            .filter(|other| other.content.kind == memory.content.kind)
-        else {
-            continue;
+    for (similarity, other) in nominees(tx, app, &memory, &own)? {
+        let other = match tx.stored(other)? {
+            Some(other) if other.content.kind == memory.content.kind => other,
+            _ => continue,
         };
         if tx.keeper_of(id)?.is_some() {
             break;
@@ -101,22 +99,17 @@ pub fn relate(tx: &Tx, config: &Config, id: Id, report: &mut Report) -> Result<(
         if tx.keeper_of(other.id)?.is_some() {
             continue;
         }
-        let age = |memory: &Stored| (memory.place.at, memory.place.record.clone());
-        let (older, newer) = if age(&other) < age(&memory) {
-            (&other, &memory)
-        } else {
-            (&memory, &other)
-        };
-        if may_merge(tx, config, older, newer)? {
-            merge(tx, config, older, newer)?;
+        let (older, newer) = by_age(&memory, &other);
+        if may_merge(tx, app, older, newer)? {
+            merge(tx, app, older, newer)?;
             report.merged.push((newer.id, older.id));
         } else if config.capture.link_related && similarity >= config.dedup.link_above {
             let conflicts = conflict(&older.content.text, &newer.content.text);
             if (conflicts || links < MAX_LINKS) && tx.link(older.id, newer.id, conflicts)? {
                 report.linked += 1;
-                report
-                    .conflicts
-                    .extend(conflicts.then_some((newer.id, older.id)));
+                if conflicts {
+                    report.conflicts.push((newer.id, older.id));
+                }
             }
             links += 1;
         }
@@ -124,34 +117,55 @@ pub fn relate(tx: &Tx, config: &Config, id: Id, report: &mut Report) -> Result<(
     Ok(())
 }
 
-fn candidates(store: &Store, memory: &Stored) -> Result<Vec<Id>> {
+/// The older first. The hash breaks a tie, so that every store agrees.
+fn by_age<'a>(a: &'a Stored, b: &'a Stored) -> (&'a Stored, &'a Stored) {
+    if (b.place.at, &b.place.record) < (a.place.at, &a.place.record) {
+        (b, a)
+    } else {
+        (a, b)
+    }
+}
+
+/// The memories that are similar enough to merge or link, the most similar first.
+fn nominees(store: &Store, app: &App, memory: &Stored, own: &[u8]) -> Result<Vec<(f64, EntryId)>> {
+    let model = app.embedding_model().model.name;
+    let threshold = app
+        .config
+        .dedup
+        .link_above
+        .min(app.config.dedup.merge_above);
+    let mut similar = Vec::new();
+    for other in candidates(store, memory)? {
+        let similarity = match store.vector(other, model)? {
+            Some(theirs) => vector::between(own, &theirs),
+            None => 0.0,
+        };
+        if similarity >= threshold {
+            similar.push((similarity, other));
+        }
+    }
+    similar.sort_by(|a, b| b.0.total_cmp(&a.0));
+    similar.truncate(MAX_NOMINEES);
+    Ok(similar)
+}
+
+fn candidates(store: &Store, memory: &Stored) -> Result<Vec<EntryId>> {
     let Stored {
         project,
         content,
         place,
         ..
     } = memory;
-    let mut ids = store.memories_near(
-        *project,
-        content.kind,
-        content.class.as_deref(),
-        place.at,
-        NEIGHBOURS,
-    )?;
-    let mut telling: Vec<&str> = words::words(&content.text)
-        .filter(|word| !words::is_stop_word(&word.to_lowercase()))
-        .take(60)
-        .collect();
-    telling.sort_by_key(|word| (std::cmp::Reverse(word.len()), *word));
-    telling.dedup();
-    let quoted: Vec<String> = telling
-        .iter()
-        .take(5)
-        .map(|word| format!("\"{word}\""))
-        .collect();
-    // A restatement has all of the words, and a related memory is likely to have some.
-    for joint in [" AND ", " OR "].iter().filter(|_| !quoted.is_empty()) {
-        ids.extend(store.memories_matching(&quoted.join(joint), &[Some(*project)], NEIGHBOURS)?);
+    let memory_type = content.memory_type.as_ref();
+    let mut ids = store.memories_near(*project, content.kind, memory_type, place.at, NEIGHBOURS)?;
+    let terms = search_terms(&content.text);
+    if !terms.is_empty() {
+        let scopes = [MemoryScope::Project(*project)];
+        // A restatement has all of the words, and a related memory is likely to have some.
+        for operator in [" AND ", " OR "] {
+            let phrase = terms.join(operator);
+            ids.extend(store.newest_matches(&phrase, &scopes, store.id_limit()?, NEIGHBOURS)?);
+        }
     }
     ids.sort_unstable();
     ids.dedup();
@@ -159,31 +173,55 @@ fn candidates(store: &Store, memory: &Stored) -> Result<Vec<Id>> {
     Ok(ids)
 }
 
-fn may_merge(tx: &Tx, config: &Config, keeper: &Stored, other: &Stored) -> Result<bool> {
-    let vectors = tx
-        .vector(keeper.id, vector::MODEL)?
-        .zip(tx.vector(other.id, vector::MODEL)?);
-    Ok(
-        vectors.is_some_and(|(a, b)| vector::between(&a, &b) > config.dedup.merge_above)
-        && restates(&keeper.content.text, &other.content.text)
-        // A type decides when a memory is injected. An insight's is only a guess.
-&& (other.content.class.is_none() || other.content.class == keeper.content.class || other.content.kind == Kind::Insight)
-&& !tx.must_stand_alone(other.id)?
-        && !tx.is_retired(keeper.id)?
-        // Going back to an earlier decision is news, and must not be dated by the first time it was made.
-        && tx.entry(keeper.id)?.is_some_and(|entry| entry.may_be_replaced_by.is_empty()),
-    )
+/// The rarest-looking words of a text, each in quotes.
+fn search_terms(text: &str) -> Vec<String> {
+    let mut telling: Vec<&str> = words::words(text)
+        .filter(|word| !words::is_stop_word(&word.to_lowercase()))
+        .take(WORDS_CONSIDERED)
+        .collect();
+    telling.sort_by_key(|word| (Reverse(word.len()), *word));
+    telling.dedup();
+    telling.truncate(WORDS_SEARCHED);
+    telling.iter().map(|word| format!("\"{word}\"")).collect()
+}
+
+fn may_merge(store: &Store, app: &App, keeper: &Stored, other: &Stored) -> Result<bool> {
+    let model = app.embedding_model().model.name;
+    let (Some(a), Some(b)) = (
+        store.vector(keeper.id, model)?,
+        store.vector(other.id, model)?,
+    ) else {
+        return Ok(false);
+    };
+    let says_the_same = vector::between(&a, &b) > app.config.dedup.merge_above
+        && restates(&keeper.content.text, &other.content.text);
+    // A type decides when a memory is injected. An insight's is only a guess.
+    let keeps_its_type = other.content.memory_type.is_none()
+        || other.content.memory_type == keeper.content.memory_type
+        || other.content.kind == Kind::Insight;
+    if !says_the_same || !keeps_its_type {
+        return Ok(false);
+    }
+    if store.must_stand_alone(other.id)? || store.is_retired(keeper.id)? {
+        return Ok(false);
+    }
+    // Going back to an earlier decision is news, and must not be dated by when it was first made.
+    let keeper = store.entry(keeper.id)?;
+    Ok(keeper.is_some_and(|keeper| keeper.links.may_be_replaced_by.is_empty()))
 }
 
 /// Merges never chain: what was merged into `other` is compared with the new keeper, or set free.
-fn merge(tx: &Tx, config: &Config, keeper: &Stored, other: &Stored) -> Result<()> {
+fn merge(tx: &Tx, app: &App, keeper: &Stored, other: &Stored) -> Result<()> {
     let now = time::now();
     tx.set_keeper(other.id, Some(keeper.id), now)?;
     for id in tx.merged_into(other.id)? {
-        let follows = tx
-            .stored(id)?
-            .map_or(Ok(false), |merged| may_merge(tx, config, keeper, &merged))?;
-        tx.set_keeper(id, follows.then_some(keeper.id), now)?;
+        if let Some(merged) = tx.stored(id)?
+            && may_merge(tx, app, keeper, &merged)?
+        {
+            tx.set_keeper(id, Some(keeper.id), now)?;
+        } else {
+            tx.set_keeper(id, None, now)?;
+        }
     }
     Ok(())
 }

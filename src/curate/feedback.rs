@@ -1,56 +1,59 @@
 //! Votes, pins and uses.
 
+use std::time::SystemTime;
+
 use anyhow::Result;
 
-use super::existing;
-use crate::domain::{Entry, Id, time};
-use crate::store::{Event, EventKind, Store, Tx};
+use crate::domain::{Entry, EntryId, time};
+use crate::store::{Feedback, FeedbackKind, Store, Tx};
 use crate::text::hash;
 
-fn event(kind: EventKind) -> Event {
-    let unique = format!("{:?} {}", std::time::SystemTime::now(), std::process::id());
-    Event {
-        key: hash::key(&[&unique])[..16].into(),
+const KEY_LENGTH: usize = 16;
+
+fn new_feedback(kind: FeedbackKind) -> Feedback {
+    let unique = format!("{:?} {}", SystemTime::now(), std::process::id());
+    Feedback {
+        key: hash::key(&[&unique])[..KEY_LENGTH].into(),
         kind,
         at: time::now(),
     }
 }
 
 /// Changes the entry that is shown for `id`, which is its keeper if it was merged.
-fn steer(store: &Store, id: Id, change: impl FnOnce(&Tx, Id) -> Result<()>) -> Result<Entry> {
+fn change_shown(
+    store: &Store,
+    id: EntryId,
+    change: impl FnOnce(&Tx, EntryId) -> Result<()>,
+) -> Result<Entry> {
     store.write_durably(|tx| {
-        let id = existing(tx, id)?.merged_into.unwrap_or(id);
-        change(tx, id)?;
-        existing(tx, id)
+        let shown = tx.existing_entry(id)?.shown_as();
+        change(tx, shown)?;
+        tx.existing_entry(shown)
     })
 }
 
-pub fn vote(store: &Store, id: Id, helpful: bool) -> Result<Entry> {
-    steer(store, id, |tx, id| {
-        tx.add_event(
-            id,
-            &event(if helpful {
-                EventKind::Up
-            } else {
-                EventKind::Down
-            }),
-        )
-        .map(drop)
-    })
-}
-
-pub fn pin(store: &Store, id: Id, pinned: bool) -> Result<Entry> {
-    steer(store, id, |tx, id| tx.set_pinned(id, pinned, time::now()))
-}
-
-/// Counts that these were opened. Reading must work even when the store cannot be written, so it may fail silently.
-pub fn record_use(store: &Store, ids: &[Id]) {
-    let record = |tx: &Tx| {
-        ids.iter().try_for_each(|id| {
-            tx.stored(*id)?.map_or(Ok(()), |_| {
-                tx.add_event(*id, &event(EventKind::Use)).map(drop)
-            })
-        })
+pub fn vote(store: &Store, id: EntryId, helpful: bool) -> Result<Entry> {
+    let kind = if helpful {
+        FeedbackKind::Up
+    } else {
+        FeedbackKind::Down
     };
-    let _ = store.write_if_free(record);
+    change_shown(store, id, |tx, id| tx.add_feedback(id, &new_feedback(kind)))
+}
+
+pub fn pin(store: &Store, id: EntryId, pinned: bool) -> Result<Entry> {
+    change_shown(store, id, |tx, id| tx.set_pinned(id, pinned, time::now()))
+}
+
+/// Counts that these were opened. Reading must work even when the store cannot be written, so
+/// this may fail silently.
+pub fn record_use(store: &Store, ids: &[EntryId]) {
+    let _ = store.write_if_free(|tx| {
+        for id in ids {
+            if tx.stored(*id)?.is_some() {
+                tx.add_feedback(*id, &new_feedback(FeedbackKind::Use))?;
+            }
+        }
+        Ok(())
+    });
 }

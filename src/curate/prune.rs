@@ -1,17 +1,15 @@
-//! Removes what has outlived its use. It leaves local marks, so that no import brings it back.
+//! Removes what has outlived its use. It leaves local tombstones, so that no import brings it back.
 
 use anyhow::Result;
-use serde::Serialize;
 
 use crate::app::App;
-use crate::config::Config;
-use crate::domain::time::{self, DAY};
-use crate::domain::{Entry, Id, Kind};
-use crate::store::{self, Grave, Store, Tombstone, TurnRow, Tx};
+use crate::domain::time::{self, DAY, Millis};
+use crate::domain::{Entry, EntryId, Kind};
+use crate::store::{self, MetaKey, Tombstone, TombstoneKey, Tx};
 
-const LAST_PRUNE: &str = "last_prune";
+const ENTRIES_PER_TRANSACTION: usize = 300;
 
-#[derive(Default, Serialize)]
+#[derive(Default)]
 pub struct Pruned {
     pub memories: Vec<Entry>,
     pub messages: usize,
@@ -19,17 +17,16 @@ pub struct Pruned {
 
 /// Whether the configuration asks the worker to prune, and it has not done so today.
 pub fn is_due(app: &App) -> Result<bool> {
-    let is_wanted = app.config.prune.auto || app.config.capture.retain_days > 0;
-    Ok(is_wanted
-        && app
-            .store
-            .meta(LAST_PRUNE)?
-            .is_none_or(|last| time::now() - last >= DAY))
+    if !app.config.prune.auto && app.config.capture.retain_days == 0 {
+        return Ok(false);
+    }
+    let last = app.store.meta(MetaKey::LastPrune)?;
+    Ok(last.is_none_or(|last| time::now() - last >= DAY))
 }
 
 /// Applies `capture.retain_days`, and with `memories` the `prune.*` keys too.
-pub fn prune(store: &Store, config: &Config, memories: bool, dry_run: bool) -> Result<Pruned> {
-    let days_ago = |days: u32| time::now() - i64::from(days) * DAY;
+pub fn prune(app: &App, memories: bool, dry_run: bool) -> Result<Pruned> {
+    let App { store, config, .. } = app;
     let stale = if memories {
         store.stale_memories(
             days_ago(config.prune.after_days),
@@ -51,18 +48,27 @@ pub fn prune(store: &Store, config: &Config, memories: bool, dry_run: bool) -> R
         return Ok(pruned);
     }
     let all = [stale, expired].concat();
-    for slice in all.chunks(300) {
-        store.write(|tx| slice.iter().try_for_each(|id| remove(tx, *id)))?;
+    for batch in all.chunks(ENTRIES_PER_TRANSACTION) {
+        store.write(|tx| {
+            for id in batch {
+                remove(tx, *id)?;
+            }
+            Ok(())
+        })?;
         store::give_way();
     }
-    store.write(|tx| tx.set_meta(LAST_PRUNE, time::now()))?;
+    store.write(|tx| tx.set_meta(MetaKey::LastPrune, time::now()))?;
     if !all.is_empty() {
         store.scrub()?;
     }
     Ok(pruned)
 }
 
-fn remove(tx: &Tx, id: Id) -> Result<()> {
+fn days_ago(days: u32) -> Millis {
+    time::now() - i64::from(days) * DAY
+}
+
+fn remove(tx: &Tx, id: EntryId) -> Result<()> {
     let Some(entry) = tx.stored(id)? else {
         return Ok(());
     };
@@ -70,34 +76,18 @@ fn remove(tx: &Tx, id: Id) -> Result<()> {
     if tx.is_pinned(id)? {
         return Ok(());
     }
-    let (kind, record) = (entry.content.kind, entry.place.record);
-    let grave = if kind.is_hashed() {
-        Grave::Memory(kind, record)
+    let kind = entry.content.kind;
+    let key = if kind.is_hashed() {
+        TombstoneKey::Memory(kind, entry.place.record.into())
     } else {
-        Grave::Keyed(record)
+        TombstoneKey::Keyed(entry.place.record)
     };
-    tx.bury(
-        &grave,
-        entry.project,
-        Tombstone {
-            at: time::now(),
-            local: true,
-        },
-    )?;
+    tx.save_tombstone(&key, entry.project, Tombstone::local(time::now()))?;
     // Deriving the turn from what is left of it would remove its memories.
-    if let Some(turn) = entry
-        .place
-        .turn
-        .filter(|_| kind == Kind::Message)
-        .map(|turn| tx.turn(&turn))
-        .transpose()?
-        .flatten()
+    if kind == Kind::Message
+        && let Some(turn) = &entry.place.turn
     {
-        tx.save_turn(&TurnRow {
-            textless: true,
-            sealed: true,
-            ..turn
-        })?;
+        tx.seal_turn(turn)?;
     }
     tx.delete_entry(id)
 }

@@ -7,9 +7,19 @@ use crate::text::{hash, prose};
 /// Words that can open a phrase which may stand at either end of its sentence.
 #[rustfmt::skip]
 const INTRODUCERS: [&str; 30] = [
-    "in", "on", "at", "for", "to", "with", "without", "by", "during", "before", "after", "when", "whenever", "while", "if",
-    "unless", "because", "since", "until", "once", "under", "within", "inside", "outside", "from", "as", "near", "through", "across", "where",
+    "in", "on", "at", "for", "to", "with", "without", "by", "during", "before", "after", "when",
+    "whenever", "while", "if", "unless", "because", "since", "until", "once", "under", "within",
+    "inside", "outside", "from", "as", "near", "through", "across", "where",
 ];
+
+/// The most words in an introductory phrase that no comma ends.
+const MAX_PHRASE_WORDS: usize = 4;
+const MIN_BASE_LETTERS: usize = 3;
+/// A shorter word with a negative prefix is mostly another word: "into" is not the opposite of
+/// "to".
+const MIN_PREFIXED_LETTERS: usize = 4;
+const MAX_SUBSTITUTED_WORDS: usize = 2;
+const MAX_COMPARED_CHARS: usize = 2000;
 
 /// A word with whether a comma follows it. Code, names and numbers are `exact`.
 #[derive(Clone, Debug)]
@@ -21,20 +31,12 @@ struct Token {
 
 fn tokens(sentence: &str) -> Vec<Token> {
     let raw: Vec<&str> = sentence.split_whitespace().collect();
-    let (mut tokens, mut in_code) = (Vec::<Token>::new(), false);
+    let mut tokens = Vec::<Token>::new();
+    let mut in_code = false;
     for (index, piece) in raw.iter().enumerate() {
         let is_code = in_code || piece.contains('`');
         in_code ^= piece.matches('`').count() % 2 == 1;
-        let bare = piece
-            .trim_end_matches(['.', ',', ';', ':', '!'])
-            .replace("**", "")
-            .replace('`', "")
-            .replace('’', "'");
-        let bare = if bare.is_empty() {
-            piece.to_string()
-        } else {
-            bare
-        };
+        let bare = without_markup(piece);
         let word = if hash::is_short_flag(&bare) {
             bare.clone()
         } else {
@@ -43,12 +45,16 @@ fn tokens(sentence: &str) -> Vec<Token> {
         let is_plain = word.chars().all(|c| c.is_ascii_lowercase() || c == '\'')
             && !bare.chars().skip(1).any(char::is_uppercase);
         // The A of "plan A" is a name, and "a few" is not "few".
-        let is_article = matches!(word.as_str(), "the" | "an")
-            || (word == "a"
-                && (bare == "a" || index == 0)
-                && raw
-                    .get(index + 1)
-                    .is_some_and(|next| !["few", "little"].contains(next)));
+        let is_article = match word.as_str() {
+            "the" | "an" => true,
+            "a" => {
+                (bare == "a" || index == 0)
+                    && raw
+                        .get(index + 1)
+                        .is_some_and(|next| !matches!(*next, "few" | "little"))
+            }
+            _ => false,
+        };
         if is_article && !is_code {
             continue;
         }
@@ -70,13 +76,29 @@ fn tokens(sentence: &str) -> Vec<Token> {
     tokens
 }
 
+/// A piece that is nothing but punctuation stays as it is.
+fn without_markup(piece: &str) -> String {
+    let bare = piece
+        .trim_end_matches(['.', ',', ';', ':', '!'])
+        .replace("**", "")
+        .replace('`', "")
+        .replace('’', "'");
+    if bare.is_empty() {
+        piece.to_string()
+    } else {
+        bare
+    }
+}
+
+/// Spells out a contraction, and drops a verb's person: "doesn't" gives "do", "not".
 fn expanded(word: &str) -> Vec<String> {
     let (verb, negated) = match word {
         "can't" | "cannot" => ("can", true),
         "won't" => ("will", true),
-        word => word
-            .strip_suffix("n't")
-            .map_or((word, false), |verb| (verb, true)),
+        word => match word.strip_suffix("n't") {
+            Some(verb) => (verb, true),
+            None => (word, false),
+        },
     };
     let verb = match verb {
         "are" | "am" => "is",
@@ -85,40 +107,40 @@ fn expanded(word: &str) -> Vec<String> {
         "does" => "do",
         verb => verb,
     };
-    [verb]
-        .into_iter()
-        .chain(negated.then_some("not"))
-        .map(String::from)
-        .collect()
+    if negated {
+        vec![verb.into(), "not".into()]
+    } else {
+        vec![verb.into()]
+    }
 }
 
 #[rustfmt::skip]
 const IRREGULAR: [(&str, &str); 14] = [
-    ("kept", "keep"), ("chose", "choose"), ("ran", "run"), ("wrote", "write"), ("built", "build"), ("sent", "send"),
-    ("made", "make"), ("took", "take"), ("held", "hold"), ("threw", "throw"), ("got", "get"), ("broke", "break"),
-    ("indices", "index"), ("children", "child"),
+    ("kept", "keep"), ("chose", "choose"), ("ran", "run"), ("wrote", "write"), ("built", "build"),
+    ("sent", "send"), ("made", "make"), ("took", "take"), ("held", "hold"), ("threw", "throw"),
+    ("got", "get"), ("broke", "break"), ("indices", "index"), ("children", "child"),
+];
+
+/// Each ending, and what the base has in its place.
+#[rustfmt::skip]
+const ENDINGS: [(&str, &str); 8] = [
+    ("s", ""), ("es", ""), ("ies", "y"), ("ed", ""), ("ed", "e"), ("ied", "y"), ("ing", ""),
+    ("ing", "e"),
 ];
 
 /// The word without its ending, in every way that it might be read.
 fn bases(word: &str) -> Vec<String> {
     let mut bases = vec![word.to_string()];
-    bases.extend(
-        IRREGULAR
-            .iter()
-            .filter(|(form, _)| *form == word)
-            .map(|(_, base)| base.to_string()),
-    );
-    for (ending, replacement) in [
-        ("s", ""),
-        ("es", ""),
-        ("ies", "y"),
-        ("ed", ""),
-        ("ed", "e"),
-        ("ied", "y"),
-        ("ing", ""),
-        ("ing", "e"),
-    ] {
-        let Some(stem) = word.strip_suffix(ending).filter(|_| !word.ends_with("ss")) else {
+    for (form, base) in IRREGULAR {
+        if form == word {
+            bases.push(base.into());
+        }
+    }
+    if word.ends_with("ss") {
+        return bases;
+    }
+    for (ending, replacement) in ENDINGS {
+        let Some(stem) = word.strip_suffix(ending) else {
             continue;
         };
         bases.push(format!("{stem}{replacement}"));
@@ -129,14 +151,15 @@ fn bases(word: &str) -> Vec<String> {
             bases.push(stem[..stem.len() - 1].into());
         }
     }
-    // `https` is no plural of `http`, and `noted` is no form of `not`.
-    bases.retain(|base| {
-        base == word
-            || (base.len() >= 3
-                && base.contains(['a', 'e', 'i', 'o', 'u', 'y'])
-                && !matches!(base.as_str(), "not" | "new" | "the" | "off" | "out"))
-    });
+    bases.retain(|base| base == word || is_plausible_base(base));
     bases
+}
+
+/// `https` is no plural of `http`, and `noted` is no form of `not`.
+fn is_plausible_base(base: &str) -> bool {
+    base.len() >= MIN_BASE_LETTERS
+        && base.contains(['a', 'e', 'i', 'o', 'u', 'y'])
+        && !matches!(base, "not" | "new" | "the" | "off" | "out")
 }
 
 fn is_inflection(a: &Token, b: &Token) -> bool {
@@ -149,16 +172,19 @@ fn is_inflection(a: &Token, b: &Token) -> bool {
 }
 
 /// "Is running" is "runs", but "is blocking" is not "is blocked": so a passive keeps its "is".
-fn without_progressive(mut tokens: Vec<Token>) -> Vec<Token> {
-    let followers: Vec<bool> = tokens
-        .iter()
-        .skip(1)
-        .map(|next| next.word.ends_with("ing") && next.word != "being")
-        .chain([false])
-        .collect();
-    let mut followers = followers.into_iter();
-    tokens.retain(|token| !(followers.next().unwrap_or(false) && token.word == "is"));
-    tokens
+fn without_progressive(tokens: Vec<Token>) -> Vec<Token> {
+    let mut kept = Vec::with_capacity(tokens.len());
+    let mut tokens = tokens.into_iter().peekable();
+    while let Some(token) = tokens.next() {
+        let is_auxiliary = token.word == "is"
+            && tokens
+                .peek()
+                .is_some_and(|next| next.word.ends_with("ing") && next.word != "being");
+        if !is_auxiliary {
+            kept.push(token);
+        }
+    }
+    kept
 }
 
 fn is_same_sequence<'a>(a: impl Iterator<Item = &'a Token>, b: &[Token]) -> bool {
@@ -177,18 +203,20 @@ fn has_moved_phrase(a: &[Token], b: &[Token]) -> bool {
     let lengths = match a.iter().position(|token| token.comma) {
         Some(0) if a[0].word.ends_with("ly") => 1..2,
         Some(comma) if opens_phrase => comma + 1..comma + 2,
-        None if opens_phrase => 2..a.len().min(5),
+        None if opens_phrase => 2..a.len().min(MAX_PHRASE_WORDS + 1),
         _ => return false,
     };
-    lengths
-        .map(|length| a.split_at(length))
-        .any(|(phrase, main)| {
-            // At the end of a sentence with two clauses, the phrase would apply to only the second.
-            !main
-                .iter()
-                .any(|token| token.comma || matches!(token.word.as_str(), "but" | "otherwise"))
-                && is_same_sequence(main.iter().chain(phrase), b)
-        })
+    for length in lengths {
+        let (phrase, main) = a.split_at(length);
+        // At the end of a sentence with two clauses, the phrase would apply to only the second.
+        let has_two_clauses = main
+            .iter()
+            .any(|token| token.comma || matches!(token.word.as_str(), "but" | "otherwise"));
+        if !has_two_clauses && is_same_sequence(main.iter().chain(phrase), b) {
+            return true;
+        }
+    }
+    false
 }
 
 fn sentences(text: &str) -> Vec<Vec<Token>> {
@@ -205,7 +233,8 @@ fn sentences(text: &str) -> Vec<Vec<Token>> {
 
 /// Whether the texts differ only in articles, inflection or where an introductory phrase stands.
 pub fn restates(a: &str, b: &str) -> bool {
-    let (a, b) = (sentences(a), sentences(b));
+    let a = sentences(a);
+    let b = sentences(b);
     let is_same = |(a, b): (&Vec<Token>, &Vec<Token>)| {
         a.len() == b.len()
             && (is_same_sequence(a.iter(), b) || has_moved_phrase(a, b) || has_moved_phrase(b, a))
@@ -219,81 +248,99 @@ const NEGATIONS: [&str; 9] = [
 
 #[rustfmt::skip]
 const OPPOSITES: [(&str, &str); 22] = [
-    ("before", "after"), ("enable", "disable"), ("on", "off"), ("true", "false"), ("allow", "deny"), ("allow", "forbid"),
-    ("include", "exclude"), ("add", "remove"), ("keep", "remove"), ("keep", "drop"), ("increase", "decrease"), ("min", "max"),
-    ("first", "last"), ("sync", "async"), ("public", "private"), ("required", "optional"), ("accept", "reject"),
+    ("before", "after"), ("enable", "disable"), ("on", "off"), ("true", "false"), ("allow", "deny"),
+    ("allow", "forbid"), ("include", "exclude"), ("add", "remove"), ("keep", "remove"),
+    ("keep", "drop"), ("increase", "decrease"), ("min", "max"), ("first", "last"),
+    ("sync", "async"), ("public", "private"), ("required", "optional"), ("accept", "reject"),
     ("above", "below"), ("more", "less"), (">", "<"), ("ascending", "descending"), ("tab", "space"),
 ];
 
-/// Whether the texts are about the same thing, and differ in a negation, an opposite, an order, or a word or two.
+/// Whether the texts are about the same thing, and differ in a negation, an opposite, an order, or
+/// a word or two.
 pub fn conflict(a: &str, b: &str) -> bool {
-    let (a, b) = (
-        sentences(crate::text::head(a, 2000)).concat(),
-        sentences(crate::text::head(b, 2000)).concat(),
-    );
-    let only = |own: &[Token], other: &[Token]| -> Vec<Token> {
-        let known: HashSet<String> = other.iter().flat_map(|token| bases(&token.word)).collect();
-        own.iter()
-            .filter(|token| !bases(&token.word).iter().any(|base| known.contains(base)))
-            .cloned()
-            .collect()
-    };
-    let (only_a, only_b) = (only(&a, &b), only(&b, &a));
-    if (only_a.len() + only_b.len()) * 2 > a.len() + b.len() {
+    let a = sentences(crate::text::head(a, MAX_COMPARED_CHARS)).concat();
+    let b = sentences(crate::text::head(b, MAX_COMPARED_CHARS)).concat();
+    let only_a = difference(&a, &b);
+    let only_b = difference(&b, &a);
+    let mostly_differ = (only_a.len() + only_b.len()) * 2 > a.len() + b.len();
+    if mostly_differ {
         return false;
     }
-    let has = |tokens: &[Token], word: &str| {
-        tokens
-            .iter()
-            .any(|token| bases(&token.word).iter().any(|base| base == word))
-    };
-    let is_negated = |tokens: &[Token]| NEGATIONS.iter().any(|word| has(tokens, word));
-    let opposes = |a: &[Token], b: &[Token]| {
-        OPPOSITES
-            .iter()
-            .any(|(one, other)| has(a, one) && has(b, other))
-            || a.iter().any(|token| {
-                ["un", "non-", "dis", "in"].iter().any(|prefix| {
-                    token.word.len() > 3 && has(b, &format!("{prefix}{}", token.word))
-                })
-            })
-    };
-    let is_small = only_a.len().max(only_b.len()) <= 2;
-    // "In cents" and "in dollars". A synonym looks the same, but then the newer text is as good as the older.
-    let substitutes = is_small && !only_a.is_empty() && !only_b.is_empty();
-    let moved: Vec<_> = a
-        .iter()
-        .zip(&b)
-        .filter(|(a, b)| !is_inflection(a, b))
-        .collect();
-    let swaps_roles =
-        a.len() == b.len() && moved.len() == 2 && only_a.is_empty() && !has(&a, "and");
-    let chosen = |tokens: &[Token]| {
-        let at = tokens.iter().position(|token| {
-            matches!(
-                token.word.as_str(),
-                "instead" | "over" | "rather" | "before" | "after" | "not" | "than"
-            )
-        })?;
-        Some((
-            tokens.get(at.checked_sub(1)?)?.word.clone(),
-            tokens[at..]
-                .iter()
-                .map(|token| token.word.clone())
-                .collect::<Vec<_>>(),
-        ))
-    };
-    let is_reversed = chosen(&a)
-        .zip(chosen(&b))
-        .is_some_and(|((a, after_a), (b, after_b))| {
-            a != b && after_a.contains(&b) && after_b.contains(&a)
-        });
     is_negated(&a) != is_negated(&b)
         || opposes(&only_a, &only_b)
         || opposes(&only_b, &only_a)
-        || substitutes
-        || swaps_roles
-        || is_reversed
+        || is_substitution(&only_a, &only_b)
+        || (only_a.is_empty() && swaps_roles(&a, &b))
+        || reverses_choice(&a, &b)
+}
+
+/// The tokens of `own` that `other` has in no form.
+fn difference(own: &[Token], other: &[Token]) -> Vec<Token> {
+    let known: HashSet<String> = other.iter().flat_map(|token| bases(&token.word)).collect();
+    own.iter()
+        .filter(|token| !bases(&token.word).iter().any(|base| known.contains(base)))
+        .cloned()
+        .collect()
+}
+
+fn has(tokens: &[Token], word: &str) -> bool {
+    tokens
+        .iter()
+        .any(|token| bases(&token.word).iter().any(|base| base == word))
+}
+
+fn is_negated(tokens: &[Token]) -> bool {
+    NEGATIONS.iter().any(|word| has(tokens, word))
+}
+
+/// Whether `b` has the opposite of a word in `a`.
+fn opposes(a: &[Token], b: &[Token]) -> bool {
+    const NEGATIVE_PREFIXES: [&str; 4] = ["un", "non-", "dis", "in"];
+    let is_negated_in_b = |word: &str| {
+        word.len() >= MIN_PREFIXED_LETTERS
+            && NEGATIVE_PREFIXES
+                .iter()
+                .any(|prefix| has(b, &format!("{prefix}{word}")))
+    };
+    OPPOSITES
+        .iter()
+        .any(|(one, other)| has(a, one) && has(b, other))
+        || a.iter().any(|token| is_negated_in_b(&token.word))
+}
+
+/// "In cents" and "in dollars". A synonym looks the same, but then the newer text is as good as the
+/// older.
+fn is_substitution(only_a: &[Token], only_b: &[Token]) -> bool {
+    let few = 1..=MAX_SUBSTITUTED_WORDS;
+    few.contains(&only_a.len()) && few.contains(&only_b.len())
+}
+
+/// "The API calls the worker" and "the worker calls the API". Around "and", order means nothing.
+fn swaps_roles(a: &[Token], b: &[Token]) -> bool {
+    let moved = a.iter().zip(b).filter(|(a, b)| !is_inflection(a, b));
+    a.len() == b.len() && moved.count() == 2 && !has(a, "and")
+}
+
+/// "X instead of Y" and "Y instead of X".
+fn reverses_choice(a: &[Token], b: &[Token]) -> bool {
+    let (Some((chosen_a, rest_a)), Some((chosen_b, rest_b))) = (choice(a), choice(b)) else {
+        return false;
+    };
+    chosen_a != chosen_b
+        && rest_a.iter().any(|token| token.word == chosen_b)
+        && rest_b.iter().any(|token| token.word == chosen_a)
+}
+
+/// The word before the first comparison, and the tokens from there on.
+fn choice(tokens: &[Token]) -> Option<(&str, &[Token])> {
+    const COMPARISONS: [&str; 7] = [
+        "instead", "over", "rather", "before", "after", "not", "than",
+    ];
+    let at = tokens
+        .iter()
+        .position(|token| COMPARISONS.contains(&token.word.as_str()))?;
+    let (before, rest) = tokens.split_at(at);
+    Some((&before.last()?.word, rest))
 }
 
 #[cfg(test)]

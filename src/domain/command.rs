@@ -2,6 +2,18 @@
 
 use crate::text::{self, hash, prose::Phrases};
 
+/// Only this much of a line of output is examined.
+const MAX_EXAMINED_CHARS: usize = 400;
+const MAX_ERROR_CHARS: usize = 240;
+/// Fewer words would fit unrelated errors.
+const MIN_SIGNATURE_WORDS: usize = 3;
+const MIN_SHA_DIGITS: usize = 7;
+
+#[rustfmt::skip]
+const OUTPUT_FILTERS: [&str; 10] = [
+    "tail", "head", "grep", "egrep", "rg", "tee", "cat", "sed", "less", "sort",
+];
+
 /// The command without what varies between two runs of "the same command": a leading `cd`,
 /// redirections, filters on its output, and flags that only set verbosity.
 pub fn core(command: &str) -> String {
@@ -12,113 +24,142 @@ pub fn core(command: &str) -> String {
     {
         rest = after.trim_start();
     }
-    let filters = [
-        "tail", "head", "grep", "egrep", "rg", "tee", "cat", "sed", "less", "sort",
-    ];
-    // A count hides the errors themselves, so its success proves nothing.
-    let counts = rest.contains("grep -c") || rest.contains("| wc");
-    let is_filter = |at: &usize| {
-        !counts
-            && rest[at + 1..]
-                .split_whitespace()
-                .next()
-                .is_some_and(|word| filters.contains(&word))
-    };
-    let end = rest
-        .match_indices('|')
-        .map(|(at, _)| at)
-        .find(is_filter)
-        .unwrap_or(rest.len());
-    let is_noise = |word: &&str| {
-        word.starts_with("2>")
-            || word.starts_with("--tb=")
-            || matches!(*word, "-v" | "-vv" | "-q" | "--verbose" | "--quiet")
-    };
-    rest[..end]
+    without_filters(rest)
         .split_whitespace()
         .filter(|word| !is_noise(word))
         .collect::<Vec<_>>()
         .join(" ")
 }
 
-/// Whether the command only looks around or does chores, so that its failure is no fault in the code.
+fn without_filters(command: &str) -> &str {
+    // A count hides the errors themselves, so its success proves nothing.
+    if command.contains("grep -c") || command.contains("| wc") {
+        return command;
+    }
+    for (at, _) in command.match_indices('|') {
+        if let Some(program) = command[at + 1..].split_whitespace().next()
+            && OUTPUT_FILTERS.contains(&program)
+        {
+            return &command[..at];
+        }
+    }
+    command
+}
+
+fn is_noise(word: &str) -> bool {
+    word.starts_with("2>")
+        || word.starts_with("--tb=")
+        || matches!(word, "-v" | "-vv" | "-q" | "--verbose" | "--quiet")
+}
+
+/// Whether the command only looks around or does chores, so that its failure is no fault in the
+/// code.
 #[rustfmt::skip]
 pub fn is_chore(core: &str) -> bool {
     matches!(core.split(' ').next().unwrap_or_default(),
-        "" | "ls" | "cat" | "grep" | "rg" | "find" | "fd" | "head" | "tail" | "sed" | "awk" | "wc" | "tree" | "which"
-        | "echo" | "printf" | "pwd" | "cd" | "git" | "gh" | "diff" | "stat" | "file" | "test" | "[" | "ps" | "pgrep"
-        | "kill" | "pkill" | "lsof" | "sleep" | "mkdir" | "rm" | "mv" | "cp" | "touch" | "chmod" | "open" | "nl" | "afterword")
+        "" | "ls" | "cat" | "grep" | "rg" | "find" | "fd" | "head" | "tail" | "sed" | "awk" | "wc"
+        | "tree" | "which" | "echo" | "printf" | "pwd" | "cd" | "git" | "gh" | "diff" | "stat"
+        | "file" | "test" | "[" | "ps" | "pgrep" | "kill" | "pkill" | "lsof" | "sleep" | "mkdir"
+        | "rm" | "mv" | "cp" | "touch" | "chmod" | "open" | "nl" | "afterword")
 }
 
 /// Whether the command builds, tests or lints. A pipe often hides the exit status of these.
-#[rustfmt::skip]
 pub fn is_check(command: &str) -> bool {
     let core = core(command);
-    !is_chore(&core) && Phrases::of(core.split(['"', '\'']).next().unwrap_or_default()).words().any(|word| matches!(word,
-        "test" | "tests" | "build" | "check" | "lint" | "clippy" | "nextest" | "tsc" | "typecheck" | "pytest" | "unittest"
-        | "vitest" | "jest" | "mypy" | "pyright" | "ruff" | "eslint" | "make" | "vet" | "compile" | "rspec" | "phpunit"
-        | "mvn" | "gradle" | "gradlew" | "ctest" | "gcc" | "clang" | "rustc" | "javac" | "tox" | "ci"))
+    if is_chore(&core) {
+        return false;
+    }
+    let before_quotes = core.split(['"', '\'']).next().unwrap_or_default();
+    Phrases::of(before_quotes).words().any(names_a_check)
 }
 
+#[rustfmt::skip]
+fn names_a_check(word: &str) -> bool {
+    matches!(word,
+        "test" | "tests" | "build" | "check" | "lint" | "clippy" | "nextest" | "tsc" | "typecheck"
+        | "pytest" | "unittest" | "vitest" | "jest" | "mypy" | "pyright" | "ruff" | "eslint"
+        | "make" | "vet" | "compile" | "rspec" | "phpunit" | "mvn" | "gradle" | "gradlew" | "ctest"
+        | "gcc" | "clang" | "rustc" | "javac" | "tox" | "ci")
+}
+
+#[rustfmt::skip]
+const TALLY_STARTS: [&str; 6] = [
+    "error: could not compile", "error: test failed", "error: aborting", "npm ERR!", "npm error",
+    "FAIL\t",
+];
+
+#[rustfmt::skip]
+const DIAGNOSTIC_STARTS: [&str; 5] = [
+    "error[", "error: ", "Type error: ", "panic: ", "undefined: ",
+];
+
+#[rustfmt::skip]
+const DIAGNOSTIC_PARTS: [&str; 6] = [
+    ": error TS", " - error TS", " - error: ", ": error: ", ": error ", ": undefined: ",
+];
+
+const FAILED_TEST_STARTS: [&str; 5] = ["FAILED ", "FAIL ", "FAIL:", "--- FAIL:", "not ok "];
+
+const FAILED_BUILD_PARTS: [&str; 4] = ["BUILD FAILED", "BUILD FAILURE", "make: ***", "ELIFECYCLE"];
+
 /// Output that proves a failure by itself, from the most telling kind of line to the least.
-fn failure_rank(line: &str) -> Option<u8> {
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Evidence {
+    Diagnostic,
+    Exception,
+    FailedTest,
+    Tally,
+}
+
+fn evidence(line: &str) -> Option<Evidence> {
     let starts = |prefixes: &[&str]| prefixes.iter().any(|prefix| line.starts_with(prefix));
     let has = |parts: &[&str]| parts.iter().any(|part| line.contains(part));
-    let exception = line
-        .trim_start_matches("E ")
-        .trim_start()
-        .split_once(": ")
-        .is_some_and(|(name, _)| {
-            !name.contains(' ') && (name.ends_with("Error") || name.ends_with("Exception"))
-        });
-    let counts_failures = || {
-        let words: Vec<&str> = line.split([' ', ',', ';', '.']).collect();
-        words.windows(2).any(|pair| {
-            matches!(pair[1], "failed" | "failing" | "error" | "errors")
-                && pair[0].parse::<u32>().is_ok_and(|count| count > 0)
-        })
-    };
-    if starts(&[
-        "error: could not compile",
-        "error: test failed",
-        "error: aborting",
-        "npm ERR!",
-        "npm error",
-        "FAIL\t",
-    ]) {
-        Some(3)
-    } else if starts(&[
-        "error[",
-        "error: ",
-        "Type error: ",
-        "panic: ",
-        "undefined: ",
-    ]) || has(&[
-        ": error TS",
-        " - error TS",
-        " - error: ",
-        ": error: ",
-        ": error ",
-        ": undefined: ",
-    ]) || (line.starts_with("FAILED ") && line.contains(" - ") && !line.ends_with("..."))
+    // These go first, since some of them start like a diagnostic.
+    if starts(&TALLY_STARTS) {
+        Some(Evidence::Tally)
+    } else if starts(&DIAGNOSTIC_STARTS)
+        || has(&DIAGNOSTIC_PARTS)
+        || is_pytest_diagnostic(line)
         || is_go_diagnostic(line)
     {
-        Some(0)
-    } else if exception {
-        Some(1)
-    } else if starts(&["FAILED ", "FAIL ", "FAIL:", "--- FAIL:", "not ok "])
+        Some(Evidence::Diagnostic)
+    } else if is_exception(line) {
+        Some(Evidence::Exception)
+    } else if starts(&FAILED_TEST_STARTS)
         || line.ends_with("... FAILED")
-        || has(&["panicked at"])
+        || line.contains("panicked at")
     {
-        Some(2)
-    } else if line == "FAIL"
-        || has(&["BUILD FAILED", "BUILD FAILURE", "make: ***", "ELIFECYCLE"])
-        || (has(&[" fail", " error"]) && counts_failures())
-    {
-        Some(3)
+        Some(Evidence::FailedTest)
+    } else if line == "FAIL" || has(&FAILED_BUILD_PARTS) || counts_failures(line) {
+        Some(Evidence::Tally)
     } else {
         None
     }
+}
+
+/// `KeyError: 'id'`, with or without pytest's `E` in front.
+fn is_exception(line: &str) -> bool {
+    let Some((name, _)) = line.trim_start_matches("E ").trim_start().split_once(": ") else {
+        return false;
+    };
+    !name.contains(' ') && (name.ends_with("Error") || name.ends_with("Exception"))
+}
+
+/// `2 failed`, but not `0 failed`.
+fn counts_failures(line: &str) -> bool {
+    if !line.contains(" fail") && !line.contains(" error") {
+        return false;
+    }
+    let words: Vec<&str> = line.split([' ', ',', ';', '.']).collect();
+    words.windows(2).any(|pair| {
+        matches!(pair[1], "failed" | "failing" | "error" | "errors")
+            && pair[0].parse::<u32>().is_ok_and(|count| count > 0)
+    })
+}
+
+/// `FAILED a.py::test_b - KeyError: 'id'`, unless the reason was cut short.
+fn is_pytest_diagnostic(line: &str) -> bool {
+    line.starts_with("FAILED ") && line.contains(" - ") && !line.ends_with("...")
 }
 
 /// `./main.go:12:3: declared and not used: x`
@@ -127,6 +168,12 @@ fn is_go_diagnostic(line: &str) -> bool {
         place.contains(".go:") && place.matches(':').count() == 2 && !place.contains(' ')
     })
 }
+
+/// Words that suggest a failure without proving one.
+#[rustfmt::skip]
+const ERROR_HINTS: [&str; 8] = [
+    "error", "failed", "fatal", "cannot", "not found", "invalid", "undefined", "expected",
+];
 
 /// The one line that best says why a command failed. Unless the failure is `certain`, only a
 /// line that proves one counts.
@@ -138,41 +185,33 @@ pub fn error_line(output: &str, certain: bool) -> Option<String> {
             .map(str::trim)
             .filter(|line| !line.is_empty() && !line.starts_with("Exit code "))
     };
-    let ranked = lines().filter_map(|line| Some((failure_rank(text::head(line, 400))?, line)));
-    let proof = ranked.min_by_key(|(rank, _)| *rank);
-    let hints = |line: &&str| {
-        Phrases::of(text::head(line, 400)).has(&[
-            "error",
-            "failed",
-            "fatal",
-            "cannot",
-            "not found",
-            "invalid",
-            "undefined",
-            "expected",
-        ])
-    };
+    let proof = lines()
+        .filter_map(|line| Some((evidence(text::head(line, MAX_EXAMINED_CHARS))?, line)))
+        .min_by_key(|(evidence, _)| *evidence);
     let line = match proof {
         Some((_, line)) => line,
-        None if certain => {
-            let is_usage = |line: &&str| {
-                line.get(..6)
-                    .is_some_and(|start| start.eq_ignore_ascii_case("usage:"))
-            };
-            lines()
-                .find(is_usage)
-                .or_else(|| lines().find(hints))
-                .or_else(|| lines().next_back())?
-        }
+        None if certain => lines()
+            .find(|line| is_usage(line))
+            .or_else(|| lines().find(|line| hints_at_error(line)))
+            .or_else(|| lines().next_back())?,
         None => return None,
     };
-    Some(text::clip(
-        &text::one_line(line.trim_matches(['=', ' ']).trim_start_matches("E  ")),
-        240,
-    ))
+    let line = line.trim_matches(['=', ' ']).trim_start_matches("E  ");
+    Some(text::clip(&text::one_line(line), MAX_ERROR_CHARS))
 }
 
-/// What stays the same when an error comes back: its words, without folders or free-standing numbers.
+fn is_usage(line: &str) -> bool {
+    const USAGE: &str = "usage:";
+    line.get(..USAGE.len())
+        .is_some_and(|start| start.eq_ignore_ascii_case(USAGE))
+}
+
+fn hints_at_error(line: &str) -> bool {
+    Phrases::of(text::head(line, MAX_EXAMINED_CHARS)).has(&ERROR_HINTS)
+}
+
+/// What stays the same when an error comes back: its words, without folders or free-standing
+/// numbers.
 pub fn error_signature(line: &str) -> Option<String> {
     let names = line
         .split_whitespace()
@@ -182,12 +221,15 @@ pub fn error_signature(line: &str) -> Option<String> {
         .flat_map(text::words::words)
         .filter(|word| !is_number(word))
         .collect();
-    (words.len() >= 3 && !is_tally(line)).then(|| hash::key(&[&words.join(" ").to_lowercase()]))
+    if words.len() < MIN_SIGNATURE_WORDS || is_tally(line) {
+        return None;
+    }
+    Some(hash::key(&[&words.join(" ").to_lowercase()]))
 }
 
 /// A line such as "2 failed, 5 passed" fits every failure there is.
 pub fn is_tally(line: &str) -> bool {
-    failure_rank(line) == Some(3)
+    evidence(line) == Some(Evidence::Tally)
 }
 
 /// `1a2b3c4 Subject`, from the line that `git commit` prints.
@@ -195,8 +237,9 @@ pub fn commit(output: &str) -> Option<String> {
     output.lines().find_map(|line| {
         let (place, subject) = line.strip_prefix('[')?.split_once("] ")?;
         let (_, sha) = place.rsplit_once(' ')?;
-        (sha.len() >= 7 && sha.bytes().all(|byte| byte.is_ascii_hexdigit()))
-            .then(|| format!("{sha} {subject}"))
+        let is_sha =
+            sha.len() >= MIN_SHA_DIGITS && sha.bytes().all(|byte| byte.is_ascii_hexdigit());
+        is_sha.then(|| format!("{sha} {subject}"))
     })
 }
 

@@ -1,56 +1,34 @@
-//! The types that every layer shares.
+//! The types that every layer shares. `docs/architecture.md` has a glossary.
 
+mod check;
 pub mod command;
+mod content;
+mod conversation;
 mod entry;
-mod talk;
+mod id;
+mod key;
+mod memory_type;
+mod named;
+mod place;
 pub mod time;
 
-pub use entry::{AgentRef, Content, Detail, Entry, Id, Kind, Origin, Place, Role, Source};
-pub use talk::{Action, Agent, Level, Message, Outcome, Tool, ToolResult};
+pub use check::{Check, Status};
+pub use content::{Content, Detail, Gist, Kind, Origin, Producer, Span};
+pub use conversation::{
+    Action, Agent, HostName, Level, Message, Outcome, Skipped, Stamp, Tool, ToolResult,
+};
+pub use entry::{Entry, Links, Source};
+pub use id::{AgentId, Digest, EntryId, ProjectId, SessionId, StreamId, StreamKey};
+pub use key::{RecordKey, TurnKey};
+pub use memory_type::MemoryType;
+pub(crate) use named::named_enum;
+pub use place::{Place, Role};
 
 /// Stands where `forget` cut a span out of a text.
 pub const FORGOTTEN: &str = "[forgotten]";
 
 /// The element that wraps injected memories. Text inside it is never captured.
 pub const WRAPPER: &str = "afterword-memory";
-
-/// Defines an enum that has the same names in JSON, in SQL and on the command line.
-macro_rules! named_enum {
-    ($(#[$meta:meta])* $name:ident { $($(#[$doc:meta])* $variant:ident = $text:literal),+ $(,)? }) => {
-        $(#[$meta])*
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-        #[derive(serde::Serialize, serde::Deserialize)]
-        pub enum $name {
-            $($(#[$doc])* #[serde(rename = $text)] $variant),+
-        }
-
-        impl $name {
-            pub fn as_str(self) -> &'static str {
-                match self {
-                    $(Self::$variant => $text),+
-                }
-            }
-        }
-
-        impl std::str::FromStr for $name {
-            type Err = anyhow::Error;
-
-            fn from_str(name: &str) -> anyhow::Result<Self> {
-                $(if name.eq_ignore_ascii_case($text) {
-                    return Ok(Self::$variant);
-                })+
-                anyhow::bail!("{name:?} is not one of: {}", [$($text),+].join(", "))
-            }
-        }
-
-        impl std::fmt::Display for $name {
-            fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-                f.pad(self.as_str())
-            }
-        }
-    };
-}
-pub(crate) use named_enum;
 
 /// For `skip_serializing_if`, which keeps stored and exported JSON short.
 pub fn is_default<T: Default + PartialEq>(value: &T) -> bool {

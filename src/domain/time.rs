@@ -18,13 +18,11 @@ pub fn of(time: std::time::SystemTime) -> Millis {
 
 /// Reads a record's timestamp. One without an offset is taken as UTC.
 pub fn parse(text: &str) -> Option<Millis> {
-    let in_utc = || TimeZone::UTC.to_timestamp(text.parse().ok()?).ok();
-    Some(
-        text.parse::<Timestamp>()
-            .ok()
-            .or_else(in_utc)?
-            .as_millisecond(),
-    )
+    let instant = match text.parse::<Timestamp>() {
+        Ok(instant) => instant,
+        Err(_) => TimeZone::UTC.to_timestamp(text.parse().ok()?).ok()?,
+    };
+    Some(instant.as_millisecond())
 }
 
 fn instant(at: Millis) -> Timestamp {
@@ -97,12 +95,8 @@ fn bound(text: &str, edge: Edge, now: &Zoned) -> Option<Millis> {
         };
     }
     let span: Span = lower.parse().ok()?;
-    Some(
-        now.checked_sub(span.abs())
-            .ok()?
-            .timestamp()
-            .as_millisecond(),
-    )
+    let then = now.checked_sub(span.abs()).ok()?;
+    Some(then.timestamp().as_millisecond())
 }
 
 #[cfg(test)]

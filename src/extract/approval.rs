@@ -1,140 +1,133 @@
 //! Decisions that the person made through a tool: answers to questions, and approved plans.
 
-use super::{Finding, Turn, mentions, observation};
-use crate::domain::{Action, Place, Role, Tool};
-use crate::text::{self, prose, prose::Phrases, prose::Shape};
+use super::{Finding, MAX_TITLE_CHARS, Turn, mentions, observation};
+use crate::domain::{Action, Content, MemoryType, Place, Role, Tool};
+use crate::text;
+use crate::text::prose::{self, Block, Phrases, Shape};
+
+const ANSWER_CONFIDENCE: f64 = 0.95;
+const PLAN_CONFIDENCE: f64 = 0.9;
+const GIST_BYTES: usize = 700;
+const REMEDY_BYTES: usize = 350;
+const MAX_LINE_CHARS: usize = 600;
+
+#[rustfmt::skip]
+const ASKS_LEAVE: [&str; 6] = [
+    "ready", "proceed", "continue", "shall i proceed", "should i proceed", "should i continue",
+];
+
+#[rustfmt::skip]
+const REMEDY_HEADINGS: [&str; 11] = [
+    "solution", "approach", "recommended", "recommendation", "recommendations", "proposed",
+    "changes", "steps", "implementation plan", "fix", "fixes",
+];
 
 pub fn find(turn: &Turn) -> Vec<Finding> {
-    let passed = |tool| {
-        turn.actions
-            .iter()
-            .filter(move |action| action.passed(tool))
-    };
-    passed(Tool::Question)
-        .flat_map(answers)
-        .chain(passed(Tool::Plan).filter_map(plan))
-        .collect()
+    let mut found = Vec::new();
+    for action in turn
+        .actions
+        .iter()
+        .filter(|action| action.passed(Tool::Question))
+    {
+        let lines = action.result.detail.as_deref().unwrap_or_default().lines();
+        found.extend(
+            lines
+                .filter_map(answer)
+                .map(|content| by_person(content, action)),
+        );
+    }
+    for action in turn
+        .actions
+        .iter()
+        .filter(|action| action.passed(Tool::Plan))
+    {
+        found.extend(plan(action).map(|content| by_person(content, action)));
+    }
+    found
 }
 
-fn by_person(action: &Action) -> Place {
-    Place {
+fn by_person(content: Content, action: &Action) -> Finding {
+    let place = Place {
         role: Some(Role::User),
         ..action.place.clone()
-    }
+    };
+    Finding { content, place }
 }
 
-fn answers(action: &Action) -> Vec<Finding> {
-    let decision = |line: &str| {
-        let mut parts = line.split('\t');
-        let (question, answer) = (
-            parts.next()?,
-            parts.next()?.trim_end_matches("(Recommended)").trim(),
-        );
-        let only_asks_leave = Phrases::of(question).starts(&[
-            "ready",
-            "proceed",
-            "continue",
-            "shall i proceed",
-            "should i proceed",
-            "should i continue",
-        ]);
-        if answer.is_empty() || answer.ends_with('?') || only_asks_leave {
-            return None;
-        }
-        let meaning = parts
-            .next()
-            .filter(|meaning| !meaning.is_empty())
-            .map_or_else(String::new, |meaning| format!(" ({meaning})"));
-        let mut finding = observation(
-            "decision",
-            &[&format!("{question} → {answer}{meaning}")],
-            "",
-            0.95,
-            &by_person(action),
-        );
-        finding.content.title = Some(format!(
-            "{} → {}",
-            text::clip(question, 70),
-            text::clip(answer, 50)
-        ));
-        Some(finding)
+/// `line` is a question, its answer and what the answer meant, with tabs between.
+fn answer(line: &str) -> Option<Content> {
+    let mut fields = line.split('\t');
+    let question = fields.next()?;
+    let answer = fields.next()?.trim_end_matches("(Recommended)").trim();
+    if answer.is_empty() || answer.ends_with('?') || Phrases::of(question).starts(&ASKS_LEAVE) {
+        return None;
+    }
+    let text = match fields.next() {
+        None | Some("") => format!("{question} → {answer}"),
+        Some(meaning) => format!("{question} → {answer} ({meaning})"),
     };
-    action
-        .result
-        .detail
-        .iter()
-        .flat_map(|detail| detail.lines())
-        .filter_map(decision)
-        .collect()
+    let title = format!("{} → {}", text::clip(question, 70), text::clip(answer, 50));
+    Some(Content {
+        title: Some(title),
+        ..observation(MemoryType::Decision, text, ANSWER_CONFIDENCE)
+    })
 }
 
 /// A plan's title and as much of its prose as gives the gist.
-fn plan(action: &Action) -> Option<Finding> {
+fn plan(action: &Action) -> Option<Content> {
     let plan = action.result.detail.as_ref().or(action.input.as_ref())?;
     let all = prose::unwrapped_blocks(plan);
-    // A line that only introduces code says nothing without it.
-    let is_prose = |(index, block): &(usize, &prose::Block)| {
-        let leads_to_code = block.text.ends_with(':')
-            && all
-                .get(index + 1)
-                .is_some_and(|next| next.shape == Shape::Other);
-        block.shape != Shape::Other && !leads_to_code
-    };
-    let blocks: Vec<_> = all
-        .iter()
-        .enumerate()
-        .filter(is_prose)
-        .map(|(_, block)| block)
-        .collect();
+    let mut blocks = Vec::new();
+    for (index, block) in all.iter().enumerate() {
+        // A line that only introduces code says nothing without it.
+        let next_is_code = all
+            .get(index + 1)
+            .is_some_and(|next| next.shape == Shape::Other);
+        if block.shape != Shape::Other && !(block.text.ends_with(':') && next_is_code) {
+            blocks.push(block);
+        }
+    }
     let (first, rest) = blocks.split_first()?;
     let title = prose::plain(first.text);
     let mut text = format!(
         "Approved plan: {}",
         title.trim_start_matches("Plan:").trim()
     );
-    let taken = add_gist(&mut text, rest, 700);
+    let taken = add_gist(&mut text, rest, GIST_BYTES);
     // A plan that opens with a long analysis says only later what is to be done.
-    if let Some(start) = rest
-        .iter()
-        .position(|block| heads_the_remedy(block))
-        .filter(|start| *start >= taken)
+    if let Some(start) = rest.iter().position(|block| heads_the_remedy(block))
+        && start >= taken
     {
-        let limit = text.len() + 350;
+        let limit = text.len() + REMEDY_BYTES;
         add_gist(&mut text, &rest[start..], limit);
     }
-    let mut finding = observation("decision", &[&text], "", 0.9, &by_person(action));
-    finding.content.title = text.lines().next().map(|line| text::clip(line, 100));
-    finding.content.files = mentions::files(plan, &[]);
-    Some(finding)
+    let title = text
+        .lines()
+        .next()
+        .map(|line| text::clip(line, MAX_TITLE_CHARS));
+    Some(Content {
+        title,
+        files: mentions::files(plan, &[]),
+        ..observation(MemoryType::Decision, text, PLAN_CONFIDENCE)
+    })
 }
 
-#[rustfmt::skip]
-fn heads_the_remedy(block: &prose::Block) -> bool {
-    block.shape == Shape::Heading && Phrases::of(block.text).has(&[
-        "solution", "approach", "recommended", "recommendation", "recommendations", "proposed", "changes", "steps",
-        "implementation plan", "fix", "fixes",
-    ])
+fn heads_the_remedy(block: &Block) -> bool {
+    block.shape == Shape::Heading && Phrases::of(block.text).has(&REMEDY_HEADINGS)
 }
 
 /// Adds lines to `text` until it passes `limit` bytes, and returns how many blocks that took.
-fn add_gist(text: &mut String, blocks: &[&prose::Block], limit: usize) -> usize {
+fn add_gist(text: &mut String, blocks: &[&Block], limit: usize) -> usize {
     for (index, block) in blocks.iter().enumerate() {
+        let has_body = blocks
+            .get(index + 1)
+            .is_some_and(|next| next.shape != Shape::Heading);
         let line = match block.shape {
-            Shape::Heading
-                if blocks
-                    .get(index + 1)
-                    .is_none_or(|next| next.shape == Shape::Heading) =>
-            {
-                if !block
-                    .text
-                    .trim_start_matches("Step ")
-                    .starts_with(|c: char| c.is_ascii_digit())
-                {
-                    continue;
-                }
-                prose::plain(block.text)
+            Shape::Heading if has_body => {
+                format!("{}:", prose::plain(block.text).trim_end_matches(':'))
             }
-            Shape::Heading => format!("{}:", prose::plain(block.text).trim_end_matches(':')),
+            Shape::Heading if is_numbered(block.text) => prose::plain(block.text),
+            Shape::Heading => continue,
             Shape::Item(_) => format!("- {}", block.text),
             _ => block.text.to_string(),
         };
@@ -142,9 +135,15 @@ fn add_gist(text: &mut String, blocks: &[&prose::Block], limit: usize) -> usize 
             return index;
         }
         text.push('\n');
-        text.push_str(&text::clip(&line, 600));
+        text.push_str(&text::clip(&line, MAX_LINE_CHARS));
     }
     blocks.len()
+}
+
+fn is_numbered(heading: &str) -> bool {
+    heading
+        .trim_start_matches("Step ")
+        .starts_with(|c: char| c.is_ascii_digit())
 }
 
 #[cfg(test)]

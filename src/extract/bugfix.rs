@@ -3,10 +3,15 @@
 use std::collections::HashMap;
 
 use super::statement::Statement;
-use super::{Finding, Turn};
-use crate::domain::{Action, Kind, Outcome, Place, Tool, command, extend_unique};
+use super::{Finding, MAX_TITLE_CHARS, Turn, observation, spans_of};
+use crate::domain::{
+    Action, MemoryType, Message, Outcome, Place, Role, Tool, command, extend_unique,
+};
 use crate::project::base_name;
 use crate::text::{self, prose};
+
+const CONFIDENCE: f64 = 0.9;
+const MAX_NAMED_FILES: usize = 6;
 
 /// Errors that come from calling a command wrongly, whatever was edited afterwards.
 const MISUSE: [&str; 11] = [
@@ -26,15 +31,15 @@ const MISUSE: [&str; 11] = [
 /// Words of a sentence that is about a fault or its repair.
 #[rustfmt::skip]
 const CUES: [&str; 14] = [
-    "fix", "fixed", "bug", "error", "issue", "problem", "cause", "because", "was", "were", "missing", "wrong", "instead",
-    "failed",
+    "fix", "fixed", "bug", "error", "issue", "problem", "cause", "because", "was", "were",
+    "missing", "wrong", "instead", "failed",
 ];
 
 /// Words that show a fix being taken out on purpose, to prove that a test notices.
 #[rustfmt::skip]
 const STAGED: [&str; 8] = [
-    "reverted code", "temporarily revert", "temporarily reverting", "temporarily reverted", "restoring the fix",
-    "restore the fix", "reverting the fix", "revert the fix",
+    "reverted code", "temporarily revert", "temporarily reverting", "temporarily reverted",
+    "restoring the fix", "restore the fix", "reverting the fix", "revert the fix",
 ];
 
 pub fn find(turn: &Turn) -> Vec<Finding> {
@@ -112,21 +117,17 @@ fn fix(turn: &Turn, actions: &[&Action], failures: &[usize]) -> Option<Finding> 
     }
 
     let command = text::clip(&command::core(&pass.target), 120);
-    let more = if files.len() > 6 {
-        format!(" and {} more", files.len() - 6)
-    } else {
-        String::new()
-    };
-    let edited = files[..files.len().min(6)].join(", ");
     let mut text = format!(
-        "`{command}` failed with: {}\nFixed by editing {edited}{more}.",
-        errors[0]
+        "`{command}` failed with: {}\nFixed by editing {}.",
+        errors[0],
+        listed(&files)
     );
     let mut place = Place {
-        role: Some(crate::domain::Role::Assistant),
+        role: Some(Role::Assistant),
         ..pass.place.clone()
     };
     let mut quotes = Vec::new();
+    let mut spans = Vec::new();
     let explained = explanation(
         turn,
         &others,
@@ -142,12 +143,13 @@ fn fix(turn: &Turn, actions: &[&Action], failures: &[usize]) -> Option<Finding> 
             "; "
         };
         text = format!("{text}\n{}", text::clip(&sentences.join(separator), 600));
+        spans = spans_of(&sentences, source);
         quotes = sentences.into_iter().map(String::from).collect();
         // It is keyed by the passing call, which stays the same while the turn grows.
         place = Place {
             record: place.record,
             at: place.at,
-            ..source.clone()
+            ..source.place.clone()
         };
     }
 
@@ -155,10 +157,14 @@ fn fix(turn: &Turn, actions: &[&Action], failures: &[usize]) -> Option<Finding> 
         // It would say neither what went wrong nor why.
         return None;
     }
-    let mut content = super::scored(Kind::Observation, "bugfix", text, 0.9);
-    content.title = Some(text::clip(&format!("Fixed: {}", errors[0]), 100));
+    let mut content = observation(MemoryType::Bugfix, text, CONFIDENCE);
+    content.title = Some(text::clip(
+        &format!("Fixed: {}", errors[0]),
+        MAX_TITLE_CHARS,
+    ));
     content.files = files;
     content.detail.quotes = quotes;
+    content.detail.spans = spans;
     extend_unique(
         &mut content.detail.errors,
         errors.into_iter().filter_map(command::error_signature),
@@ -166,12 +172,23 @@ fn fix(turn: &Turn, actions: &[&Action], failures: &[usize]) -> Option<Finding> 
     Some(Finding { content, place })
 }
 
+fn listed(files: &[String]) -> String {
+    match files.split_at_checked(MAX_NAMED_FILES) {
+        Some((named, rest)) if !rest.is_empty() => {
+            format!("{} and {} more", named.join(", "), rest.len())
+        }
+        _ => files.join(", "),
+    }
+}
+
 /// Words that give a command's language away, with the endings of that language's files.
 #[rustfmt::skip]
 const LANGUAGES: [(&[&str], &[&str]); 4] = [
     (&["cargo", "rustc"], &[".rs", "Cargo.toml"]),
-    (&["npm", "pnpm", "yarn", "bun", "npx", "tsc", "vitest", "jest", "eslint"], &[".ts", ".tsx", ".js", ".jsx", "package.json"]),
-    (&["pytest", "python", "python3", "uv", "mypy", "pyright", "ruff"], &[".py", "pyproject.toml"]),
+    (&["npm", "pnpm", "yarn", "bun", "npx", "tsc", "vitest", "jest", "eslint"],
+        &[".ts", ".tsx", ".js", ".jsx", "package.json"]),
+    (&["pytest", "python", "python3", "uv", "mypy", "pyright", "ruff"],
+        &[".py", "pyproject.toml"]),
     (&["go"], &[".go", "go.mod"]),
 ];
 
@@ -211,7 +228,7 @@ fn explanation<'a>(
     failed: i64,
     edited: i64,
     passed: i64,
-) -> Option<(&'a Place, Vec<&'a str>)> {
+) -> Option<(&'a Message, Vec<&'a str>)> {
     let next_call = turn
         .actions
         .iter()
@@ -256,10 +273,11 @@ fn explanation<'a>(
         if sentences.is_empty() && message.place.position < passed {
             sentences.extend(insight_sentence(&message.text));
         }
-        (!sentences.is_empty()).then_some((&message.place, sentences))
+        (!sentences.is_empty()).then_some((message, sentences))
     });
     // The last word before the first edit is the diagnosis that was acted on, unless it only adds to one.
-    candidates.min_by_key(|(place, sentences)| {
+    candidates.min_by_key(|(message, sentences)| {
+        let place = &message.place;
         let only_adds = prose::Phrases::of(sentences[0]).has(&["also"]);
         if place.position <= edited {
             (0, only_adds, -place.position)
@@ -275,8 +293,8 @@ fn remedy<'a>(
     others: &[String],
     failed: i64,
     passed: i64,
-) -> Option<(&'a Place, Vec<&'a str>)> {
-    let (place, statement) = said_between(turn, failed, passed).find(|(_, statement)| {
+) -> Option<(&'a Message, Vec<&'a str>)> {
+    let (message, statement) = said_between(turn, failed, passed).find(|(_, statement)| {
         let means = statement
             .words
             .after(&["fix"])
@@ -285,7 +303,7 @@ fn remedy<'a>(
             && !statement.is_hedged()
             && !names_any(statement, others)
     })?;
-    Some((place, vec![statement.text.trim_end_matches(':')]))
+    Some((message, vec![statement.text.trim_end_matches(':')]))
 }
 
 fn names_any(statement: &Statement, files: &[String]) -> bool {
@@ -298,15 +316,13 @@ fn said_between<'a>(
     turn: &'a Turn,
     from: i64,
     to: i64,
-) -> impl Iterator<Item = (&'a Place, &'a Statement<'a>)> {
+) -> impl Iterator<Item = (&'a Message, &'a Statement<'a>)> {
     turn.spoken()
         .filter(move |(message, _)| {
             message.is_assistant() && (from..to).contains(&message.place.position)
         })
         .flat_map(|(message, statements)| {
-            statements
-                .iter()
-                .map(|statement| (&message.place, statement))
+            statements.iter().map(move |statement| (message, statement))
         })
 }
 
@@ -325,7 +341,7 @@ fn insight_sentence(message: &str) -> Option<&str> {
 mod tests {
     use super::super::testing::message;
     use super::*;
-    use crate::domain::{Role, ToolResult};
+    use crate::domain::ToolResult;
 
     const ERROR: Option<&str> = Some("error[E0308]: mismatched types");
 

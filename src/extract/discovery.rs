@@ -1,21 +1,24 @@
 //! Root causes and findings that the assistant states as fact.
 
 use super::statement::{self, FILLERS, Statement};
-use super::{Finding, Turn, mentions, observation};
+use super::{Finding, Turn, mentions, quoting};
+use crate::domain::MemoryType;
 use crate::text::prose::{Phrases, Shape};
 
 /// A sentence that only announces the finding in the next one.
 #[rustfmt::skip]
 const ANNOUNCEMENTS: [&str; 17] = [
-    "found it", "found the bug", "found the issue", "found the problem", "found the root cause", "found the cause",
-    "found the culprit", "i see the issue", "i see the problem", "i see the bug", "that's the bug", "there's the bug",
-    "here's the root cause", "here's the root cause chain", "root cause found", "root cause identified", "root cause confirmed",
+    "found it", "found the bug", "found the issue", "found the problem", "found the root cause",
+    "found the cause", "found the culprit", "i see the issue", "i see the problem", "i see the bug",
+    "that's the bug", "there's the bug", "here's the root cause", "here's the root cause chain",
+    "root cause found", "root cause identified", "root cause confirmed",
 ];
 
 #[rustfmt::skip]
 const CAUSES: [&str; 12] = [
-    "root cause is", "root cause was", "is caused by", "was caused by", "are caused by", "were caused by", "turns out",
-    "turned out", "the culprit is", "the culprit was", "i discovered that", "i found that",
+    "root cause is", "root cause was", "is caused by", "was caused by", "are caused by",
+    "were caused by", "turns out", "turned out", "the culprit is", "the culprit was",
+    "i discovered that", "i found that",
 ];
 
 const DIAGNOSES: [&str; 8] = [
@@ -31,8 +34,9 @@ const DIAGNOSES: [&str; 8] = [
 
 #[rustfmt::skip]
 const FAULTS: [&str; 24] = [
-    "fails", "failed", "failing", "fail", "failure", "failures", "crashes", "crashed", "breaks", "broke", "broken", "hangs",
-    "hung", "deadlocks", "panics", "throws", "leaks", "times out", "timed out", "happens", "happened", "occurs", "occurred", "flaky",
+    "fails", "failed", "failing", "fail", "failure", "failures", "crashes", "crashed", "breaks",
+    "broke", "broken", "hangs", "hung", "deadlocks", "panics", "throws", "leaks", "times out",
+    "timed out", "happens", "happened", "occurs", "occurred", "flaky",
 ];
 
 const SYMPTOMS: [&str; 7] = [
@@ -41,12 +45,16 @@ const SYMPTOMS: [&str; 7] = [
 /// If the message goes on like this, its diagnosis was a guess.
 #[rustfmt::skip]
 const STILL_LOOKING: [&str; 19] = [
-    "let me check", "let me debug", "let me look", "let me investigate", "let me verify", "let me test", "let me see",
-    "let me try", "let me examine", "let me search", "let me confirm", "let me trace", "let me add some debug",
-    "i need to look", "i need to investigate", "i need to understand", "i need to debug", "i'll investigate", "i'll debug",
+    "let me check", "let me debug", "let me look", "let me investigate", "let me verify",
+    "let me test", "let me see", "let me try", "let me examine", "let me search", "let me confirm",
+    "let me trace", "let me add some debug", "i need to look", "i need to investigate",
+    "i need to understand", "i need to debug", "i'll investigate", "i'll debug",
 ];
 /// Second thoughts that come later than this many messages are mostly about another fault.
 const RETRACTION_REACH: usize = 3;
+const MIN_CAUSE_WORDS: usize = 4;
+const MAX_FINDING_BYTES: usize = 900;
+const MAX_CONTINUATION_BYTES: usize = 350;
 
 pub fn find(turn: &Turn) -> Vec<Finding> {
     let mut found = Vec::new();
@@ -82,9 +90,9 @@ pub fn find(turn: &Turn) -> Vec<Finding> {
             };
             let quoted =
                 labelled(all, index).or_else(|| stated(all, index, is_settled).map(with_list));
-            if let Some(spans) = quoted.filter(|spans| is_self_contained(spans)) {
-                taken = Some(statement.line_number + spans.len() - 1);
-                let mut finding = observation("discovery", &spans, "\n", 0.75, &message.place);
+            if let Some(passages) = quoted.filter(|passages| is_self_contained(passages)) {
+                taken = Some(statement.line_number + passages.len() - 1);
+                let mut finding = quoting(MemoryType::Discovery, &passages, "\n", 0.75, message);
                 finding
                     .content
                     .detail
@@ -97,30 +105,27 @@ pub fn find(turn: &Turn) -> Vec<Finding> {
     found
 }
 
+const SECOND_THOUGHTS: [&str; 5] = ["actually", "wait", "hmm", "i was wrong", "correction"];
+
 /// Whether the message opens with second thoughts, and diagnoses the fault anew.
 fn retracts(all: &[Statement]) -> bool {
     let opening = &all[..all.len().min(3)];
-    opening.first().is_some_and(|first| {
-        first
-            .words
-            .starts(&["actually", "wait", "hmm", "i was wrong", "correction"])
-    }) && opening
-        .iter()
-        .any(|said| said.words.has(&DIAGNOSES) || said.words.has(&["problem must", "issue must"]))
+    opening
+        .first()
+        .is_some_and(|first| first.words.starts(&SECOND_THOUGHTS))
+        && opening.iter().any(|said| {
+            said.words.has(&DIAGNOSES) || said.words.has(&["problem must", "issue must"])
+        })
 }
+
+const INTRODUCTIONS: [&str; 3] = ["here's what", "here's what's", "here's why"];
+
+const REPAIR_WORDS: [&str; 8] = ["i", "i'll", "i'd", "we", "we'll", "you", "changed", "fix"];
 
 /// The list under "The problem is X. Here's what's going on:".
 fn details<'a>(all: &[Statement<'a>], index: usize) -> Vec<&'a str> {
-    let introduces = |next: &Statement| {
-        next.leads_on()
-            && next
-                .words
-                .starts(&["here's what", "here's what's", "here's why"])
-    };
-    let is_the_repair = |next: &Statement| {
-        next.words
-            .has(&["i", "i'll", "i'd", "we", "we'll", "you", "changed", "fix"])
-    };
+    let introduces = |next: &Statement| next.leads_on() && next.words.starts(&INTRODUCTIONS);
+    let is_the_repair = |next: &Statement| next.words.has(&REPAIR_WORDS);
     match statement::neighbour(all, index, 1) {
         Some(next) if introduces(next) && !is_the_repair(next) => {
             statement::lines_below(all, index + 1, 500)
@@ -129,70 +134,60 @@ fn details<'a>(all: &[Statement<'a>], index: usize) -> Vec<&'a str> {
     }
 }
 
-fn is_self_contained(spans: &[&str]) -> bool {
-    let text = spans.join(" ");
+const OWN_SUBJECTS: [&str; 5] = ["i", "i've", "we're", "we are", "my"];
+
+const FINDING_VERBS: [&str; 4] = ["found", "discovered", "see", "traced"];
+
+#[rustfmt::skip]
+const OWN_SLIPS: [&str; 10] = [
+    "i'm", "i was", "i forgot", "i used", "my test", "my script", "my change", "my edit",
+    "my mistake", "i accidentally",
+];
+
+fn is_self_contained(passages: &[&str]) -> bool {
+    let text = passages.join(" ");
     let words = Phrases::of(&text);
     // A slip of the assistant's own, a moment ago, teaches nothing about the project.
-    let is_own_deed = spans
+    let is_own_deed = passages
         .iter()
-        .any(|span| Phrases::of(span).starts(&["i", "i've", "we're", "we are", "my"]))
-        && !words.has(&["found", "discovered", "see", "traced"]);
-    let is_own_slip = is_own_deed
-        || words.has(&[
-            "i'm",
-            "i was",
-            "i forgot",
-            "i used",
-            "my test",
-            "my script",
-            "my change",
-            "my edit",
-            "my mistake",
-            "i accidentally",
-        ]);
-    let enough = words.word_count()
-        >= if mentions::names_code(&text) || words.has(&["root cause"]) {
-            8
-        } else {
-            9
-        };
-    enough && text.len() <= 900 && !is_own_slip && !text.trim_end_matches('*').ends_with(':')
+        .any(|span| Phrases::of(span).starts(&OWN_SUBJECTS))
+        && !words.has(&FINDING_VERBS);
+    let is_own_slip = is_own_deed || words.has(&OWN_SLIPS);
+    let is_concrete = mentions::names_code(&text) || words.has(&["root cause"]);
+    let min_words = if is_concrete { 8 } else { 9 };
+    let enough = words.word_count() >= min_words;
+    enough
+        && text.len() <= MAX_FINDING_BYTES
+        && !is_own_slip
+        && !text.trim_end_matches('*').ends_with(':')
 }
+
+/// Every label has one of these, so most sentences need no closer look.
+const LABEL_WORDS: [&str; 6] = ["cause", "finding", "findings", "gotcha", "根本原因", "原因"];
+
+#[rustfmt::skip]
+const LABEL_QUALIFIERS: [&str; 8] = [
+    "here's", "the", "actual", "real", "key", "main", "critical", "important",
+];
+
+#[rustfmt::skip]
+const LABELS: [&str; 8] = [
+    "root cause analysis", "root cause chain", "root cause", "cause", "finding", "gotcha",
+    "根本原因", "原因",
+];
 
 /// `Root cause: …`, on its line or in the lines under it.
 fn labelled<'a>(all: &[Statement<'a>], index: usize) -> Option<Vec<&'a str>> {
     let statement = &all[index];
-    if !statement
-        .words
-        .has(&["cause", "finding", "findings", "gotcha", "根本原因", "原因"])
-        || statement.is_hedged()
-    {
+    if !statement.words.has(&LABEL_WORDS) || statement.is_hedged() {
         return None;
     }
     let (label, rest) = statement
         .text
         .split_once([':', '：', '—'])
         .unwrap_or((statement.text, ""));
-    let label = Phrases::of(label).skipping(&[
-        "here's",
-        "the",
-        "actual",
-        "real",
-        "key",
-        "main",
-        "critical",
-        "important",
-    ]);
-    let named = label.following(&[
-        "root cause analysis",
-        "root cause chain",
-        "root cause",
-        "cause",
-        "finding",
-        "gotcha",
-        "根本原因",
-        "原因",
-    ])?;
+    let label = Phrases::of(label).skipping(&LABEL_QUALIFIERS);
+    let named = label.following(&LABELS)?;
     if named.word_count() > 0 {
         return None;
     }
@@ -208,91 +203,43 @@ fn labelled<'a>(all: &[Statement<'a>], index: usize) -> Option<Vec<&'a str>> {
         .then(|| [&[statement.text], below.as_slice()].concat())
 }
 
+const INTENSIFIERS: [&str; 6] = ["immediately", "precisely", "now", "very", "quite", "fully"];
+
+/// After "the cause is", these tell how the search stands.
+#[rustfmt::skip]
+const NOT_A_CAUSE: [&str; 13] = [
+    "identified", "obvious", "confirmed", "understood", "real", "not", "the same", "elsewhere",
+    "clear", "fixed", "still", "gone", "resolved",
+];
+
+const CLAUSE_JOINTS: [&str; 5] = [": ", ":** ", "—", " - ", " – "];
+
+#[rustfmt::skip]
+const CAUSAL_LINKS: [&str; 6] = [
+    "because", "is due to", "was due to", "comes from", "came from", "stems from",
+];
+
+const PREDICTIONS: [&str; 5] = ["would", "will", "can", "should", "expected"];
+
+const VERDICTS: [&str; 3] = ["turned out to be", "turns out to be", "turned out well"];
+
+const FAULT_NOUNS: [&str; 5] = ["cause", "a bug", "culprit", "problem", "issue"];
+
 fn stated<'a>(all: &[Statement<'a>], index: usize, is_settled: bool) -> Option<&'a str> {
     let statement = &all[index];
     let words = &statement.words;
-    let has_cause = |rest: Phrases| {
-        let rest = rest.skipping(&["immediately", "precisely", "now", "very", "quite", "fully"]);
-        // "The bug is in retry.py" only says where, unless it goes on.
-        let only_locates = rest.starts(&["in"])
-            && !statement
-                .text
-                .trim_end_matches([':', '*'])
-                .contains([':', '—']);
-        (rest.word_count() >= 4
-            || (rest.word_count() == 0 && statement.leads_on() && words.word_count() >= 7))
-            && !only_locates
-            && !rest.starts(&[
-                "identified",
-                "obvious",
-                "confirmed",
-                "understood",
-                "real",
-                "not",
-                "the same",
-                "elsewhere",
-                "clear",
-                "fixed",
-                "still",
-                "gone",
-                "resolved",
-            ])
-    };
     let before = statement::neighbour(all, index, -1);
-
     let is_announced = before
         .and_then(after_announcement)
         .is_some_and(|rest| rest.word_count() == 0);
-    // "Line 12 has a typo" means nothing once the file is edited.
-    let announces = after_announcement(statement)
-        .is_some_and(|rest| rest.word_count() >= 6 && !rest.starts(&["line"]))
-        && [": ", ":** ", "—", " - ", " – "]
-            .iter()
-            .any(|joint| statement.text.contains(joint));
-    let links = [
-        "because",
-        "is due to",
-        "was due to",
-        "comes from",
-        "came from",
-        "stems from",
-    ];
-    let link = links
-        .into_iter()
-        .chain(
-            words
-                .skipping(&FILLERS)
-                .starts(&["the reason"])
-                .then_some("is that"),
-        )
-        .find(|link| words.has(&[link]));
-    let explains = link
-        .and_then(|link| Some((link, words.after(&[link])?)))
-        .is_some_and(|(link, reason)| {
-            let effect = Phrases::of(statement.text.split(link).next().unwrap_or_default());
-            reason.word_count() >= 4
-                && !effect.has(&["would", "will", "can", "should", "expected"])
-                && (effect.has(&FAULTS)
-                    || (link != "because" && effect.has(&SYMPTOMS))
-                    || (statement.points_back()
-                        && before.is_some_and(|before| before.words.has(&FAULTS))))
-        });
-    // "It turned out to be easy" judges the work.
-    let is_verdict = words.has(&["turned out to be", "turns out to be", "turned out well"])
-        && !words.has(&["cause", "a bug", "culprit", "problem", "issue"])
-        && !mentions::names_code(statement.text);
-    let is_named_cause =
-        (words.after(&CAUSES).is_some_and(has_cause) && !words.has(&["not caused"]) && !is_verdict)
-            || (announces && words.has(&["root cause"]));
+    let announces = announces_and_tells(statement);
+    let explains = explains_a_fault(statement, before);
+    let is_named_cause = names_a_cause(statement) || (announces && words.has(&["root cause"]));
+    let is_over = is_settled && !words.has(&["still"]);
     // One sign is enough once the search is over. Before that it takes two.
     let is_finding = is_named_cause
         || ((is_announced || announces) && explains)
-        || (is_settled
-            && !words.has(&["still"])
-            && (is_announced
-                || announces
-                || explains
-                || after_diagnosis(words).is_some_and(has_cause)));
+        || (is_over && (is_announced || announces || explains || diagnoses(statement)));
     if !is_finding
         || statement.is_hedged()
         || statement.is_narration()
@@ -312,21 +259,97 @@ fn stated<'a>(all: &[Statement<'a>], index: usize, is_settled: bool) -> Option<&
     Some(statement::span(first, continuation(all, index)))
 }
 
+/// "I see the bug - `retry` reads the global config"
+fn announces_and_tells(statement: &Statement) -> bool {
+    const MIN_TOLD_WORDS: usize = 6;
+    let Some(rest) = after_announcement(statement) else {
+        return false;
+    };
+    // "Line 12 has a typo" means nothing once the file is edited.
+    rest.word_count() >= MIN_TOLD_WORDS
+        && !rest.starts(&["line"])
+        && CLAUSE_JOINTS
+            .iter()
+            .any(|joint| statement.text.contains(joint))
+}
+
+/// "The upload fails because nginx limits request bodies"
+fn explains_a_fault(statement: &Statement, before: Option<&Statement>) -> bool {
+    let Some(link) = causal_link(&statement.words) else {
+        return false;
+    };
+    let Some(reason) = statement.words.after(&[link]) else {
+        return false;
+    };
+    let effect = Phrases::of(statement.text.split(link).next().unwrap_or_default());
+    if reason.word_count() < MIN_CAUSE_WORDS || effect.has(&PREDICTIONS) {
+        return false;
+    }
+    effect.has(&FAULTS)
+        || (link != "because" && effect.has(&SYMPTOMS))
+        || (statement.points_back() && before.is_some_and(|before| before.words.has(&FAULTS)))
+}
+
+/// The phrase that joins an effect to its cause.
+fn causal_link(words: &Phrases) -> Option<&'static str> {
+    if let Some(link) = CAUSAL_LINKS.into_iter().find(|link| words.has(&[link])) {
+        return Some(link);
+    }
+    if words.has(&["is that"]) && words.skipping(&FILLERS).starts(&["the reason"]) {
+        return Some("is that");
+    }
+    None
+}
+
+/// "The root cause is…"
+fn names_a_cause(statement: &Statement) -> bool {
+    let words = &statement.words;
+    let Some(rest) = words.after(&CAUSES) else {
+        return false;
+    };
+    // "It turned out to be easy" judges the work.
+    let is_verdict =
+        words.has(&VERDICTS) && !words.has(&FAULT_NOUNS) && !mentions::names_code(statement.text);
+    gives_cause(statement, &rest) && !words.has(&["not caused"]) && !is_verdict
+}
+
+/// "The real problem is…"
+fn diagnoses(statement: &Statement) -> bool {
+    after_diagnosis(&statement.words).is_some_and(|rest| gives_cause(statement, &rest))
+}
+
+/// Whether `rest`, the words after "the cause is", says what it is or leads to a list that does.
+fn gives_cause(statement: &Statement, rest: &Phrases) -> bool {
+    const MIN_LEAD_WORDS: usize = 7;
+    let rest = rest.skipping(&INTENSIFIERS);
+    // "The bug is in retry.py" only says where, unless it goes on.
+    let only_locates = rest.starts(&["in"])
+        && !statement
+            .text
+            .trim_end_matches([':', '*'])
+            .contains([':', '—']);
+    let leads_to_list = rest.word_count() == 0
+        && statement.leads_on()
+        && statement.words.word_count() >= MIN_LEAD_WORDS;
+    (rest.word_count() >= MIN_CAUSE_WORDS || leads_to_list)
+        && !only_locates
+        && !rest.starts(&NOT_A_CAUSE)
+}
+
+#[rustfmt::skip]
+const DIAGNOSIS_QUALIFIERS: [&str; 7] = [
+    "real", "actual", "underlying", "core", "main", "root", "exact",
+];
+
 /// What follows an opening such as "The real problem is".
 fn after_diagnosis(words: &Phrases) -> Option<Phrases> {
     let subject = words.skipping(&FILLERS).following(&["the"])?;
     subject
-        .skipping(&[
-            "real",
-            "actual",
-            "underlying",
-            "core",
-            "main",
-            "root",
-            "exact",
-        ])
+        .skipping(&DIAGNOSIS_QUALIFIERS)
         .following(&DIAGNOSES)
 }
+
+const PREPOSITIONS: [&str; 5] = ["from", "in", "on", "at", "with"];
 
 /// What follows an opening such as "I found the bug" or "The cause is clear now".
 fn after_announcement(statement: &Statement) -> Option<Phrases> {
@@ -343,13 +366,16 @@ fn after_announcement(statement: &Statement) -> Option<Phrases> {
                 .skipping(&["now", "very"])
                 .following(&["clear"])
         })?;
-    (!rest.starts(&["from", "in", "on", "at", "with"])).then(|| rest.skipping(&["now"]))
+    (!rest.starts(&PREPOSITIONS)).then(|| rest.skipping(&["now"]))
 }
 
 /// The last of the sentences after `all[index]` that go on explaining it.
 fn continuation<'s, 'a>(all: &'s [Statement<'a>], index: usize) -> &'s Statement<'a> {
     let explains = |next: &&Statement| {
-        !next.is_narration() && !next.is_hedged() && !next.leads_on() && next.text.len() < 350
+        !next.is_narration()
+            && !next.is_hedged()
+            && !next.leads_on()
+            && next.text.len() < MAX_CONTINUATION_BYTES
     };
     (1..=2)
         .map_while(|step| statement::neighbour(all, index, step).filter(explains))
@@ -366,7 +392,8 @@ mod tests {
     #[test]
     fn takes_stated_causes() {
         for text in [
-            "The root cause is that the pool hands out connections that the server has already closed.",
+            "The root cause is that the pool hands out connections that the server has already \
+             closed.",
             "**Root cause:** `parse_date` assumes UTC, but the export is in local time.",
             "The upload fails because nginx limits request bodies to 1 MB by default.",
             "Root cause: nginx caps request bodies at 1 MB.",
@@ -377,7 +404,8 @@ mod tests {
             "The root issue is that `stop()` returns before the child has exited.",
             "The timeout comes from a missing index on orders.customer_id.",
             "The reason the upload hangs is that the stream is never closed.",
-            "The nightly `sync_users` job crashed at midnight. This happens because the token expires after a day.",
+            "The nightly `sync_users` job crashed at midnight. This happens because the token \
+             expires after a day.",
         ] {
             assert_eq!(found(find, Role::Assistant, text), [text]);
         }
@@ -390,7 +418,8 @@ mod tests {
             ),
             [explained]
         );
-        let listed = "The root cause is two limits that disagree:\n- nginx takes 1 MB\n- the form allows 5 MB";
+        let listed = "The root cause is two limits that disagree:\n- nginx takes 1 MB\n- the \
+            form allows 5 MB";
         assert_eq!(
             found(find, Role::Assistant, listed),
             [listed.replace("- ", "")]
@@ -434,7 +463,8 @@ mod tests {
 
     #[test]
     fn a_cause_is_read_past_the_end_of_its_line() {
-        let wrapped = "The `Select` component expects its choices under `options`, but\nthe form passes `items`.";
+        let wrapped = "The `Select` component expects its choices under `options`, but\nthe form \
+            passes `items`.";
         assert_eq!(
             found(
                 find,
@@ -476,7 +506,8 @@ mod tests {
     #[test]
     fn leaves_guesses_and_fragments() {
         for text in [
-            "The job fails because the `queue` mock is never filled. I need to look at the real class.",
+            "The job fails because the `queue` mock is never filled. I need to look at the real \
+             class.",
             "The root cause is probably that the pool hands out connections that are closed.",
             "The issue is that `render` returns no link for this session. Let me debug this.",
             "Let me find the root cause of the failing `sync_users` job in the logs.",

@@ -2,8 +2,10 @@
 
 use std::ops::Range;
 
+use super::{Finding, MAX_TITLE_CHARS, mentions, quality, score};
 use crate::config;
-use crate::domain::{Content, Kind};
+use crate::domain::{Content, Kind, MemoryType, Message, Producer, Span};
+use crate::text;
 use crate::text::prose::{self, Phrases};
 use crate::text::words::is_cjk;
 
@@ -257,47 +259,62 @@ pub fn find(text: &str, config: &config::Insights) -> Vec<Content> {
     kept(text, config).map(|(_, content)| content).collect()
 }
 
+pub fn in_message(message: &Message, config: &config::Insights) -> Vec<Finding> {
+    let mut found = Vec::new();
+    for (range, mut content) in kept(&message.text, config) {
+        let place = message.place.clone();
+        content.detail.spans.push(Span {
+            record: place.record.clone(),
+            range,
+        });
+        found.push(Finding { content, place });
+    }
+    found
+}
+
 fn kept<'a>(
     text: &str,
     config: &'a config::Insights,
 ) -> impl Iterator<Item = (Range<usize>, Content)> + 'a {
-    let real = blocks(if config.enabled { text } else { "" })
-        .into_iter()
-        .filter(Block::is_real);
-    let contents = real.map(
-        |Block {
-             range,
-             body,
-             title,
-             closed,
-         }| {
-            let points = 6
-                + u8::from(closed)
-                + u8::from(weight(&body) >= 80)
-                + u8::from(super::mentions::names_code(&body));
-            let title = Some(title.map_or_else(
-                || super::title(&body),
-                |title| crate::text::clip(&title, 100),
-            ));
-            (
-                range,
-                Content {
-                    title,
-                    ..super::scored(Kind::Insight, class(&body), body, f64::from(points) / 10.0)
-                },
-            )
-        },
-    );
-    contents
+    let all = if config.enabled {
+        blocks(text)
+    } else {
+        Vec::new()
+    };
+    all.into_iter()
+        .filter(Block::is_real)
+        .map(|block| (block.range.clone(), content_of(block)))
         .filter(|(_, content)| content.confidence >= Some(config.min_confidence))
         .take(config.max_per_message)
 }
 
+fn content_of(block: Block) -> Content {
+    let has_substance = weight(&block.body) >= 80;
+    let names_code = mentions::names_code(&block.body);
+    let confidence = score(6, &[(1, block.closed), (1, has_substance), (1, names_code)]);
+    let title = match block.title {
+        Some(title) => text::clip(&title, MAX_TITLE_CHARS),
+        None => super::title(&block.body),
+    };
+    Content {
+        kind: Kind::Insight,
+        memory_type: Some(type_of(&block.body)),
+        producer: Some(Producer::Assistant),
+        title: Some(title),
+        confidence: Some(confidence),
+        quality: Some(quality(&block.body)),
+        text: block.body,
+        ..Content::default()
+    }
+}
+
 fn between(text: &str, ranges: impl Iterator<Item = Range<usize>>) -> Vec<&str> {
+    let mut parts = Vec::new();
     let mut start = 0;
-    let mut parts: Vec<&str> = ranges
-        .map(|range| &text[std::mem::replace(&mut start, range.end)..range.start])
-        .collect();
+    for range in ranges {
+        parts.push(&text[start..range.start]);
+        start = range.end;
+    }
     parts.push(&text[start..]);
     parts
 }
@@ -318,18 +335,39 @@ pub fn remainder(text: &str, config: &config::Insights) -> String {
         .join("\n\n")
 }
 
+/// Of types with equally many cues the later wins, so the more specific come last.
 #[rustfmt::skip]
-fn class(body: &str) -> &'static str {
+const TYPE_CUES: [(MemoryType, &[&str]); 4] = [
+    (MemoryType::BestPractice, &[
+        "best practice", "best practices", "always", "never", "should", "prefer", "rule of thumb",
+        "recommended", "convention", "make sure", "good practice",
+    ]),
+    (MemoryType::Architecture, &[
+        "architecture", "architectural", "layer", "layers", "layered", "boundary", "boundaries",
+        "separation of concerns", "coupling", "decouples", "pipeline", "source of truth", "design",
+        "microservices", "monolith",
+    ]),
+    (MemoryType::Pattern, &[
+        "pattern", "patterns", "idiom", "technique", "approach", "strategy", "always use",
+        "async await",
+    ]),
+    (MemoryType::Gotcha, &[
+        "gotcha", "pitfall", "beware", "careful", "watch out", "silently", "subtle", "trap",
+        "footgun", "root cause", "bug", "fails", "breaks", "caveat", "race condition",
+        "surprising", "unexpected",
+    ]),
+];
+
+fn type_of(body: &str) -> MemoryType {
     let words = Phrases::of(body);
-    let cues: [(&str, &[&str]); 4] = [
-        ("best_practice", &["best practice", "best practices", "always", "never", "should", "prefer", "rule of thumb", "recommended", "convention", "make sure", "good practice"]),
-        ("architecture", &["architecture", "architectural", "layer", "layers", "layered", "boundary", "boundaries", "separation of concerns", "coupling", "decouples", "pipeline", "source of truth", "design", "microservices", "monolith"]),
-        ("pattern", &["pattern", "patterns", "idiom", "technique", "approach", "strategy", "always use", "async await"]),
-        ("gotcha", &["gotcha", "pitfall", "beware", "careful", "watch out", "silently", "subtle", "trap", "footgun", "root cause", "bug", "fails", "breaks", "caveat", "race condition", "surprising", "unexpected"]),
-    ];
-    // Of equal scores the later wins, so the more specific types come last.
-    let scores = cues.iter().map(|(class, cues)| (words.count(cues), *class));
-    scores.filter(|(score, _)| *score > 0).max_by_key(|(score, _)| *score).map_or("general", |(_, class)| class)
+    let mut best = (1, MemoryType::General);
+    for (memory_type, cues) in TYPE_CUES {
+        let count = words.count(cues);
+        if count >= best.0 {
+            best = (count, memory_type);
+        }
+    }
+    best.1
 }
 
 #[cfg(test)]

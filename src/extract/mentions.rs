@@ -3,14 +3,17 @@
 use crate::domain::extend_unique;
 
 const MAX_FILES: usize = 20;
+const MAX_PATH_BYTES: usize = 200;
+const MAX_SCANNED_CHARS: usize = 20_000;
 
 #[rustfmt::skip]
 fn is_extension(extension: &str) -> bool {
     matches!(extension,
-        "rs" | "py" | "js" | "jsx" | "mjs" | "cjs" | "ts" | "tsx" | "go" | "rb" | "java" | "kt" | "swift" | "c" | "h" | "cc"
-        | "cpp" | "hpp" | "cs" | "php" | "scala" | "ex" | "exs" | "lua" | "sh" | "ps1" | "sql" | "html" | "css" | "scss" | "vue"
-        | "svelte" | "md" | "mdx" | "rst" | "txt" | "json" | "toml" | "yaml" | "yml" | "xml" | "ini" | "cfg" | "conf" | "lock"
-        | "proto" | "tf" | "ipynb" | "gradle" | "dart" | "zig")
+        "rs" | "py" | "js" | "jsx" | "mjs" | "cjs" | "ts" | "tsx" | "go" | "rb" | "java" | "kt"
+        | "swift" | "c" | "h" | "cc" | "cpp" | "hpp" | "cs" | "php" | "scala" | "ex" | "exs"
+        | "lua" | "sh" | "ps1" | "sql" | "html" | "css" | "scss" | "vue" | "svelte" | "md" | "mdx"
+        | "rst" | "txt" | "json" | "toml" | "yaml" | "yml" | "xml" | "ini" | "cfg" | "conf"
+        | "lock" | "proto" | "tf" | "ipynb" | "gradle" | "dart" | "zig")
 }
 
 fn as_path(token: &str) -> Option<&str> {
@@ -24,13 +27,14 @@ fn as_path(token: &str) -> Option<&str> {
         && !stem.contains('/')
         && (stem.starts_with(char::is_uppercase) || stem == "node");
     let is_url = path.starts_with("//");
-    (is_extension(extension)
+    let is_file = is_extension(extension)
         && stem.len() > 1
-        && path.len() < 200
-        && !is_product
-        && !is_url
-        && !stem.ends_with('/'))
-    .then_some(path)
+        && path.len() < MAX_PATH_BYTES
+        && !stem.ends_with('/');
+    if !is_file || is_product || is_url {
+        return None;
+    }
+    Some(path)
 }
 
 /// Whether `path` is `tail` or ends with it at a folder's edge.
@@ -41,7 +45,7 @@ pub fn ends_with_path(path: &str, tail: &str) -> bool {
 
 /// The files named in the text. A short or absolute name is completed from the `known` files.
 pub fn files(text: &str, known: &[String]) -> Vec<String> {
-    let tokens = crate::text::head(text, 20_000)
+    let tokens = crate::text::head(text, MAX_SCANNED_CHARS)
         .split(|c: char| !c.is_ascii_alphanumeric() && !"/._-@~".contains(c));
     let complete = |path: &str| {
         let same = known.iter().find(|file| {

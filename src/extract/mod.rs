@@ -14,9 +14,14 @@ pub mod summary;
 pub mod topics;
 
 use crate::config::Config;
-use crate::domain::{Action, Content, FORGOTTEN, Kind, Message, Place, Tool, extend_unique};
+use crate::domain::{
+    Action, Content, FORGOTTEN, Kind, MemoryType, Message, Place, Producer, Span, Tool,
+    extend_unique,
+};
 use crate::text::{self, prose};
 use statement::Statement;
+
+pub const MAX_TITLE_CHARS: usize = 100;
 
 const RULES: [fn(&Turn) -> Vec<Finding>; 5] = [
     bugfix::find,
@@ -68,61 +73,49 @@ impl<'a> Turn<'a> {
     }
 
     pub fn fetched_web(&self) -> bool {
-        self.actions.iter().any(|action| {
-            let downloads = action.tool == Tool::Command
-                && ["curl ", "wget "]
-                    .iter()
-                    .any(|program| action.target.contains(program))
-                && action
-                    .target
-                    .split("://")
-                    .skip(1)
-                    .any(|url| !url.starts_with("localhost") && !url.starts_with("127."));
-            action.tool == Tool::Web || downloads
-        })
+        self.actions.iter().any(fetches_web)
     }
 }
 
+fn fetches_web(action: &Action) -> bool {
+    if action.tool != Tool::Command {
+        return action.tool == Tool::Web;
+    }
+    let downloads = action.target.contains("curl ") || action.target.contains("wget ");
+    let mut hosts = action.target.split("://").skip(1);
+    downloads && hosts.any(|host| !host.starts_with("localhost") && !host.starts_with("127."))
+}
+
 fn touched<'a>(actions: impl IntoIterator<Item = &'a Action>, tool: Tool) -> Vec<String> {
-    let used = actions
-        .into_iter()
-        .filter(|action| action.passed(tool) && !action.target.is_empty());
     let mut files = Vec::new();
-    // Plans and scratch files are not the project's code.
-    extend_unique(
-        &mut files,
-        used.map(|action| action.target.clone())
-            .filter(|path| !path.contains("/.claude/plans/")),
-    );
+    for action in actions {
+        // Plans are not the project's code.
+        let is_code = !action.target.is_empty() && !action.target.contains("/.claude/plans/");
+        if action.passed(tool) && is_code {
+            extend_unique(&mut files, [action.target.clone()]);
+        }
+    }
     files
 }
 
 /// Every insight and observation in the turn.
 pub fn findings(turn: &Turn, config: &Config) -> Vec<Finding> {
     let mut found: Vec<Finding> = RULES.iter().flat_map(|rule| rule(turn)).collect();
-    for message in turn
-        .messages
-        .iter()
-        .filter(|message| message.is_assistant())
-    {
-        let insights = insight::find(&message.text, &config.insights);
-        found.extend(insights.into_iter().map(|content| Finding {
-            content,
-            place: message.place.clone(),
-        }));
+    for message in turn.messages {
+        if message.is_assistant() {
+            found.extend(insight::in_message(message, &config.insights));
+        }
     }
     // What is left around a forgotten span is not a statement that anyone made.
     found.retain(|finding| !finding.content.text.contains(FORGOTTEN));
     if found.is_empty() {
         return found;
     }
-    let (known, web) = (
-        [turn.files(Tool::Edit), turn.files(Tool::Read)].concat(),
-        turn.fetched_web(),
-    );
+    let known_files = [turn.files(Tool::Edit), turn.files(Tool::Read)].concat();
+    let fetched_web = turn.fetched_web();
     for Finding { content, .. } in &mut found {
-        annotate(content, &known, config);
-        content.detail.web = web;
+        annotate(content, &known_files, config);
+        content.detail.web = fetched_web;
     }
     found
 }
@@ -132,11 +125,9 @@ pub fn annotate(content: &mut Content, known_files: &[String], config: &Config) 
     if config.capture.auto_tag {
         extend_unique(&mut content.topics, topics::of(&content.text));
     }
-    if content.class.as_deref() != Some("bugfix") {
-        extend_unique(
-            &mut content.files,
-            mentions::files(&content.text, known_files),
-        );
+    if !content.type_is(MemoryType::comes_from_tool_calls) {
+        let named = mentions::files(&content.text, known_files);
+        extend_unique(&mut content.files, named);
     }
 }
 
@@ -151,63 +142,84 @@ pub fn title(text: &str) -> String {
     let sentence = prose::sentences(line)
         .first()
         .map_or_else(String::new, |sentence| prose::plain(sentence));
-    text::clip(sentence.trim_end_matches(['.', ':', '。']), 100)
+    text::clip(sentence.trim_end_matches(['.', ':', '。']), MAX_TITLE_CHARS)
 }
 
-/// An observation that quotes `spans` of the dialogue, joined by `separator`.
-fn observation(
-    class: &str,
-    spans: &[&str],
+/// An observation that quotes `passages` of the message, joined by `separator`.
+fn quoting(
+    memory_type: MemoryType,
+    passages: &[&str],
     separator: &str,
     confidence: f64,
-    place: &Place,
+    message: &Message,
 ) -> Finding {
-    let text = spans.join(separator);
-    let title = Some(text::clip(prose::plain(&text).trim_end_matches('.'), 100));
-    let mut content = scored(Kind::Observation, class, text, confidence);
-    content.title = title;
-    if spans.len() > 1 {
-        content.detail.quotes = spans.iter().map(ToString::to_string).collect();
+    let mut content = observation(memory_type, passages.join(separator), confidence);
+    content.detail.spans = spans_of(passages, message);
+    if passages.len() > 1 {
+        content.detail.quotes = passages.iter().map(ToString::to_string).collect();
     }
     Finding {
         content,
-        place: place.clone(),
+        place: message.place.clone(),
     }
 }
 
-fn scored(kind: Kind, class: &str, text: String, confidence: f64) -> Content {
-    let quality = Some(quality(&text));
+/// Where the passages lie that are slices of the message's text.
+fn spans_of(passages: &[&str], message: &Message) -> Vec<Span> {
+    let whole = message.text.as_bytes().as_ptr_range();
+    let passages = passages
+        .iter()
+        .filter(|passage| whole.contains(&passage.as_ptr()));
+    passages
+        .map(|passage| Span {
+            record: message.place.record.clone(),
+            range: text::range_in(&message.text, passage),
+        })
+        .collect()
+}
+
+fn observation(memory_type: MemoryType, text: String, confidence: f64) -> Content {
+    let plain = prose::plain(&text);
     Content {
-        kind,
-        class: Some(class.into()),
-        text,
+        kind: Kind::Observation,
+        memory_type: Some(memory_type),
+        producer: Some(Producer::Rule),
+        title: Some(text::clip(plain.trim_end_matches('.'), MAX_TITLE_CHARS)),
         confidence: Some(confidence),
-        quality,
+        quality: Some(quality(&text)),
+        text,
         ..Content::default()
     }
 }
 
-/// How likely a text is to be of use later: it has substance, names things and gives a reason.
+#[rustfmt::skip]
+const REASONS: [&str; 10] = [
+    "because", "so that", "since", "otherwise", "to prevent", "to avoid", "which means",
+    "instead of", "rather than", "caused",
+];
+
+/// A score out of ten: the base, and the points of each sign that holds.
+fn score(base: u8, signs: &[(u8, bool)]) -> f64 {
+    let earned = signs.iter().filter(|(_, holds)| *holds);
+    f64::from(base + earned.map(|(points, _)| points).sum::<u8>()) / 10.0
+}
+
+/// How likely a text is to be of use later.
 fn quality(text: &str) -> f64 {
-    let length = text::tokens(text);
-    let reasons = [
-        "because",
-        "so that",
-        "since",
-        "otherwise",
-        "to prevent",
-        "to avoid",
-        "which means",
-        "instead of",
-        "rather than",
-        "caused",
-    ];
-    let points = 4
-        + u8::from(length >= 25)
-        + u8::from(length >= 70)
-        + 2 * u8::from(mentions::names_code(text))
-        + u8::from(prose::Phrases::of(text).has(&reasons));
-    f64::from(points) / 10.0
+    let tokens = text::tokens(text);
+    let has_substance = tokens >= 25;
+    let is_detailed = tokens >= 70;
+    let names_code = mentions::names_code(text);
+    let gives_reason = prose::Phrases::of(text).has(&REASONS);
+    score(
+        4,
+        &[
+            (1, has_substance),
+            (1, is_detailed),
+            (2, names_code),
+            (1, gives_reason),
+        ],
+    )
 }
 
 #[cfg(test)]

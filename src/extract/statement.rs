@@ -78,14 +78,34 @@ pub fn is_own_words(message: &Message) -> bool {
 /// Words that open a sentence without adding to it.
 #[rustfmt::skip]
 pub const FILLERS: [&str; 26] = [
-    "ok", "okay", "so", "and", "but", "also", "now", "well", "ah", "oh", "good", "great", "perfect", "excellent", "right",
-    "alright", "yes", "yeah", "no", "fine", "actually", "then", "btw", "please", "hey", "claude",
+    "ok", "okay", "so", "and", "but", "also", "now", "well", "ah", "oh", "good", "great", "perfect",
+    "excellent", "right", "alright", "yes", "yeah", "no", "fine", "actually", "then", "btw",
+    "please", "hey", "claude",
 ];
 
 /// Words that point at something said elsewhere.
 pub const POINTERS: [&str; 13] = [
     "this", "that", "that's", "it", "it's", "these", "those", "they", "they're", "them", "both",
     "here", "which",
+];
+
+#[rustfmt::skip]
+const HEDGES: [&str; 24] = [
+    "might", "may", "maybe", "could be", "probably", "likely", "possibly", "perhaps", "seems",
+    "seem", "appears", "looks like", "i think", "i suspect", "i believe", "i guess", "not sure",
+    "must be", "hypothesis", "unclear", "whether", "potentially", "presumably", "either",
+];
+
+const CONDITIONS: [&str; 4] = ["if", "unless", "suppose", "assuming"];
+
+#[rustfmt::skip]
+const INTENTIONS: [&str; 8] = [
+    "let me", "let's", "i'll", "i will", "i need to", "i'm going to", "i should", "want me to",
+];
+
+#[rustfmt::skip]
+const STEP_OPENINGS: [&str; 7] = [
+    "checking", "running", "looking", "reading", "waiting", "now", "next",
 ];
 
 impl Statement<'_> {
@@ -100,20 +120,15 @@ impl Statement<'_> {
         self.text.trim_end_matches('*').ends_with([':', '：'])
     }
 
-    #[rustfmt::skip]
     pub fn is_hedged(&self) -> bool {
-        self.is_question() || self.words.has(&[
-            "might", "may", "maybe", "could be", "probably", "likely", "possibly", "perhaps", "seems", "seem", "appears",
-            "looks like", "i think", "i suspect", "i believe", "i guess", "not sure", "must be", "hypothesis", "unclear",
-            "whether", "potentially", "presumably", "either",
-        ]) || self.words.skipping(&FILLERS).starts(&["if", "unless", "suppose", "assuming"])
+        self.is_question()
+            || self.words.has(&HEDGES)
+            || self.words.skipping(&FILLERS).starts(&CONDITIONS)
     }
 
     /// Whether it announces a next step instead of stating something.
-    #[rustfmt::skip]
     pub fn is_narration(&self) -> bool {
-        self.words.has(&["let me", "let's", "i'll", "i will", "i need to", "i'm going to", "i should", "want me to"])
-            || self.words.skipping(&FILLERS).starts(&["checking", "running", "looking", "reading", "waiting", "now", "next"])
+        self.words.has(&INTENTIONS) || self.words.skipping(&FILLERS).starts(&STEP_OPENINGS)
     }
 
     pub fn points_back(&self) -> bool {
@@ -152,11 +167,14 @@ pub fn lines_below<'a>(all: &[Statement<'a>], index: usize, limit: usize) -> Vec
         }
         _ => false,
     };
-    let (mut lines, mut length, mut last) = (Vec::new(), 0, lead.line_number);
+    let mut lines = Vec::new();
+    let mut length = 0;
+    let mut last = lead.line_number;
     for next in below.take_while(belongs) {
-        if std::mem::replace(&mut last, next.line_number) == next.line_number {
+        if next.line_number == last {
             continue;
         }
+        last = next.line_number;
         length += next.line.len();
         if length > limit {
             break;

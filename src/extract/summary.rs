@@ -1,33 +1,44 @@
 //! Extractive summaries: what was asked, and what came of it.
 
 use super::statement::{self, FILLERS, Statement};
-use super::{Finding, Turn, mentions, topics};
+use super::{Finding, MAX_TITLE_CHARS, Turn, mentions, score, topics};
 use crate::config::Config;
-use crate::domain::{Content, Detail, FORGOTTEN, Kind, Tool, extend_unique};
+use crate::domain::{
+    Content, Detail, FORGOTTEN, Gist, Kind, MemoryType, Producer, Tool, extend_unique,
+};
 use crate::text::prose::{self, Phrases, Shape};
 use crate::text::{self, words};
 
-const ASKED: &str = "Asked: ";
-const RESULT: &str = "Result: ";
-const CHANGED: &str = "Changed ";
 const MAX_LISTED: usize = 50;
+const MAX_OUTCOME_CHARS: usize = 280;
 
 /// Replies that mean something only next to what they answer.
 #[rustfmt::skip]
 const ASSENT: [&str; 25] = [
-    "go ahead", "proceed", "continue", "approved", "merged", "done", "sure", "do it", "thanks", "thank you", "yep", "y",
-    "lgtm", "looks good", "sounds good", "try again", "retry", "it", "that", "this", "is", "nice", "cool", "there", "go",
+    "go ahead", "proceed", "continue", "approved", "merged", "done", "sure", "do it", "thanks",
+    "thank you", "yep", "y", "lgtm", "looks good", "sounds good", "try again", "retry", "it",
+    "that", "this", "is", "nice", "cool", "there", "go",
 ];
+
+#[rustfmt::skip]
 const GREETINGS: [&str; 9] = [
-    "hi",
-    "hello",
-    "hey",
-    "thanks",
-    "thank you",
-    "good morning",
-    "bye",
-    "how are you",
-    "你好",
+    "hi", "hello", "hey", "thanks", "thank you", "good morning", "bye", "how are you", "你好",
+];
+
+#[rustfmt::skip]
+const PREAMBLES: [&str; 15] = [
+    "you're right", "you're absolutely right", "i have", "i now have", "question", "catch", "point",
+    "i understand", "i can see", "based on my", "let me know", "all idle", "still waiting", "wait",
+    "hmm",
+];
+
+const DEEDS: [&str; 6] = [
+    "added",
+    "fixed",
+    "updated",
+    "created",
+    "implemented",
+    "removed",
 ];
 
 /// The summary of a turn, or with `task` of a sub-agent's run. A trivial turn has none.
@@ -38,184 +49,158 @@ pub fn of_turn(
     config: &Config,
 ) -> Option<Content> {
     let files = turn.files(Tool::Edit);
-    let prompt = turn
-        .messages
-        .first()
-        .filter(|message| !message.is_assistant());
-    let length: usize = turn
-        .messages
-        .iter()
-        .map(|message| message.text.chars().count())
-        .sum();
-    let greets = prompt.is_some_and(|prompt| {
-        let words = Phrases::of(text::head(&prompt.text, 100));
-        words.has(&GREETINGS)
-            && words
-                .skipping(&[&GREETINGS[..], &FILLERS, &ASSENT].concat())
-                .word_count()
-                == 0
-    });
-    // Forgetting a part must not make the rest trivial.
-    let is_short = length < config.capture.min_length
-        && !turn
-            .messages
-            .iter()
-            .any(|message| message.text.contains(FORGOTTEN));
-    let outcome = outcome(turn).or_else(|| last_words(turn).filter(|_| files.is_empty()));
-    let outcome = outcome.map(|said| text::clip(&prose::plain(&said), 280));
-    if files.is_empty() && (outcome.is_none() || (task.is_none() && (greets || is_short))) {
-        return None;
+    let mut said = outcome(turn);
+    if files.is_empty() {
+        if task.is_none() && (only_greets(turn) || is_short(turn, config)) {
+            return None;
+        }
+        said = Some(said.or_else(|| last_words(turn))?);
     }
-
-    let asked = request(turn).or_else(|| task.filter(|task| !task.is_empty()).map(String::from));
-    let outcome =
-        outcome.unwrap_or_else(|| format!("{CHANGED}{}.", text::clip(&files.join(", "), 200)));
-    let mut files_read = turn.files(Tool::Read);
-    let known = [files.as_slice(), &files_read].concat();
-    extend_unique(
-        &mut files_read,
-        turn.messages
-            .iter()
-            .flat_map(|message| mentions::files(&message.text, &known))
-            .take(4 * MAX_LISTED),
-    );
-    let decided = findings
-        .iter()
-        .filter(|finding| finding.content.class.as_deref() == Some("decision"));
-    let committed = turn
-        .actions
-        .iter()
-        .filter(|action| action.passed(Tool::Command));
-    let detail = Detail {
-        files_read,
-        decisions: decided
-            .filter_map(|finding| finding.content.title.clone())
-            .collect(),
-        commits: committed
-            .filter_map(|action| action.result.detail.clone())
-            .collect(),
-        web: turn.fetched_web(),
-        ..Detail::default()
+    let gist = Gist {
+        asked: request(turn).or_else(|| task.filter(|task| !task.is_empty()).map(String::from)),
+        lists_files: said.is_none(),
+        outcome: match said {
+            Some(said) => text::clip(&prose::plain(&said), MAX_OUTCOME_CHARS),
+            None => format!("Changed {}.", text::clip(&files.join(", "), 200)),
+        },
     };
-    let mut summary = compose(
-        if task.is_some() { "agent" } else { "turn" },
-        asked.as_deref(),
-        &outcome,
-        files,
-        detail,
-    );
+    let memory_type = match task {
+        Some(_) => MemoryType::Agent,
+        None => MemoryType::Turn,
+    };
+    let detail = detail_of(turn, &files, findings);
+    let mut summary = compose(memory_type, gist, files, detail);
     if config.capture.auto_tag {
         summary.topics = topics::of(&format!("{} {}", summary.text, summary.files.join(" ")));
     }
     Some(summary)
 }
 
+fn only_greets(turn: &Turn) -> bool {
+    let Some(prompt) = turn.messages.first().filter(|first| !first.is_assistant()) else {
+        return false;
+    };
+    let words = Phrases::of(text::head(&prompt.text, 100));
+    let idle = [&GREETINGS[..], &FILLERS, &ASSENT].concat();
+    words.has(&GREETINGS) && words.skipping(&idle).word_count() == 0
+}
+
+fn is_short(turn: &Turn, config: &Config) -> bool {
+    let texts = || turn.messages.iter().map(|message| &message.text);
+    let length: usize = texts().map(|text| text.chars().count()).sum();
+    // Forgetting a part must not make the rest trivial.
+    length < config.capture.min_length && !texts().any(|text| text.contains(FORGOTTEN))
+}
+
+fn detail_of(turn: &Turn, edited: &[String], findings: &[Finding]) -> Detail {
+    let mut detail = Detail {
+        files_read: turn.files(Tool::Read),
+        web: turn.fetched_web(),
+        ..Detail::default()
+    };
+    let known = [edited, &detail.files_read].concat();
+    let named = turn
+        .messages
+        .iter()
+        .flat_map(|message| mentions::files(&message.text, &known));
+    extend_unique(&mut detail.files_read, named.take(4 * MAX_LISTED));
+    for Finding { content, .. } in findings {
+        if content.is(MemoryType::Decision) {
+            detail.decisions.extend(content.title.clone());
+        }
+    }
+    for action in turn.actions {
+        if action.passed(Tool::Command) {
+            detail.commits.extend(action.result.detail.clone());
+        }
+    }
+    detail
+}
+
 /// The summary of a session, from those of its turns and agents in time order.
 pub fn of_session(parts: &[Content]) -> Option<Content> {
     let parts: Vec<&Content> = parts.iter().map(Content::extractive).collect();
-    let turns = || {
-        parts
-            .iter()
-            .filter(|part| part.class.as_deref() == Some("turn"))
-            .map(|part| split(&part.text))
+    let turns = parts.iter().filter(|part| part.is(MemoryType::Turn));
+    let gists: Vec<&Gist> = turns.filter_map(|turn| turn.gist()).collect();
+    let last = match gists.iter().rposition(|gist| !gist.lists_files) {
+        Some(last) => last,
+        None => gists.len().checked_sub(1)?,
     };
-    let (last, (_, outcome)) = turns()
-        .enumerate()
-        .filter(|(_, (_, outcome))| !is_file_list(outcome))
-        .last()
-        .or(turns().enumerate().last())?;
     // The last result seldom answers the first question, so its own goes with it.
-    let mut asks = turns().take(last + 1).filter_map(|(asked, _)| asked);
-    let (first, later) = (asks.next(), asks.last());
-    let asked = first.map(|first| {
-        later.map_or_else(
-            || first.into(),
-            |later| {
-                format!(
-                    "{} Later: {}",
-                    text::clip(first, 160),
-                    text::clip(later, 120)
-                )
-            },
-        )
-    });
-    let (mut files, mut topics, mut detail) = (Vec::new(), Vec::new(), Detail::default());
-    let add = |list: &mut Vec<String>, items: &[String]| {
-        if list.len() < 2 * MAX_LISTED {
-            extend_unique(list, items.iter().cloned());
-        }
+    let mut asks = gists[..=last]
+        .iter()
+        .filter_map(|gist| gist.asked.as_deref());
+    let first = asks.next();
+    let asked = match (first, asks.next_back()) {
+        (Some(first), Some(later)) => Some(format!(
+            "{} Later: {}",
+            text::clip(first, 160),
+            text::clip(later, 120)
+        )),
+        _ => first.map(String::from),
     };
+    let gist = Gist {
+        asked,
+        ..gists[last].clone()
+    };
+
+    let mut files = Vec::new();
+    let mut topics = Vec::new();
+    let mut detail = Detail::default();
     for part in &parts {
-        add(&mut files, &part.files);
-        add(&mut topics, &part.topics);
-        add(&mut detail.files_read, &part.detail.files_read);
-        add(&mut detail.decisions, &part.detail.decisions);
-        add(&mut detail.commits, &part.detail.commits);
+        add_to_list(&mut files, &part.files);
+        add_to_list(&mut topics, &part.topics);
+        add_to_list(&mut detail.files_read, &part.detail.files_read);
+        add_to_list(&mut detail.decisions, &part.detail.decisions);
+        add_to_list(&mut detail.commits, &part.detail.commits);
         detail.web |= part.detail.web;
     }
     topics.sort();
-    let title = Some(title(first.unwrap_or(outcome)));
     Some(Content {
         topics,
-        title,
-        ..compose("session", asked.as_deref(), outcome, files, detail)
+        title: Some(title(first.unwrap_or(&gist.outcome))),
+        ..compose(MemoryType::Session, gist, files, detail)
     })
 }
 
-fn is_file_list(outcome: &str) -> bool {
-    outcome
-        .strip_prefix(CHANGED)
-        .is_some_and(|files| !files.replace(", ", "").contains(' '))
+fn add_to_list(list: &mut Vec<String>, items: &[String]) {
+    if list.len() < 2 * MAX_LISTED {
+        extend_unique(list, items.iter().cloned());
+    }
 }
 
-fn title(text: &str) -> String {
-    text::clip(text.trim_end_matches('.'), 100)
+pub fn title(text: &str) -> String {
+    text::clip(text.trim_end_matches('.'), MAX_TITLE_CHARS)
 }
 
 fn compose(
-    class: &str,
-    asked: Option<&str>,
-    outcome: &str,
+    memory_type: MemoryType,
+    gist: Gist,
     mut files: Vec<String>,
     mut detail: Detail,
 ) -> Content {
     detail.files_read.retain(|file| !files.contains(file));
-    for list in [
-        &mut files,
-        &mut detail.files_read,
-        &mut detail.decisions,
-        &mut detail.commits,
-    ] {
-        list.truncate(MAX_LISTED);
-    }
-    let text = asked.map_or_else(
-        || outcome.to_string(),
-        |asked| format!("{ASKED}{asked}\n{RESULT}{outcome}"),
-    );
-    let points = 4
-        + u8::from(!files.is_empty())
-        + u8::from(!detail.commits.is_empty())
-        + u8::from(!detail.decisions.is_empty());
+    files.truncate(MAX_LISTED);
+    detail.files_read.truncate(MAX_LISTED);
+    detail.decisions.truncate(MAX_LISTED);
+    detail.commits.truncate(MAX_LISTED);
+    let edited = !files.is_empty();
+    let committed = !detail.commits.is_empty();
+    let decided = !detail.decisions.is_empty();
     Content {
         kind: Kind::Summary,
-        class: Some(class.into()),
-        title: Some(title(asked.unwrap_or(outcome))),
-        text,
+        memory_type: Some(memory_type),
+        producer: Some(Producer::Rule),
+        title: Some(title(gist.asked.as_ref().unwrap_or(&gist.outcome))),
+        text: gist.text(),
         files,
-        quality: Some(f64::from(points) / 10.0),
-        detail,
+        quality: Some(score(4, &[(1, edited), (1, committed), (1, decided)])),
+        detail: Detail {
+            gist: Some(gist),
+            ..detail
+        },
         ..Content::default()
     }
-}
-
-/// What an extractive summary says was asked, and what came of it.
-pub fn split(summary: &str) -> (Option<&str>, &str) {
-    let parts = summary
-        .strip_prefix(ASKED)
-        .and_then(|rest| rest.split_once('\n'));
-    parts.map_or((None, summary), |(asked, rest)| {
-        (Some(asked), rest.strip_prefix(RESULT).unwrap_or(rest))
-    })
 }
 
 fn is_usable(statement: &&Statement) -> bool {
@@ -328,11 +313,8 @@ fn report(all: &[Statement], index: usize) -> Option<String> {
     let statement = Some(&all[index])
         .filter(is_usable)
         .filter(|statement| statement.shape != Shape::Heading)?;
-    #[rustfmt::skip]
-    let is_preamble = statement.words.skipping(&FILLERS).starts(&[
-        "you're right", "you're absolutely right", "i have", "i now have", "question", "catch", "point", "i understand",
-        "i can see", "based on my", "let me know", "all idle", "still waiting", "wait", "hmm",
-    ]) && !statement.words.has(&["added", "fixed", "updated", "created", "implemented", "removed"]);
+    let is_preamble =
+        statement.words.skipping(&FILLERS).starts(&PREAMBLES) && !statement.words.has(&DEEDS);
     if statement.is_narration() || statement.is_question() || is_preamble {
         return None;
     }

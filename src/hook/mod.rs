@@ -1,57 +1,33 @@
 //! The hook. Whatever happens, it exits 0 and prints nothing but valid hook JSON.
 
-mod inject;
+pub mod input;
 mod request;
-pub mod wire;
 
 use std::io::{IsTerminal, Write};
 use std::panic::{self, AssertUnwindSafe};
-use std::path::Path;
+use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, anyhow};
-use serde_json::{Map, Value, json};
 
 use crate::app::App;
-use crate::capture::{Policy, Request, Run, discover, spool};
-use crate::config::{Config, Mode};
+use crate::capture::{self, Request, spool};
+use crate::config::Config;
+use crate::host::{Answer, CLAUDE_CODE, HookCall, Integration, Trigger};
 use crate::log::{self, Log};
-use crate::paths::Paths;
-use crate::store::{self, Store};
-use crate::{install, worker};
-use wire::{Event, Payload};
+use crate::paths::{self, Paths};
+use crate::recall::{Occasion, inject};
+use crate::redact::redact;
+use crate::store::{self, Opened, Reader, Store};
+use crate::worker;
 
 /// After this much work, the rest is left to the worker or the next hook.
 const TIME_LIMIT: Duration = Duration::from_millis(300);
 /// How long to wait for another process's write.
-const PATIENCE: Duration = Duration::from_millis(250);
+const LOCK_TIMEOUT: Duration = Duration::from_millis(250);
 
-struct Hook {
-    paths: Paths,
-    event: Event,
-    payload: Payload,
-    context: Option<String>,
-    /// The first thing that went wrong.
-    failure: Option<anyhow::Error>,
-}
-
-/// Runs `work`, turning a panic into an error.
-fn guarded<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
-    // A panic's message may quote the dialogue, so only its place is kept.
-    static PLACE: std::sync::Mutex<String> = std::sync::Mutex::new(String::new());
-    panic::set_hook(Box::new(|info| {
-        if let (Ok(mut place), Some(location)) = (PLACE.lock(), info.location()) {
-            *place = location.to_string();
-        }
-    }));
-    let place = || PLACE.lock().map(|place| place.clone()).unwrap_or_default();
-    panic::catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|_| {
-        Err(anyhow!(
-            "a bug in afterword stopped it at {}; please report that",
-            place()
-        ))
-    })
-}
+const UPGRADE_WAITS: &str = "afterword must upgrade its store, and recalls nothing until then. \
+    Nothing is lost meanwhile. Run `afterword work`.";
 
 /// `from_plugin` says that the plugin's registration started it, rather than `install`'s.
 pub fn run(from_plugin: bool) {
@@ -62,52 +38,61 @@ pub fn run(from_plugin: bool) {
     }
     let Ok(paths) = Paths::find() else { return };
     let log = Log::new(&paths);
-    let report = |error: &anyhow::Error| {
-        log.failure(error);
-        tell_person(&log::describe(error));
+    let host: &dyn Integration = &CLAUDE_CODE;
+    let read = guarded(|| host.read_hook(&input::read(std::io::stdin().lock())?, from_plugin));
+    let call = match read.context("a hook's payload could not be read") {
+        Ok(Some(call)) => call,
+        Ok(None) => return,
+        Err(error) => return report(&log, &error),
     };
-    let payload = match guarded(|| Payload::read(std::io::stdin().lock()))
-        .context("a hook's payload could not be read")
-    {
-        Ok(payload) => payload,
-        Err(error) => return report(&error),
-    };
-    let Some(event) = payload.event() else { return };
-    if from_plugin && install::is_registered_for(event, payload.cwd.as_deref()) {
-        return;
-    }
 
     let mut hook = Hook {
         paths,
-        event,
-        payload,
-        context: None,
+        host,
+        call: &call,
+        answer: Answer::default(),
         failure: None,
     };
     let outcome = guarded(|| hook.handle());
     let failure = hook.failure.or(outcome.err());
-    failure.iter().for_each(report);
-
-    let mut output = Map::new();
-    if let Some(context) = hook.context {
-        output.insert(
-            "hookSpecificOutput".into(),
-            json!({"hookEventName": event.name(), "additionalContext": context}),
-        );
+    let mut answer = hook.answer;
+    if let Some(error) = &failure {
+        report(&log, error);
     }
-    if event == Event::SessionStart {
+    if matches!(call.trigger, Trigger::SessionStart { .. }) {
         // On a full disk the log has nothing, but the failure is at hand.
         let logged = log.take_unreported();
         if let Some(message) = failure.as_ref().map(log::describe).or(logged) {
-            output.insert(
-                "systemMessage".into(),
-                format!("afterword had a failure: {message}. Run `afterword doctor`.").into(),
-            );
+            answer.notice = Some(format!(
+                "afterword had a failure: {message}. Run `afterword doctor`."
+            ));
         }
     }
-    if !output.is_empty() {
-        let _ = writeln!(std::io::stdout(), "{}", Value::Object(output));
+    if let Some(output) = host.answer_hook(&call, answer) {
+        let _ = writeln!(std::io::stdout(), "{output}");
     }
+}
+
+/// Runs `work`, turning a panic into an error.
+fn guarded<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
+    // A panic's message may quote the dialogue, so only its place is kept.
+    static PLACE: Mutex<String> = Mutex::new(String::new());
+    panic::set_hook(Box::new(|info| {
+        if let (Ok(mut place), Some(location)) = (PLACE.lock(), info.location()) {
+            *place = location.to_string();
+        }
+    }));
+    panic::catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|_| {
+        let place = PLACE.lock().map(|place| place.clone()).unwrap_or_default();
+        Err(anyhow!(
+            "a bug in afterword stopped it at {place}; please report that"
+        ))
+    })
+}
+
+fn report(log: &Log, error: &anyhow::Error) {
+    log.failure(error);
+    tell_person(&log::describe(error));
 }
 
 /// For someone who is trying the hook by hand.
@@ -117,20 +102,31 @@ fn tell_person(message: &str) {
     }
 }
 
-impl Hook {
+struct Hook<'a> {
+    paths: Paths,
+    host: &'a dyn Integration,
+    call: &'a HookCall,
+    answer: Answer,
+    /// What went wrong in capturing, which does not keep it from recalling.
+    failure: Option<anyhow::Error>,
+}
+
+impl Hook<'_> {
     fn handle(&mut self) -> Result<()> {
         let deadline = Instant::now() + TIME_LIMIT;
         let config = Config::load(&self.paths.config)?;
-        let request = request::of(self.event, &self.payload, &config)?;
-        let occasion =
-            inject::Trigger::of(self.event, &self.payload).filter(|_| config.recall.enabled);
-        if request.is_none() && (occasion.is_none() || !self.paths.database.exists()) {
+        let request = request::of(self.call, &config);
+        let recalls = config.recall.enabled && occasion(&self.call.trigger).is_some();
+        if request.is_none() && !(recalls && self.paths.database.exists()) {
             return Ok(());
         }
-        let store = match Store::open(&self.paths.database, PATIENCE) {
-            Ok(store) => store,
+        let store = match Store::open(&self.paths.database, LOCK_TIMEOUT) {
+            Ok(Opened::Current(store)) => store,
+            Ok(Opened::Older(_)) => return self.wait_for_upgrade(request, &config),
             Err(error) => {
-                let _ = request.map(|request| spool::postpone(&self.paths, request));
+                if let Some(request) = request {
+                    let _ = spool::postpone(&self.paths, request);
+                }
                 return Err(error);
             }
         };
@@ -140,21 +136,21 @@ impl Hook {
             store,
         };
 
-        if self.event == Event::SessionStart {
-            app.config
-                .warnings
-                .iter()
-                .for_each(|warning| app.log().warning(warning));
+        if self.is_session_start() {
+            for warning in &app.config.warnings {
+                app.log().warning(warning);
+            }
         }
-        let captured = request
-            .as_ref()
-            .map(|request| self.capture(&app, request, deadline));
-        self.failure = captured.and_then(Result::err);
-        if self.failure.as_ref().is_some_and(store::is_store_fault) {
-            app.store.set_patience(Duration::ZERO)?;
+        if let Some(request) = &request
+            && let Err(error) = capture::for_hook(&app, self.host, self.call, request, deadline)
+        {
+            if store::is_store_fault(&error) {
+                app.store.set_timeout(Duration::ZERO)?;
+            }
+            self.failure = Some(error);
         }
-        if let Some(trigger) = occasion {
-            self.context = inject::context(&app, &self.payload, &trigger)?;
+        if recalls {
+            self.answer.context = self.recall(&app)?;
         }
         if request.is_some() && worker::start_if_needed(&app)?.is_some() {
             app.store.leave_checkpoint_to_others()?;
@@ -162,66 +158,64 @@ impl Hook {
         Ok(())
     }
 
-    fn capture(&self, app: &App, request: &Request, deadline: Instant) -> Result<()> {
-        let mut run = Run::new(app, Policy::Hook(request.mode), Some(deadline));
-        let mut attempt = || -> Result<bool> {
-            if !spool::drain(app, Some(deadline))? {
-                return Ok(false);
-            }
-            run.request(request)?;
-            Ok(!run.unfinished)
-        };
-        match attempt() {
-            Ok(true) => {}
-            Ok(false) => return spool::postpone(&app.paths, request.clone()),
-            Err(error) => {
-                if store::is_store_fault(&error) {
-                    let _ = spool::postpone(&app.paths, request.clone());
-                }
-                return Err(error);
-            }
-        }
+    fn is_session_start(&self) -> bool {
+        matches!(self.call.trigger, Trigger::SessionStart { .. })
+    }
 
-        let Some(transcript) = self
-            .payload
-            .transcript_path
-            .as_deref()
-            .map(crate::paths::expand_home)
-        else {
+    /// A migration may take minutes, so it is left to the worker or the next command.
+    fn wait_for_upgrade(&mut self, request: Option<Request>, config: &Config) -> Result<()> {
+        let Some(request) = request else {
             return Ok(());
         };
-        let others = self.others(app, &transcript)?;
-        let done = run.catch_up(&others)?;
-        if done < others.len() {
-            let mut rest = Request {
-                mode: request.mode,
-                at: request.at,
-                ..Request::default()
-            };
-            others
-                .into_iter()
-                .skip(done)
-                .for_each(|path| rest.read_also(path));
-            spool::postpone(&app.paths, rest)?;
+        spool::postpone(&self.paths, request)?;
+        if config.worker.auto {
+            worker::start_upgrade(&self.paths)?;
+        } else if self.is_session_start() {
+            self.answer.notice = Some(UPGRADE_WAITS.into());
         }
         Ok(())
     }
 
-    /// The transcripts to catch up on besides the payload's own.
-    fn others(&self, app: &App, transcript: &Path) -> Result<Vec<std::path::PathBuf>> {
-        let mut files = match self.event {
-            Event::SubagentStop | Event::UserPromptSubmit => return Ok(Vec::new()),
-            event => discover::agent_files(
-                transcript,
-                event == Event::SessionEnd && app.config.capture.mode == Mode::Always,
-            ),
+    fn recall(&self, app: &App) -> Result<Option<String>> {
+        let call = self.call;
+        // Stored errors were redacted, so this one must be to match them.
+        let error;
+        let occasion = match occasion(&call.trigger) {
+            Some(Occasion::Failure(line)) => {
+                error = redact(line);
+                Occasion::Failure(&error)
+            }
+            Some(occasion) => occasion,
+            None => return Ok(None),
         };
-        // Under the other modes, reading a turn marks it as passed over, and these turns are not of now.
-        if self.event == Event::SessionStart
-            && matches!(app.config.capture.mode, Mode::Always | Mode::Decisions)
-        {
-            files.extend(discover::neighbours(&app.store, transcript)?);
+        let reader = call.session.clone().map(|session| Reader {
+            session,
+            agent: call.agent.clone(),
+        });
+        let folder = call.folder.clone().or_else(paths::working_dir);
+        let after_compaction = call.trigger
+            == Trigger::SessionStart {
+                after_compaction: true,
+            };
+        inject::for_hook(
+            app,
+            reader.as_ref(),
+            folder.as_deref(),
+            &occasion,
+            after_compaction,
+        )
+    }
+}
+
+fn occasion(trigger: &Trigger) -> Option<Occasion<'_>> {
+    match trigger {
+        Trigger::SessionStart { .. } => Some(Occasion::SessionStart),
+        Trigger::AgentStart => Some(Occasion::AgentStart),
+        Trigger::Prompt(typed) => typed.as_deref().map(Occasion::Prompt),
+        Trigger::CommandFailed(line) => Some(Occasion::Failure(line)),
+        Trigger::FileRead(path) => Some(Occasion::Read(path)),
+        Trigger::TurnEnd | Trigger::AgentEnd | Trigger::BeforeCompaction | Trigger::SessionEnd => {
+            None
         }
-        Ok(files)
     }
 }

@@ -1,106 +1,80 @@
-//! Turns a payload into what is to be captured.
+//! Turns a hook's call into what is to be captured.
 
-use anyhow::Result;
-
-use super::wire::{Event, Payload};
-use crate::capture::{Request, Said, Talk};
+use crate::capture::{PayloadMessage, PayloadMessages, Request};
 use crate::config::{Config, Mode};
 use crate::domain::{Agent, Role, time};
-use crate::paths::expand_home;
+use crate::host::{HookCall, Trigger};
+use crate::paths;
 use crate::redact::{redact, redact_clipped};
-use crate::transcript::typed_text;
 
-/// Returns `None` for an event that captures nothing.
-pub fn of(event: Event, payload: &Payload, config: &Config) -> Result<Option<Request>> {
-    let id = |id: &Option<String>| id.as_deref().map(|id| redact_clipped(id, 200));
+const MAX_PATH: usize = 300;
+
+/// Returns `None` for a call that captures nothing.
+pub fn of(call: &HookCall, config: &Config) -> Option<Request> {
     let mut request = Request {
         mode: config.capture.mode,
         at: time::now(),
-        session: id(&payload.session_id),
-        cwd: payload
-            .cwd
+        session: call.session.clone(),
+        cwd: call
+            .folder
             .as_deref()
             .map(redact)
-            .or_else(crate::app::working_dir),
-        prompt_id: id(&payload.prompt_id),
+            .or_else(paths::working_dir),
+        prompt_id: call.prompt_id.clone(),
         ..Request::default()
     };
-    match event {
+    match &call.trigger {
         // The mode may be back on by the time that this prompt's turn ends.
-        Event::UserPromptSubmit if request.mode == Mode::Off => {
+        Trigger::Prompt(typed) if request.mode == Mode::Off => {
             // Older clients give prompts no id, so it is marked by a digest of its text too.
-            let typed = payload.prompt.as_deref().and_then(typed_text);
-            let said = typed
-                .and_then(|typed| Said::new(None, Role::User, &typed, config))
-                .filter(|_| request.session.is_some());
-            request.talk = said.map(|said| Talk {
-                said: vec![said],
-                ..Talk::default()
-            });
-            return Ok(Some(request));
+            if request.session.is_some()
+                && let Some(typed) = typed
+                && let Some(message) = PayloadMessage::new(None, Role::User, typed, config)
+            {
+                request.payload = Some(PayloadMessages {
+                    messages: vec![message],
+                    ..PayloadMessages::default()
+                });
+            }
         }
-        Event::UserPromptSubmit
-        | Event::SubagentStart
-        | Event::PostToolUse
-        | Event::PostToolUseFailure => {
-            return Ok(None);
+        Trigger::Prompt(_)
+        | Trigger::AgentStart
+        | Trigger::FileRead(_)
+        | Trigger::CommandFailed(_) => {
+            return None;
         }
-        // These bear the id of whichever prompt came last, which may be from before the mode was set.
-        Event::SessionStart | Event::SessionEnd | Event::PreCompact => request.prompt_id = None,
-        Event::Stop | Event::StopFailure | Event::SubagentStop => {}
+        Trigger::SessionStart { .. }
+        | Trigger::TurnEnd
+        | Trigger::AgentEnd
+        | Trigger::BeforeCompaction
+        | Trigger::SessionEnd => {
+            for path in call.transcript.iter().chain(&call.agent_transcript) {
+                request.add_file(path.clone());
+            }
+            request.payload = payload_messages(call, config);
+        }
     }
-    let files = [&payload.transcript_path, &payload.agent_transcript_path];
-    for path in files
-        .into_iter()
-        .flatten()
-        .filter_map(|path| std::path::absolute(expand_home(path)).ok())
-    {
-        request.read_also(path);
-    }
+    Some(request)
+}
 
-    let agent = id(&payload.agent_id).filter(|_| event == Event::SubagentStop);
-    // Compaction fires a SubagentStop too, with its summary as the message.
-    let is_phantom = event == Event::SubagentStop
-        && (agent.is_none() || payload.agent_type.as_deref() == Some(""));
-    let mut talk = payload.conversation()?;
-    if let Some(last) = payload
-        .last_assistant_message
-        .clone()
-        .filter(|_| event != Event::StopFailure && !is_phantom)
-        && talk
-            .last()
-            .is_none_or(|(_, text)| text.trim() != last.trim())
-    {
-        talk.push((Role::Assistant, last));
+fn payload_messages(call: &HookCall, config: &Config) -> Option<PayloadMessages> {
+    let mut payload = PayloadMessages::default();
+    if call.trigger == Trigger::AgentEnd {
+        payload.agent = call.agent.clone().map(|id| Agent {
+            id,
+            agent_type: call.agent_type.clone(),
+            ..Agent::default()
+        });
     }
-    let clean = |(role, text): (Role, String)| {
-        let text = if role == Role::User {
-            typed_text(&text)?
-        } else {
-            text
-        };
-        Said::new(agent.as_deref(), role, &text, config)
-    };
-    let said: Vec<Said> = talk.into_iter().filter_map(clean).collect();
-    let is_kept = |file: &&str| request.mode != Mode::Off && !config.excludes_text(file);
-    let files_changed = payload
-        .files_changed()
-        .into_iter()
-        .filter(is_kept)
-        .map(|file| redact_clipped(file, 300))
-        .collect();
-    let agent = agent.map(|id| Agent {
-        id,
-        agent_type: payload
-            .agent_type
-            .as_deref()
-            .map(|name| redact_clipped(name, 100)),
-        ..Agent::default()
-    });
-    request.talk = (!said.is_empty()).then_some(Talk {
-        agent,
-        said,
-        files_changed,
-    });
-    Ok(Some(request))
+    for (role, text) in &call.messages {
+        if let Some(message) = PayloadMessage::new(payload.agent_id(), *role, text, config) {
+            payload.messages.push(message);
+        }
+    }
+    for file in &call.files_changed {
+        if config.capture.mode != Mode::Off && !config.excludes_text(file) {
+            payload.files_changed.push(redact_clipped(file, MAX_PATH));
+        }
+    }
+    (!payload.messages.is_empty()).then_some(payload)
 }

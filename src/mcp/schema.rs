@@ -1,121 +1,169 @@
 //! The tools as the model sees them. Every word here is paid for in each session, so they are few.
 
 use rmcp::model::{Tool, ToolAnnotations};
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 
-fn tool(
-    name: &'static str,
-    description: &'static str,
-    read_only: bool,
-    required: &[&str],
-    properties: Value,
-) -> Tool {
-    let schema = [
-        ("type", json!("object")),
-        ("properties", properties),
-        ("required", json!(required)),
-    ];
-    let schema: serde_json::Map<_, _> = schema
-        .into_iter()
-        .map(|(key, value)| (key.to_string(), value))
-        .collect();
-    Tool::new(name, description, schema).annotate(
-        ToolAnnotations::new()
-            .read_only(read_only)
-            .destructive(false)
-            .open_world(false),
-    )
+const KINDS: [&str; 5] = ["insight", "observation", "summary", "note", "message"];
+
+/// The types that the model is offered. Those of summaries would only mislead it.
+const TYPES: [&str; 9] = [
+    "decision",
+    "bugfix",
+    "discovery",
+    "preference",
+    "gotcha",
+    "pattern",
+    "architecture",
+    "best_practice",
+    "general",
+];
+
+#[derive(PartialEq)]
+enum Access {
+    Reads,
+    Writes,
 }
 
 pub fn tools() -> Vec<Tool> {
-    let (text, flag, whole) = (
-        json!({"type": "string"}),
-        json!({"type": "boolean"}),
-        json!({"type": "integer", "minimum": 0}),
-    );
-    let texts = json!({"type": "array", "items": text});
-    let share = json!({"type": "number", "minimum": 0, "maximum": 1});
-    let one_of = |names: &[&str]| json!({"type": "string", "enum": names});
-    let budget =
-        json!({"type": "integer", "minimum": 0, "description": "Most tokens in the answer"});
-    let time = json!({"type": "string", "description": "7d, yesterday, 2026-01-02"});
-    let types = [
-        "decision",
-        "bugfix",
-        "discovery",
-        "preference",
-        "gotcha",
-        "pattern",
-        "architecture",
-        "best_practice",
-        "general",
-    ];
     vec![
         tool(
             "memory_search",
-            "Search past sessions of this project. Returns ids, titles and snippets. No query lists the newest.",
-            true,
+            "Search past sessions of this project. Returns ids, titles and snippets. No query \
+             lists the newest.",
+            Access::Reads,
             &[],
-            json!({
-                "query": text, "project": texts, "all": {"type": "boolean", "description": "Every project"},
-                "kind": {"type": "array", "items": one_of(&["insight", "observation", "summary", "note", "message"])},
-                "type": texts, "topic": texts, "role": {"type": "array", "items": one_of(&["user", "assistant"])},
-                "file": texts, "session": texts, "since": time, "until": time, "min_quality": share, "min_similarity": share,
-                "agents": {"type": "boolean", "description": "Sub-agent work only"}, "sidechains": flag,
-                "agent_id": texts, "parent_session": texts, "mode": one_of(&["hybrid", "text", "semantic"]),
-                "limit": whole, "recent": {"type": "integer", "minimum": 0, "description": "Like limit, but newest first"},
-                "budget": budget,
-            }),
+            search_properties(),
         ),
         tool(
             "memory_get",
             "Read entries in full, by id.",
-            true,
+            Access::Reads,
             &["ids"],
             json!({
-                "ids": {"type": "array", "items": whole},
-                "context": {"type": "integer", "minimum": 0, "description": "Messages to add on each side"},
-                "budget": budget,
+                "ids": list_of(whole()),
+                "context": described(whole(), "Messages to add on each side"),
+                "budget": budget(),
             }),
         ),
         tool(
             "memory_context",
             "A ready brief on a task, or with no query on the project.",
-            true,
+            Access::Reads,
             &[],
-            json!({"query": text, "budget": budget}),
+            json!({"query": text(), "budget": budget()}),
         ),
         tool(
             "memory_capture",
             "Capture the current session now, optionally with your own summary and decisions.",
-            false,
+            Access::Writes,
             &[],
-            json!({"summary": text, "topics": texts, "decisions": texts}),
+            json!({"summary": text(), "topics": list_of(text()), "decisions": list_of(text())}),
         ),
         tool(
             "memory_remember",
             "Store a lasting fact, decision or preference, worded to make sense on its own.",
-            false,
+            Access::Writes,
             &["text"],
             json!({
-                "text": text, "type": one_of(&types), "tags": texts,
-                "global": {"type": "boolean", "description": "For every project"},
-                "replaces": {"type": "integer", "description": "Id of the memory that this outdates"},
+                "text": text(),
+                "type": one_of(&TYPES),
+                "tags": list_of(text()),
+                "global": described(flag(), "For every project"),
+                "replaces": {
+                    "type": "integer",
+                    "description": "Id of the memory that this outdates",
+                },
             }),
         ),
         tool(
             "memory_feedback",
             "Say whether a memory helped. An unhelpful one is no longer injected.",
-            false,
+            Access::Writes,
             &["id", "helpful"],
-            json!({"id": whole, "helpful": flag}),
+            json!({"id": whole(), "helpful": flag()}),
         ),
         tool(
             "memory_stats",
             "Counts of what is stored.",
-            true,
+            Access::Reads,
             &[],
             json!({}),
         ),
     ]
+}
+
+fn search_properties() -> Value {
+    let texts = list_of(text());
+    let time = described(text(), "7d, yesterday, 2026-01-02");
+    let share = json!({"type": "number", "minimum": 0, "maximum": 1});
+    json!({
+        "query": text(),
+        "project": texts,
+        "all": described(flag(), "Every project"),
+        "kind": list_of(one_of(&KINDS)),
+        "type": texts,
+        "topic": texts,
+        "role": list_of(one_of(&["user", "assistant"])),
+        "file": texts,
+        "session": texts,
+        "since": time,
+        "until": time,
+        "min_quality": share,
+        "min_similarity": share,
+        "agents": described(flag(), "Sub-agent work only"),
+        "sidechains": flag(),
+        "agent_id": texts,
+        "parent_session": texts,
+        "mode": one_of(&["hybrid", "text", "semantic"]),
+        "limit": whole(),
+        "recent": described(whole(), "Like limit, but newest first"),
+        "budget": budget(),
+    })
+}
+
+fn tool(
+    name: &'static str,
+    description: &'static str,
+    access: Access,
+    required: &[&str],
+    properties: Value,
+) -> Tool {
+    let mut schema = Map::new();
+    schema.insert("type".into(), json!("object"));
+    schema.insert("properties".into(), properties);
+    schema.insert("required".into(), json!(required));
+    let annotations = ToolAnnotations::new()
+        .read_only(access == Access::Reads)
+        .destructive(false)
+        .open_world(false);
+    Tool::new(name, description, schema).annotate(annotations)
+}
+
+fn text() -> Value {
+    json!({"type": "string"})
+}
+
+fn flag() -> Value {
+    json!({"type": "boolean"})
+}
+
+fn whole() -> Value {
+    json!({"type": "integer", "minimum": 0})
+}
+
+fn budget() -> Value {
+    described(whole(), "Most tokens in the answer")
+}
+
+fn one_of(names: &[&str]) -> Value {
+    json!({"type": "string", "enum": names})
+}
+
+fn list_of(items: Value) -> Value {
+    json!({"type": "array", "items": items})
+}
+
+fn described(mut schema: Value, description: &str) -> Value {
+    schema["description"] = description.into();
+    schema
 }

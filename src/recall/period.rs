@@ -9,11 +9,16 @@ use crate::domain::time::{DAY, Millis};
 
 #[rustfmt::skip]
 const MONTHS: [&str; 12] = [
-    "january", "february", "march", "april", "may", "june", "july", "august", "september", "october", "november",
-    "december",
+    "january", "february", "march", "april", "may", "june", "july", "august", "september",
+    "october", "november", "december",
 ];
 /// A date without a year may be in any of this many.
 const YEARS: i16 = 10;
+/// A smaller number after a month is no year.
+const MIN_YEAR: i16 = 1970;
+/// For this long after a period, what happened in it is still talked of.
+const AFTERMATH: Millis = 7 * DAY;
+const AFTERMATH_SHARE: f64 = 0.5;
 
 #[derive(Default)]
 pub struct Period(Vec<Range<Millis>>);
@@ -47,12 +52,14 @@ impl Period {
     pub fn share(&self, at: Millis) -> f64 {
         let share = |range: &Range<Millis>| match at {
             _ if range.contains(&at) => 1.0,
-            _ if (range.end..range.end + 7 * DAY).contains(&at) => 0.5,
+            _ if (range.end..range.end + AFTERMATH).contains(&at) => AFTERMATH_SHARE,
             _ => 0.0,
         };
         self.0.iter().map(share).fold(0.0, f64::max)
     }
 }
+
+const BEFORE_A_MONTH: [&str; 6] = ["in", "of", "during", "last", "early", "late"];
 
 /// The days that `words[index]` and its neighbours name.
 fn days(words: &[&str], index: usize, today: &dyn Fn() -> Date) -> Option<Vec<Range<Date>>> {
@@ -76,48 +83,44 @@ fn days(words: &[&str], index: usize, today: &dyn Fn() -> Date) -> Option<Vec<Ra
         ("last", "month") => return ago(62, 7),
         _ => {}
     }
-    if let Some(date) = word(0)
-        .parse::<Date>()
-        .ok()
-        .filter(|_| word(0).contains('-'))
+    if word(0).contains('-')
+        && let Ok(date) = word(0).parse::<Date>()
     {
         return Some(vec![date..date.tomorrow().ok()?]);
     }
 
     let month = MONTHS.iter().position(|month| *month == word(0))? as i8 + 1;
-    let as_day = |word: &str| {
-        word.trim_end_matches(['s', 't', 'n', 'd', 'r', 'h'])
-            .parse::<i8>()
-            .ok()
-    };
-    let day = as_day(word(1)).or(as_day(word(if word(-1) == "of" { -2 } else { -1 })));
+    let word_before = if word(-1) == "of" { word(-2) } else { word(-1) };
+    let day = day_of_month(word(1)).or(day_of_month(word_before));
     let year = [word(1), word(2)]
         .iter()
-        .find_map(|word| word.parse::<i16>().ok().filter(|year| *year >= 1970));
+        .find_map(|word| word.parse::<i16>().ok().filter(|year| *year >= MIN_YEAR));
     // "May" and "march" are verbs too.
-    if day.is_none()
-        && year.is_none()
-        && !["in", "of", "during", "last", "early", "late"].contains(&word(-1))
-    {
+    if day.is_none() && year.is_none() && !BEFORE_A_MONTH.contains(&word(-1)) {
         return None;
     }
-    let in_year = |year: i16| {
-        let start = Date::new(year, month, day.unwrap_or(1)).ok()?;
-        Some(
-            start
-                ..start
-                    .checked_add(if day.is_some() { 1.day() } else { 1.month() })
-                    .ok()?,
-        )
+    let years = match year {
+        Some(year) => year..=year,
+        None => today().year() - YEARS..=today().year(),
     };
     Some(
-        year.map_or_else(
-            || today().year() - YEARS..=today().year(),
-            |year| year..=year,
-        )
-        .filter_map(in_year)
-        .collect(),
+        years
+            .filter_map(|year| day_or_month(year, month, day))
+            .collect(),
     )
+}
+
+/// `5` or `5th`
+fn day_of_month(word: &str) -> Option<i8> {
+    word.trim_end_matches(['s', 't', 'n', 'd', 'r', 'h'])
+        .parse()
+        .ok()
+}
+
+fn day_or_month(year: i16, month: i8, day: Option<i8>) -> Option<Range<Date>> {
+    let start = Date::new(year, month, day.unwrap_or(1)).ok()?;
+    let length = if day.is_some() { 1.day() } else { 1.month() };
+    Some(start..start.checked_add(length).ok()?)
 }
 
 #[cfg(test)]

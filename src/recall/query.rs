@@ -72,7 +72,12 @@ fn compound(text: &str) -> Option<Term> {
         format!("({} OR {})", quoted(&joined), quoted(&parts))
     };
     let each: Vec<String> = parts.iter().map(|part| quoted(&[part])).collect();
-    let loose = (!text.contains(['\'', '’'])).then(|| format!("({})", each.join(" AND ")));
+    let is_contraction = text.contains(['\'', '’']);
+    let loose = if is_contraction {
+        None
+    } else {
+        Some(format!("({})", each.join(" AND ")))
+    };
     Some(Term {
         text: text.to_lowercase().replace('’', "'"),
         phrase,
@@ -95,7 +100,9 @@ fn terms_of(token: &str) -> Vec<Term> {
                 ..word(stand_in)
             });
         } else if !run.starts_with(is_cjk) {
-            terms.extend(compound(run));
+            if let Some(term) = compound(run) {
+                terms.push(term);
+            }
         } else if run.chars().count() == 1 {
             terms.push(Term {
                 phrase: quoted(&[run]) + "*",
@@ -106,6 +113,26 @@ fn terms_of(token: &str) -> Vec<Term> {
         }
     }
     terms
+}
+
+fn is_separator(c: char) -> bool {
+    c.is_whitespace() || c.is_control() || ",;()[]{}\"“”`|—–".contains(c)
+}
+
+/// The term for several words that were typed in quotes.
+fn exact_phrase(text: &str) -> Option<Term> {
+    if !text.trim().contains(' ') || text.contains(is_cjk) {
+        return None;
+    }
+    let words: Vec<&str> = words::words(text).take(MAX_PHRASE_WORDS).collect();
+    if words.len() < 2 {
+        return None;
+    }
+    Some(Term {
+        text: text.to_lowercase(),
+        phrase: quoted(&words),
+        loose: None,
+    })
 }
 
 impl Query {
@@ -120,24 +147,14 @@ impl Query {
     }
 
     pub fn of(text: &str, keep: impl Fn(&Term) -> bool) -> Self {
-        let tokens = text
-            .split(|c: char| c.is_whitespace() || c.is_control() || ",;()[]{}\"“”`|—–".contains(c));
+        let tokens = text.split(is_separator);
         // Words in quotes also count as a phrase, which puts the exact wording first.
         let in_quotes = text
             .split('"')
             .skip(1)
             .step_by(2)
             .take(text.matches('"').count() / 2);
-        let phrases = in_quotes
-            .filter(|inner| inner.trim().contains(' ') && !inner.contains(is_cjk))
-            .filter_map(|inner| {
-                let words: Vec<&str> = words::words(inner).take(MAX_PHRASE_WORDS).collect();
-                (words.len() > 1).then(|| Term {
-                    text: inner.to_lowercase(),
-                    phrase: quoted(&words),
-                    loose: None,
-                })
-            });
+        let phrases = in_quotes.filter_map(exact_phrase);
         let mut query = Self::default();
         for term in tokens.flat_map(terms_of).chain(phrases).filter(keep) {
             if query.terms.iter().any(|known| known.phrase == term.phrase) {

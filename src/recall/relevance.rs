@@ -1,123 +1,115 @@
 //! Which memories clearly bear on a prompt. Silence is the default: a wrong memory costs tokens
 //! and trust. `docs/recall.md` has the measurement behind the thresholds.
 
-use std::collections::HashMap;
-
 use anyhow::Result;
 
-use super::matches::bits;
 use super::query::{Query, Term};
-use crate::domain::{Entry, Id};
-use crate::store::Store;
+use super::retrieve::{Eligible, Retriever, TermSet, terms_in};
+use crate::domain::{Entry, EntryId};
+use crate::store::{MemoryScope, Store};
 use crate::text::{self, words::is_stop_word};
 
 /// The share of the prompt's weight that a memory must have.
 pub const THRESHOLD: f64 = 0.55;
+
 /// The weight of a word that is in one entry in a thousand, or fewer.
 const MAX_WEIGHT: f64 = 6.9;
 /// A prompt counts as at most this heavy, so that a long one can be matched by a part of it.
 const MAX_PROMPT_WEIGHT: f64 = 8.0 * MAX_WEIGHT;
+/// One word is a coincidence, so a match needs more weight than one can have.
+const ENOUGH_WEIGHT: f64 = 1.2 * MAX_WEIGHT;
+/// An identifier or path with this weight is rare enough to match alone.
+const RARE_WEIGHT: f64 = 0.7 * MAX_WEIGHT;
+/// A small store says little about what is common, so it counts as if padded with this many
+/// unrelated entries.
+const PADDING: usize = 500;
+/// How much of its weight a term keeps if no entry has it.
+const UNKNOWN_WORD: f64 = 0.5;
+/// The same for a pair of characters. Pairs overlap, and many straddle two words.
+const UNKNOWN_PAIR: f64 = 0.15;
+
 /// Words that are further apart than this many telling words are hardly about one thing.
 const WINDOW: usize = 18;
+/// How much of its weight a term loses if it lies apart from the others.
+const APART_PENALTY: f64 = 0.75;
+/// How many times more a rare identifier counts.
+const IDENTIFIER_BONUS: f64 = 2.0;
+const MIN_IDENTIFIER_BYTES: usize = 8;
+/// A text of more tokens than this has any few words by chance, so it needs more of them.
+const USUAL_TOKENS: f64 = 60.0;
+const LENGTH_POWER: f64 = 0.4;
+const PER_VOTE: f64 = 0.02;
+const MAX_VOTES: i64 = 3;
+
+const PROMPT_BYTES: usize = 2000;
+const MEMORY_BYTES: usize = 4000;
 const MAX_TERMS: usize = 32;
-const MATCHES_PER_TERM: i64 = 100;
+const MATCHES_PER_TERM: usize = 100;
+/// How many of the matches are read and scored in full.
+const POOL: usize = 12;
+
+/// Words that any request to a coding agent may have.
+#[rustfmt::skip]
+const GENERIC_WORDS: &[&str] = &[
+    "yes", "yeah", "ok", "okay", "thank", "sure", "go", "ahead", "proceed", "continue", "done",
+    "now", "still", "add", "fix", "make", "use", "run", "check", "look", "see", "show", "tell",
+    "give", "get", "try", "help", "need", "want", "like", "think", "know", "work", "change",
+    "update", "create", "write", "implement", "explain", "review", "remind", "remember", "decide",
+    "start", "keep", "take", "put", "set", "find", "say", "commit", "push", "merge", "pr", "code",
+    "file", "project", "thing", "something", "anything", "everything", "issue", "problem", "way",
+    "new", "next", "first", "last", "one", "two", "good", "great", "better", "right", "up", "out",
+    "over", "back", "only", "well", "really", "actually", "maybe", "instead", "same", "much",
+    "claude", "hey", "hi", "hello", "time", "bit", "lot", "able", "etc", "earlier", "happen",
+    "going", "made", "build", "ensure", "verify", "off", "point", "command", "true", "false",
+];
+const ENDINGS: [&str; 6] = ["", "s", "d", "ed", "es", "ing"];
 
 pub struct Relevant {
     pub entry: Entry,
     pub score: f64,
+    /// The prompt's words that it has.
     pub shared: Vec<String>,
 }
 
-/// Words that any request to a coding agent may have.
-#[rustfmt::skip]
-fn is_generic(word: &str) -> bool {
-    let is_listed = |word: &str| matches!(word,
-        "yes" | "yeah" | "ok" | "okay" | "thank" | "sure" | "go" | "ahead" | "proceed" | "continue" | "done" | "now" | "still"
-        | "add" | "fix" | "make" | "use" | "run" | "check" | "look" | "see" | "show" | "tell" | "give" | "get" | "try" | "help"
-        | "need" | "want" | "like" | "think" | "know" | "work" | "change" | "update" | "create" | "write" | "implement"
-        | "explain" | "review" | "remind" | "remember" | "decide" | "start" | "keep" | "take" | "put" | "set" | "find" | "say"
-        | "commit" | "push" | "merge" | "pr" | "code" | "file" | "project" | "thing" | "something" | "anything" | "everything"
-        | "issue" | "problem" | "way" | "new" | "next" | "first" | "last" | "one" | "two" | "good" | "great" | "better" | "right"
-        | "up" | "out" | "over" | "back" | "only" | "well" | "really" | "actually" | "maybe" | "instead" | "same" | "much"
-        | "claude" | "hey" | "hi" | "hello" | "time" | "bit" | "lot" | "able" | "etc" | "earlier" | "happen" | "going" | "made"
-        | "build" | "ensure" | "verify" | "off" | "point" | "command" | "true" | "false");
-    let stems = ["", "s", "d", "ed", "es", "ing"].into_iter().filter_map(|ending| word.strip_suffix(ending));
-    word.len() < 2 || word.bytes().all(|byte| byte.is_ascii_digit()) && word.len() < 3
-        || stems.into_iter().any(is_listed) || word.strip_suffix("ing").is_some_and(|stem| is_listed(&format!("{stem}e")))
+#[derive(Clone, Copy, PartialEq)]
+pub enum Strictness {
+    /// Nobody asked, so a chance word is not enough.
+    Strict,
+    /// Any word in common will do.
+    Loose,
 }
 
-/// The memories of `projects` that share enough telling words with the prompt, best first.
-/// Those below [`THRESHOLD`] are there for `context --explain`.
+/// The memories in `scopes` that share enough telling words with the prompt, best first. Those
+/// below [`THRESHOLD`] are there so that their absence can be explained.
 pub fn find(
     store: &Store,
     prompt: &str,
-    projects: &[Option<Id>],
-    loosely: bool,
+    scopes: &[MemoryScope],
+    strictness: Strictness,
 ) -> Result<Vec<Relevant>> {
-    let mut terms = Query::of(text::head(prompt, 2000), |term| {
-        !is_stop_word(&term.text) && !is_generic(&term.text)
-    })
-    .terms;
-    terms.truncate(MAX_TERMS);
-    let id_limit = store.id_limit()?;
-    let (mut weights, mut matched) = (Vec::new(), HashMap::<Id, u64>::new());
-    for (bit, term) in terms.iter().enumerate() {
-        // A small store says little about what is common, so it counts as if padded with unrelated entries.
-        let frequency =
-            store.frequency(&term.phrase, id_limit)? * id_limit as f64 / (id_limit + 500) as f64;
-        let weight = (-frequency.ln()).min(MAX_WEIGHT);
-        // Character pairs overlap, and many straddle two words.
-        weights.push(if frequency == 0.0 {
-            weight * if is_pair(term) { 0.15 } else { 0.5 }
-        } else {
-            weight
-        });
-        for id in if frequency > 0.0 {
-            store.memories_matching(&term.phrase, projects, MATCHES_PER_TERM)?
-        } else {
-            Vec::new()
-        } {
-            *matched.entry(id).or_default() |= 1 << bit;
+    let mut retriever = Retriever::new(store, scopes, &Eligible::All)?;
+    let prompt = Prompt::read(prompt, &mut retriever)?;
+    let mut pool: Vec<(f64, EntryId)> = Vec::new();
+    for id in retriever.found() {
+        let shared = retriever.terms_of(*id);
+        if strictness == Strictness::Loose || prompt.is_enough(shared) {
+            pool.push((prompt.weight_of(shared) / prompt.whole_weight, *id));
         }
     }
-    let whole = weights.iter().sum::<f64>().min(MAX_PROMPT_WEIGHT);
-    let weight = |set: u64| bits(set).map(|bit| weights[bit]).sum::<f64>();
-    // One word is a coincidence, unless it is a rare identifier or path.
-    let is_enough = |set: u64| {
-        weight(set) >= MAX_WEIGHT * 1.2
-            || (weight(set) >= MAX_WEIGHT * 0.7 && bits(set).any(|bit| is_identifier(&terms[bit])))
-    };
-    let mut best: Vec<(f64, Id, u64)> = matched
-        .into_iter()
-        .filter(|(_, set)| loosely || is_enough(*set))
-        .map(|(id, set)| (weight(set) / whole, id, set))
-        .collect();
-    best.sort_by(|a, b| b.0.total_cmp(&a.0).then(b.1.cmp(&a.1)));
+    pool.sort_by(|a, b| b.0.total_cmp(&a.0).then(b.1.cmp(&a.1)));
+    pool.truncate(POOL);
 
     let mut found = Vec::new();
-    for (_, id, set) in best.into_iter().take(12) {
+    for (_, id) in pool {
         let Some(entry) = store.entry(store.keeper_of(id)?.unwrap_or(id))? else {
             continue;
         };
-        let (apart, paired) = arrangement(&entry.text, &terms, set);
-        let named = bits(set)
-            .filter(|bit| is_identifier(&terms[*bit]) && weights[*bit] >= MAX_WEIGHT * 0.7);
-        let pairs = bits(paired).map(|bit| weights[bit].min(weights[bit + 1]));
-        let evidence = weight(set) - 0.75 * weight(apart)
-            + pairs.sum::<f64>()
-            + named.map(|bit| 2.0 * weights[bit]).sum::<f64>();
-        // A long text has any few words by chance, so it needs more of them.
-        let needed =
-            MAX_WEIGHT * 1.2 * (text::tokens(&entry.text) as f64 / 60.0).max(1.0).powf(0.4);
-        let doubt = if evidence < needed {
-            THRESHOLD * evidence / needed
-        } else {
-            1.0
-        };
-        let score = (evidence / whole + 0.02 * entry.votes.clamp(0, 3) as f64).min(doubt);
+        let shared = retriever.terms_of(id);
         found.push(Relevant {
-            score,
-            shared: bits(set).map(|bit| terms[bit].text.clone()).collect(),
+            score: prompt.score(&entry, shared),
+            shared: terms_in(shared)
+                .map(|term| prompt.terms[term].text.clone())
+                .collect(),
             entry,
         });
     }
@@ -125,35 +117,140 @@ pub fn find(
     Ok(found)
 }
 
-/// Of the terms in `set`: those that lie apart from the most, and those that the next term follows, as in the prompt.
-fn arrangement(memory: &str, terms: &[Term], set: u64) -> (u64, u64) {
-    let roots: Vec<(usize, String)> = bits(set).map(|bit| (bit, terms[bit].root())).collect();
-    let lower = text::head(memory, 4000).to_lowercase();
-    let telling = lower.split_whitespace().filter(|word| !is_stop_word(word));
-    let terms_in = |word: &str| {
-        roots
-            .iter()
-            .filter(|(_, root)| word.contains(root.as_str()))
-            .fold(0, |found, (bit, _)| found | 1 << bit)
-    };
-    let found: Vec<u64> = telling.map(terms_in).collect();
-    let union = |words: &[u64]| words.iter().fold(0, |all, word| all | word);
-    let closest = found
-        .windows(WINDOW.min(found.len()).max(1))
-        .map(union)
-        .max_by_key(|window| window.count_ones());
-    let paired = found
-        .windows(2)
-        .fold(0, |paired, pair| paired | pair[0] & pair[1] >> 1);
-    (union(&found) & !closest.unwrap_or(0), paired)
+/// A prompt's telling terms, and the weight of each.
+struct Prompt {
+    terms: Vec<Term>,
+    weights: Vec<f64>,
+    whole_weight: f64,
 }
 
-fn is_pair(term: &Term) -> bool {
-    term.text.starts_with(text::words::is_cjk)
+impl Prompt {
+    /// Weighs the terms, and has the retriever find the memories with each.
+    fn read(prompt: &str, retriever: &mut Retriever) -> Result<Self> {
+        let is_telling = |term: &Term| !is_stop_word(&term.text) && !is_generic(&term.text);
+        let mut terms = Query::of(text::head(prompt, PROMPT_BYTES), is_telling).terms;
+        terms.truncate(MAX_TERMS);
+        let size = retriever.store_size();
+        let mut weights = Vec::new();
+        for (index, term) in terms.iter().enumerate() {
+            let frequency =
+                retriever.frequency(&term.phrase)? * size as f64 / (size + PADDING) as f64;
+            weights.push(term_weight(term, frequency));
+            if frequency > 0.0 {
+                let mut list = retriever.list(&term.phrase);
+                retriever.read(index, &mut list, MATCHES_PER_TERM)?;
+            }
+        }
+        Ok(Self {
+            whole_weight: weights.iter().sum::<f64>().min(MAX_PROMPT_WEIGHT),
+            terms,
+            weights,
+        })
+    }
+
+    fn weight_of(&self, set: TermSet) -> f64 {
+        terms_in(set).map(|term| self.weights[term]).sum()
+    }
+
+    fn is_enough(&self, shared: TermSet) -> bool {
+        let weight = self.weight_of(shared);
+        let has_identifier = terms_in(shared).any(|term| is_identifier(&self.terms[term]));
+        weight >= ENOUGH_WEIGHT || (weight >= RARE_WEIGHT && has_identifier)
+    }
+
+    fn score(&self, entry: &Entry, shared: TermSet) -> f64 {
+        let evidence = self.evidence(&entry.content.text, shared);
+        let length = text::tokens(&entry.content.text) as f64 / USUAL_TOKENS;
+        let needed = ENOUGH_WEIGHT * length.max(1.0).powf(LENGTH_POWER);
+        let ceiling = if evidence < needed {
+            THRESHOLD * evidence / needed
+        } else {
+            1.0
+        };
+        let votes = PER_VOTE * entry.votes.clamp(0, MAX_VOTES) as f64;
+        (evidence / self.whole_weight + votes).min(ceiling)
+    }
+
+    /// The weight of the shared terms, allowing for how they stand in the memory.
+    fn evidence(&self, memory: &str, shared: TermSet) -> f64 {
+        let Arrangement { apart, paired } = Arrangement::of(memory, &self.terms, shared);
+        let pairs: f64 = terms_in(paired)
+            .map(|term| self.weights[term].min(self.weights[term + 1]))
+            .sum();
+        let identifiers: f64 = terms_in(shared)
+            .filter(|term| is_identifier(&self.terms[*term]) && self.weights[*term] >= RARE_WEIGHT)
+            .map(|term| IDENTIFIER_BONUS * self.weights[term])
+            .sum();
+        self.weight_of(shared) - APART_PENALTY * self.weight_of(apart) + pairs + identifiers
+    }
+}
+
+/// How a prompt's terms stand in a memory.
+struct Arrangement {
+    /// Those that lie apart from the most.
+    apart: TermSet,
+    /// Those that the next term follows, as in the prompt.
+    paired: TermSet,
+}
+
+impl Arrangement {
+    fn of(memory: &str, terms: &[Term], shared: TermSet) -> Self {
+        let roots: Vec<(usize, String)> = terms_in(shared)
+            .map(|term| (term, terms[term].root()))
+            .collect();
+        let lower = text::head(memory, MEMORY_BYTES).to_lowercase();
+        let mut by_word: Vec<TermSet> = Vec::new();
+        for word in lower.split_whitespace().filter(|word| !is_stop_word(word)) {
+            let matching = roots
+                .iter()
+                .filter(|(_, root)| word.contains(root.as_str()));
+            by_word.push(matching.fold(0, |set, (term, _)| set | (1 << term)));
+        }
+        let densest = by_word
+            .windows(by_word.len().clamp(1, WINDOW))
+            .map(union)
+            .max_by_key(|window| window.count_ones());
+        let mut paired = 0;
+        for pair in by_word.windows(2) {
+            paired |= pair[0] & (pair[1] >> 1);
+        }
+        Self {
+            apart: union(&by_word) & !densest.unwrap_or(0),
+            paired,
+        }
+    }
+}
+
+fn union(sets: &[TermSet]) -> TermSet {
+    sets.iter().fold(0, |all, set| all | set)
+}
+
+fn term_weight(term: &Term, frequency: f64) -> f64 {
+    if frequency > 0.0 {
+        (-frequency.ln()).min(MAX_WEIGHT)
+    } else if term.text.starts_with(text::words::is_cjk) {
+        MAX_WEIGHT * UNKNOWN_PAIR
+    } else {
+        MAX_WEIGHT * UNKNOWN_WORD
+    }
+}
+
+fn is_generic(word: &str) -> bool {
+    let is_small_number = word.len() < 3 && word.bytes().all(|byte| byte.is_ascii_digit());
+    if word.len() < 2 || is_small_number {
+        return true;
+    }
+    let is_listed = |word: &str| GENERIC_WORDS.contains(&word);
+    let mut stems = ENDINGS
+        .into_iter()
+        .filter_map(|ending| word.strip_suffix(ending));
+    // "making" has lost the "e" of "make".
+    let with_e = word.strip_suffix("ing").map(|stem| format!("{stem}e"));
+    stems.any(is_listed) || with_e.as_deref().is_some_and(is_listed)
 }
 
 fn is_identifier(term: &Term) -> bool {
     term.loose.is_some()
         && (term.text.contains(['_', '/', '.']) || term.phrase.starts_with('('))
-        && term.text.len() >= 8
+        && term.text.len() >= MIN_IDENTIFIER_BYTES
 }

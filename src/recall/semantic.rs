@@ -1,127 +1,171 @@
-//! The similarity of a query to every entry.
+//! The entries that are nearest to a query in meaning.
 
-use std::path::PathBuf;
+use std::ops::{ControlFlow, Range};
 use std::thread::JoinHandle;
 
 use anyhow::{Result, anyhow};
 
-use crate::domain::Id;
-use crate::embed::Embedder;
-use crate::embed::vector::{MODEL, Probe};
+use super::ids::{IdMap, TopIds};
+use super::retrieve::Eligible;
+use crate::domain::EntryId;
+use crate::model::vector::Probe;
+use crate::model::{Embedder, LocalModel};
 use crate::store::Store;
 
 /// Vectors beyond this are read from the store for each query, so that memory stays bounded.
-const MAX_HELD_BYTES: usize = 32 << 20;
+const MAX_CACHED_BYTES: usize = 32 << 20;
 
 /// Keeps the model and the vectors between queries.
 #[derive(Default)]
 pub struct Semantic {
     embedder: Option<Embedder>,
-    held: Vec<Vectors>,
+    cache: VectorCache,
 }
 
-/// The vectors that were written between two queries.
-#[derive(Default)]
-struct Vectors {
-    /// Each entry, with the end of its pieces.
-    entries: Vec<(Id, usize)>,
-    pieces: Vec<u8>,
-    last_serial: i64,
+/// A query that another thread is embedding.
+pub struct PendingQuery {
+    model: &'static str,
+    thread: JoinHandle<Result<(Embedder, Probe)>>,
 }
 
-/// By id, with NaN where there is no vector.
-struct Cosines {
+/// A query's vector.
+pub struct EmbeddedQuery {
+    model: &'static str,
     probe: Probe,
-    values: Vec<f32>,
-}
-
-impl Cosines {
-    /// An entry that was embedded again comes twice, and the later vector wins.
-    fn add(&mut self, id: Id, pieces: &[u8]) {
-        if let Some(cosine) = self.values.get_mut(id as usize) {
-            *cosine = self.probe.best(pieces);
-        }
-    }
-
-    fn add_all(&mut self, vectors: &Vectors) {
-        let mut start = 0;
-        for (id, end) in &vectors.entries {
-            self.add(
-                *id,
-                &vectors.pieces[std::mem::replace(&mut start, *end)..*end],
-            );
-        }
-    }
-}
-
-/// A query that another thread is embedding, and comparing with the vectors held.
-pub struct Pending {
-    thread: JoinHandle<Result<(Semantic, Cosines)>>,
-    last_serial: i64,
-    room: usize,
 }
 
 impl Semantic {
     /// Loading the model takes longer than all the rest of a search, so that goes on meanwhile.
-    pub fn begin(&mut self, model_dir: PathBuf, query: &str, id_limit: usize) -> Pending {
-        let (Self { embedder, held }, query) = (std::mem::take(self), query.to_string());
-        let last_serial = held.last().map_or(0, |vectors| vectors.last_serial);
-        let room = MAX_HELD_BYTES
-            - held
-                .iter()
-                .map(|vectors| vectors.pieces.len())
-                .sum::<usize>();
-        let thread = std::thread::spawn(move || {
-            let mut embedder = embedder.map_or_else(|| Embedder::load(&model_dir), Ok)?;
-            let query = embedder.embed(&query)?;
-            let mut cosines = Cosines {
-                probe: Probe::new(|index| query[index]),
-                values: vec![f32::NAN; id_limit],
-            };
-            held.iter().for_each(|vectors| cosines.add_all(vectors));
-            Ok((
-                Self {
-                    embedder: Some(embedder),
-                    held,
-                },
-                cosines,
-            ))
-        });
-        Pending {
-            thread,
-            last_serial,
-            room,
+    pub(super) fn begin(&mut self, model: LocalModel, query: &str) -> PendingQuery {
+        let loaded = self.embedder.take();
+        let query = query.to_string();
+        PendingQuery {
+            model: model.model.name,
+            thread: std::thread::spawn(move || embed(loaded, &model, &query)),
         }
     }
 
-    /// The cosine for each id, or NaN where there is no vector.
-    pub fn finish(&mut self, pending: Pending, store: &Store) -> Result<Vec<f32>> {
-        let mut fresh = Vectors {
-            last_serial: pending.last_serial,
-            ..Vectors::default()
-        };
-        store.scan_vectors(MODEL, pending.last_serial, |row| {
-            let has_room = fresh.pieces.len() + row.pieces.len() <= pending.room;
-            if has_room {
-                fresh.pieces.extend_from_slice(row.pieces);
-                fresh.entries.push((row.entry, fresh.pieces.len()));
-                fresh.last_serial = row.serial;
-            }
-            has_room
-        })?;
-
-        let (resumed, mut cosines) = pending
-            .thread
+    pub(super) fn finish(&mut self, pending: PendingQuery, store: &Store) -> Result<EmbeddedQuery> {
+        let PendingQuery { model, thread } = pending;
+        self.cache.fill(store, model)?;
+        let outcome = thread
             .join()
-            .map_err(|_| anyhow!("the model failed on this query"))??;
-        *self = resumed;
-        cosines.add_all(&fresh);
-        store.scan_vectors(MODEL, fresh.last_serial, |row| {
-            cosines.add(row.entry, row.pieces);
-            true
+            .map_err(|_| anyhow!("the model failed on this query"))?;
+        let (embedder, probe) = outcome?;
+        self.embedder = Some(embedder);
+        Ok(EmbeddedQuery { model, probe })
+    }
+
+    /// The `count` nearest entries whose cosine is at least `least`, in no order.
+    pub(super) fn nearest(
+        &mut self,
+        store: &Store,
+        query: &EmbeddedQuery,
+        eligible: &Eligible,
+        least: f32,
+        count: usize,
+    ) -> Result<Vec<EntryId>> {
+        let mut top = TopIds::new(count);
+        let mut compare = |id: EntryId, pieces: &[u8]| {
+            if eligible.contains(id) {
+                let cosine = query.probe.best(pieces);
+                if cosine >= least {
+                    top.offer(id, cosine.into());
+                }
+            }
+        };
+        // Those that did not fit go first, since they may outdate some that did.
+        store.scan_vectors(query.model, self.cache.last_serial, |row| {
+            self.cache.remove(row.entry);
+            compare(row.entry, row.pieces);
+            ControlFlow::Continue(())
         })?;
-        self.held
-            .extend((!fresh.entries.is_empty()).then_some(fresh));
-        Ok(cosines.values)
+        for (id, pieces) in self.cache.iter() {
+            compare(id, pieces);
+        }
+        Ok(top.into_ids())
+    }
+
+    /// The cosines of those of the entries that have a vector.
+    pub(super) fn cosines(
+        &self,
+        store: &Store,
+        query: &EmbeddedQuery,
+        ids: &[EntryId],
+    ) -> Result<IdMap<f64>> {
+        let mut cosines = IdMap::default();
+        for id in ids {
+            let cosine = if let Some(pieces) = self.cache.get(*id) {
+                query.probe.best(pieces)
+            } else if let Some(pieces) = store.vector(*id, query.model)? {
+                query.probe.best(&pieces)
+            } else {
+                continue;
+            };
+            if !cosine.is_nan() {
+                cosines.insert(*id, cosine.into());
+            }
+        }
+        Ok(cosines)
+    }
+}
+
+fn embed(loaded: Option<Embedder>, model: &LocalModel, query: &str) -> Result<(Embedder, Probe)> {
+    let mut embedder = match loaded {
+        Some(embedder) => embedder,
+        None => Embedder::load(model)?,
+    };
+    let vector = embedder.embed(query)?;
+    let probe = Probe::new(|index| vector[index]);
+    Ok((embedder, probe))
+}
+
+/// The vectors that were written first, as many as fit.
+#[derive(Default)]
+struct VectorCache {
+    pieces: Vec<u8>,
+    /// In the order of `pieces`, which is the fastest to go through. An outdated one is `None`.
+    slots: Vec<Option<(EntryId, Range<usize>)>>,
+    slot_of: IdMap<usize>,
+    last_serial: i64,
+}
+
+impl VectorCache {
+    /// Adds what has been written since the last time.
+    fn fill(&mut self, store: &Store, model: &str) -> Result<()> {
+        store.scan_vectors(model, self.last_serial, |row| {
+            if self.pieces.len() + row.pieces.len() > MAX_CACHED_BYTES {
+                return ControlFlow::Break(());
+            }
+            self.insert(row.entry, row.pieces);
+            self.last_serial = row.serial;
+            ControlFlow::Continue(())
+        })
+    }
+
+    fn insert(&mut self, id: EntryId, pieces: &[u8]) {
+        // An entry that was embedded again comes twice, and the later vector wins.
+        if let Some(outdated) = self.slot_of.insert(id, self.slots.len()) {
+            self.slots[outdated] = None;
+        }
+        let start = self.pieces.len();
+        self.pieces.extend_from_slice(pieces);
+        self.slots.push(Some((id, start..self.pieces.len())));
+    }
+
+    fn remove(&mut self, id: EntryId) {
+        if let Some(slot) = self.slot_of.remove(&id) {
+            self.slots[slot] = None;
+        }
+    }
+
+    fn get(&self, id: EntryId) -> Option<&[u8]> {
+        let (_, range) = self.slots[*self.slot_of.get(&id)?].as_ref()?;
+        Some(&self.pieces[range.clone()])
+    }
+
+    fn iter(&self) -> impl Iterator<Item = (EntryId, &[u8])> {
+        let current = self.slots.iter().flatten();
+        current.map(|(id, range)| (*id, &self.pieces[range.clone()]))
     }
 }

@@ -1,5 +1,6 @@
 //! The stretch of a text that best shows why it matched.
 
+use std::cmp::Reverse;
 use std::ops::Range;
 
 use super::query::Query;
@@ -7,57 +8,103 @@ use crate::text::{self, words};
 
 /// A longer text is searched only this far for its best stretch.
 const MAX_SCANNED: usize = 200_000;
+/// A stretch is judged by at most this many of its occurrences.
+const MAX_COUNTED: usize = 40;
 
-/// Where the query's words are in the text, each with the word's number.
-fn occurrences(text: &str, query: &Query) -> Vec<(Range<usize>, usize)> {
+/// Where one of the query's words is in the text, and that word's number.
+type Occurrence = (Range<usize>, usize);
+
+/// The stems of the query's words. Stop words are dropped, unless there is nothing else.
+fn stems(query: &Query) -> Vec<String> {
     let parts = query
         .terms
         .iter()
         .flat_map(|term| words::words(&term.phrase))
         .filter(|word| *word != "OR");
-    let mut wanted: Vec<String> = parts.map(|word| words::stem(word).into()).collect();
-    if wanted.iter().any(|word| !words::is_stop_word(word)) {
-        wanted.retain(|word| !words::is_stop_word(word));
+    let mut stems: Vec<String> = parts.map(|word| words::stem(word).into()).collect();
+    if stems.iter().any(|word| !words::is_stop_word(word)) {
+        stems.retain(|word| !words::is_stop_word(word));
     }
+    stems
+}
+
+/// Which of the stems the word has.
+fn number_of(word: &str, stems: &[String]) -> Option<usize> {
+    let lower = word.to_lowercase();
+    // Stemming is slow, and the first two letters rule out most words.
+    if !stems
+        .iter()
+        .any(|stem| lower.starts_with(text::head(stem, 2)))
+    {
+        return None;
+    }
+    let stem = words::stem(&lower);
+    stems.iter().position(|known| *known == stem)
+}
+
+fn occurrences(text: &str, query: &Query) -> Vec<Occurrence> {
+    let stems = stems(query);
     let mut found = Vec::new();
     let mut note = |part: &str, number: usize| found.push((text::range_in(text, part), number));
-    let number_of = |word: &str| {
-        let lower = word.to_lowercase();
-        let could_be = wanted
-            .iter()
-            .any(|stem| lower.starts_with(text::head(stem, 2)));
-        could_be
-            .then(|| words::stem(&lower))
-            .and_then(|stem| wanted.iter().position(|known| *known == stem))
-    };
     for run in words::words(text).flat_map(words::script_runs) {
         if run.starts_with(words::is_cjk) {
-            for (number, word) in wanted.iter().enumerate() {
-                run.matches(word.as_str())
-                    .for_each(|part| note(part, number));
+            for (number, stem) in stems.iter().enumerate() {
+                for part in run.matches(stem.as_str()) {
+                    note(part, number);
+                }
             }
-        } else if let Some(number) = number_of(run) {
+        } else if let Some(number) = number_of(run, &stems) {
             note(run, number);
         } else {
-            words::humps(run).into_iter().for_each(|part| {
-                number_of(part)
-                    .into_iter()
-                    .for_each(|number| note(part, number))
-            });
+            for part in words::humps(run) {
+                if let Some(number) = number_of(part, &stems) {
+                    note(part, number);
+                }
+            }
         }
     }
     for (name, stand_in) in words::SYMBOLIC_NAMES {
-        if let Some(number) = number_of(stand_in) {
-            text.matches(name)
-                .chain(text.matches(&name.to_uppercase()))
-                .for_each(|part| note(part, number));
+        if let Some(number) = number_of(stand_in, &stems) {
+            for part in text.matches(name).chain(text.matches(&name.to_uppercase())) {
+                note(part, number);
+            }
         }
     }
     found.sort_by_key(|(range, _)| range.start);
     found
 }
 
-/// One line of about `length` characters, safe to print, with `highlight` applied to the query's words.
+/// How many different words occur within `reach` bytes of the first occurrence.
+fn variety(found: &[Occurrence], reach: usize) -> u32 {
+    let end = found[0].0.start + reach;
+    let mut seen = 0u128;
+    for (range, number) in found.iter().take(MAX_COUNTED) {
+        if range.end > end {
+            break;
+        }
+        seen |= 1 << (number % u128::BITS as usize);
+    }
+    seen.count_ones()
+}
+
+/// Where the snippet starts: a quarter of its length before the most varied stretch, at a word.
+fn window_start(flat: &str, found: &[Occurrence], length: usize) -> usize {
+    let best =
+        (0..found.len()).min_by_key(|first| Reverse(variety(&found[*first..], length * 3 / 4)));
+    let anchor = best.map_or(0, |first| found[first].0.start);
+    let fits = text::head(flat, length).len() == flat.len();
+    if fits || anchor < length / 3 {
+        return 0;
+    }
+    let lead = flat.floor_char_boundary(anchor.saturating_sub(length / 4));
+    match flat[lead..anchor].find(' ') {
+        Some(space) => lead + space + 1,
+        None => lead,
+    }
+}
+
+/// One line of about `length` characters, safe to print, with `highlight` applied to the query's
+/// words.
 pub fn snippet(
     text: &str,
     query: &Query,
@@ -73,31 +120,11 @@ pub fn snippet(
         flat = text::excerpt(text, length);
     }
     let found = occurrences(&flat, query);
-    let variety = |first: usize| {
-        let within = found[first..]
-            .iter()
-            .take(40)
-            .take_while(|(range, _)| range.end <= found[first].0.start + length * 3 / 4);
-        within
-            .fold(0u128, |seen, (_, number)| seen | 1 << (number % 128))
-            .count_ones()
-    };
-    let anchor = (0..found.len())
-        .min_by_key(|first| std::cmp::Reverse(variety(*first)))
-        .map_or(0, |first| found[first].0.start);
-
-    let fits = text::head(&flat, length).len() == flat.len();
-    let lead = flat.floor_char_boundary(anchor.saturating_sub(length / 4));
-    let start = if fits || anchor < length / 3 {
-        0
-    } else {
-        flat[lead..anchor]
-            .find(' ')
-            .map_or(lead, |space| lead + space + 1)
-    };
+    let start = window_start(&flat, &found, length);
     let window = text::clip(&flat[start..], length);
     let end = start + window.strip_suffix('…').unwrap_or(&window).len();
-    let (mut shown, mut copied) = (String::from(if start > 0 { "…" } else { "" }), start);
+    let mut shown = String::from(if start > 0 { "…" } else { "" });
+    let mut copied = start;
     for (range, _) in found
         .iter()
         .filter(|(range, _)| range.start >= start && range.end <= end)

@@ -5,20 +5,26 @@ use std::collections::HashSet;
 use anyhow::Result;
 use serde::Serialize;
 
+use super::search::{Request, search};
+use super::semantic::Semantic;
+use crate::app::App;
 use crate::domain::time::{self, Millis};
-use crate::domain::{Agent, Id, Role};
-use crate::extract::summary;
+use crate::domain::{Agent, AgentId, EntryId, RecordKey, Role, SessionId, TurnKey, extend_unique};
 use crate::store::{Store, Stored};
 use crate::text::{self, prose};
 
-const QUOTE: usize = 200;
+/// The length of a quotation, and how much of a text it is made from.
+const QUOTE_LENGTH: usize = 200;
+const QUOTED_BYTES: usize = 2000;
 /// Real trees are a few levels deep. This bounds the recursion on a made-up one.
 const MAX_DEPTH: usize = 32;
+/// Several hits are often in one session.
+const HITS_PER_SESSION: usize = 5;
 
-/// `--agent-tree --json`. The field names are a public interface.
+/// The field names are a public interface.
 #[derive(Serialize)]
 pub struct SessionTree {
-    pub session_id: String,
+    pub session_id: SessionId,
     pub project: Option<String>,
     pub started_at: String,
     pub summary: Option<String>,
@@ -40,12 +46,12 @@ pub struct TurnNode {
 
 #[derive(Serialize)]
 pub struct AgentNode {
-    pub id: String,
+    pub id: AgentId,
     #[serde(rename = "type")]
-    pub class: Option<String>,
+    pub agent_type: Option<String>,
     pub task: Option<String>,
     pub tool_use_id: Option<String>,
-    pub parent_agent_id: Option<String>,
+    pub parent_agent_id: Option<AgentId>,
     pub messages: usize,
     pub files_changed: Vec<String>,
     pub reply: Option<String>,
@@ -53,144 +59,189 @@ pub struct AgentNode {
 }
 
 /// Whether the tree may quote an entry.
-type MayQuote<'a> = &'a dyn Fn(Id) -> bool;
+type MayQuote<'a> = &'a dyn Fn(EntryId) -> bool;
 
-/// What a turn or an agent's run comes to.
-struct Gist {
-    prompt: Option<String>,
-    reply: Option<String>,
-    messages: usize,
-    files: Vec<String>,
-}
-
-fn gist(store: &Store, turn: &str, may_quote: MayQuote) -> Result<Gist> {
-    let mut messages = store.messages_of(turn)?;
-    let count = messages.len();
-    messages.retain(|message| may_quote(message.id));
-    let summary = store
-        .keyed(&Store::turn_summary_key(turn))?
-        .filter(|summary| may_quote(summary.id));
-    let extractive = summary
-        .as_ref()
-        .map(|summary| summary::split(&summary.content.extractive().text));
-    let said_by = |message: &&Stored, role| message.place.role == Some(role);
-    let prompt = messages
-        .first()
-        .filter(|first| said_by(first, Role::User))
-        .map(|first| first.content.text.as_str());
-    let last = messages
-        .iter()
-        .rfind(|message| said_by(message, Role::Assistant))
-        .map(|last| last.content.text.as_str());
-    let quote = |text: &str| {
-        let lines: Vec<&str> = text::head(text, 2000)
-            .lines()
-            .filter(|line| !line.contains("───"))
-            .collect();
-        text::excerpt(&prose::plain(&lines.join(" ")), QUOTE)
-    };
-    Ok(Gist {
-        prompt: prompt
-            .or(extractive.and_then(|(asked, _)| asked))
-            .map(quote),
-        reply: extractive.map(|(_, outcome)| outcome).or(last).map(quote),
-        messages: count,
-        files: summary
-            .map(|summary| summary.content.files)
-            .unwrap_or_default(),
-    })
-}
-
-struct Builder<'a> {
-    store: &'a Store,
-    agents: &'a [Agent],
-    may_quote: MayQuote<'a>,
-    placed: HashSet<&'a str>,
-}
-
-impl Builder<'_> {
-    /// The agents that `belongs` picks and that have no place yet, each with those below it.
-    fn nodes(&mut self, depth: usize, belongs: &dyn Fn(&Agent) -> bool) -> Result<Vec<AgentNode>> {
-        let mut nodes = Vec::new();
-        for agent in self
-            .agents
-            .iter()
-            .filter(|agent| depth < MAX_DEPTH && belongs(agent))
-        {
-            if !self.placed.insert(&agent.id) {
-                continue;
+/// The sessions of the best hits, or with no query the latest. The limit counts sessions.
+pub fn find_sessions(app: &App, request: Request) -> Result<Vec<SessionId>> {
+    let max_sessions = request.max_results();
+    let mut sessions = Vec::new();
+    if request.is_listing() {
+        sessions = app.store.sessions_filtered(&request.filter)?;
+    } else {
+        let request = Request {
+            limit: request.limit.saturating_mul(HITS_PER_SESSION),
+            ..request
+        };
+        for hit in search(app, &mut Semantic::default(), &request)?.hits {
+            if let Some(entry) = app.store.stored(hit.id)? {
+                extend_unique(&mut sessions, entry.place.session);
             }
-            let gist = gist(
-                self.store,
-                &format!("{}/{}", agent.session, agent.id),
-                self.may_quote,
-            )?;
-            nodes.push(AgentNode {
-                id: agent.id.clone(),
-                class: agent.agent_type.clone(),
-                task: agent.task.clone().or(gist.prompt),
-                tool_use_id: agent.tool_use_id.clone(),
-                parent_agent_id: agent.parent_agent_id.clone(),
-                messages: gist.messages,
-                files_changed: gist.files,
-                reply: gist.reply,
-                agents: self.nodes(depth + 1, &|child| {
-                    child.parent_agent_id.as_ref() == Some(&agent.id)
-                })?,
-            });
         }
-        Ok(nodes)
     }
+    sessions.truncate(max_sessions);
+    Ok(sessions)
 }
 
-pub fn of_session(store: &Store, session: &str, may_quote: MayQuote) -> Result<SessionTree> {
-    let (all_turns, agents) = (store.turns_of(session)?, store.agents_of(session)?);
+pub fn of_session(store: &Store, session: &SessionId, may_quote: MayQuote) -> Result<SessionTree> {
+    let agents = store.agents_of(session)?;
     let mut builder = Builder {
         store,
         agents: &agents,
         may_quote,
         placed: HashSet::new(),
     };
-    let mut turns = Vec::new();
-    for turn in all_turns.iter().filter(|turn| turn.agent.is_none()) {
-        let Gist { prompt, reply, .. } = gist(store, &turn.key, may_quote)?;
-        let agents = builder.nodes(0, &|agent| {
-            agent.parent_agent_id.is_none() && agent.parent_turn.as_ref() == Some(&turn.key)
-        })?;
-        if prompt.is_some() || reply.is_some() || !agents.is_empty() {
-            let uuid = Some(turn.key.clone()).filter(|key| !key.starts_with(['~', '@']));
-            turns.push(TurnNode {
-                uuid,
-                started_at: time::iso(turn.started_at),
-                prompt,
-                reply,
-                agents,
-            });
-        }
-    }
-    let has_parent = |agent: &Agent| {
-        agents
-            .iter()
-            .any(|other| Some(&other.id) == agent.parent_agent_id.as_ref())
+    let turns = builder.turns(session)?;
+    let unplaced = builder.unplaced_agents()?;
+    let project = match store.session_project(session)? {
+        Some(id) => store.project(id)?,
+        None => None,
     };
-    let mut unplaced = builder.nodes(0, &|agent| !has_parent(agent))?;
-    unplaced.extend(builder.nodes(0, &|_| true)?);
-
-    let summary = store
-        .keyed(&Store::session_summary_key(session))?
-        .filter(|summary| may_quote(summary.id));
-    let span = store.session_span(session)?;
+    let (started_at, last_at) = store.session_span(session)?;
     Ok(SessionTree {
-        session_id: session.into(),
-        project: store
-            .session_project(session)?
-            .map(|project| store.project_name(project))
-            .transpose()?
-            .flatten(),
-        started_at: time::iso(span.0),
-        summary: summary.map(|summary| summary.content.text),
+        session_id: session.clone(),
+        project: project.map(|project| project.name),
+        started_at: time::iso(started_at),
+        summary: builder
+            .quotable(&session.summary())?
+            .map(|summary| summary.content.text),
         turns,
         agents: unplaced,
-        last_at: span.1,
+        last_at,
     })
+}
+
+/// What a turn or an agent's run comes to.
+struct Outline {
+    prompt: Option<String>,
+    reply: Option<String>,
+    messages: usize,
+    files: Vec<String>,
+}
+
+struct Builder<'a> {
+    store: &'a Store,
+    agents: &'a [Agent],
+    may_quote: MayQuote<'a>,
+    placed: HashSet<&'a AgentId>,
+}
+
+impl Builder<'_> {
+    fn turns(&mut self, session: &SessionId) -> Result<Vec<TurnNode>> {
+        let mut nodes = Vec::new();
+        for turn in self.store.turns_of(session)? {
+            if turn.agent.is_some() {
+                continue;
+            }
+            let Outline { prompt, reply, .. } = self.outline(&turn.key)?;
+            let agents = self.place_agents(0, &|agent| {
+                agent.parent_agent_id.is_none() && agent.parent_turn.as_ref() == Some(&turn.key)
+            })?;
+            if prompt.is_some() || reply.is_some() || !agents.is_empty() {
+                nodes.push(TurnNode {
+                    uuid: turn.key.opener().host_id().map(String::from),
+                    started_at: time::iso(turn.started_at),
+                    prompt,
+                    reply,
+                    agents,
+                });
+            }
+        }
+        Ok(nodes)
+    }
+
+    /// Those without a parent first, so that their children come below them.
+    fn unplaced_agents(&mut self) -> Result<Vec<AgentNode>> {
+        let all = self.agents;
+        let has_parent = |agent: &Agent| {
+            all.iter()
+                .any(|other| Some(&other.id) == agent.parent_agent_id.as_ref())
+        };
+        let mut nodes = self.place_agents(0, &|agent| !has_parent(agent))?;
+        nodes.extend(self.place_agents(0, &|_| true)?);
+        Ok(nodes)
+    }
+
+    /// The agents that `belongs` picks and that have no place yet, each with those below it.
+    fn place_agents(
+        &mut self,
+        depth: usize,
+        belongs: &dyn Fn(&Agent) -> bool,
+    ) -> Result<Vec<AgentNode>> {
+        let mut nodes = Vec::new();
+        if depth >= MAX_DEPTH {
+            return Ok(nodes);
+        }
+        for agent in self.agents {
+            if !belongs(agent) || !self.placed.insert(&agent.id) {
+                continue;
+            }
+            let outline = self.outline(&agent.turn())?;
+            let is_child = |child: &Agent| child.parent_agent_id.as_ref() == Some(&agent.id);
+            nodes.push(AgentNode {
+                id: agent.id.clone(),
+                agent_type: agent.agent_type.clone(),
+                task: agent.task.clone().or(outline.prompt),
+                tool_use_id: agent.tool_use_id().map(String::from),
+                parent_agent_id: agent.parent_agent_id.clone(),
+                messages: outline.messages,
+                files_changed: outline.files,
+                reply: outline.reply,
+                agents: self.place_agents(depth + 1, &is_child)?,
+            });
+        }
+        Ok(nodes)
+    }
+
+    fn outline(&self, turn: &TurnKey) -> Result<Outline> {
+        let mut messages = self.store.messages_of(turn)?;
+        let count = messages.len();
+        messages.retain(|message| (self.may_quote)(message.id));
+        let mut prompt = messages
+            .first()
+            .and_then(|first| said_by(first, Role::User));
+        let mut reply = messages
+            .iter()
+            .rev()
+            .find_map(|last| said_by(last, Role::Assistant));
+        let mut files = Vec::new();
+
+        let summary = self.quotable(&turn.summary())?;
+        if let Some(Stored { content, .. }) = &summary {
+            files.clone_from(&content.files);
+            match content.gist() {
+                Some(gist) => {
+                    prompt = prompt.or(gist.asked.as_deref());
+                    reply = Some(&gist.outcome);
+                }
+                // Another tool's summary has only its text.
+                None => reply = Some(&content.extractive().text),
+            }
+        }
+        Ok(Outline {
+            prompt: prompt.map(quote),
+            reply: reply.map(quote),
+            messages: count,
+            files,
+        })
+    }
+
+    fn quotable(&self, key: &RecordKey) -> Result<Option<Stored>> {
+        Ok(self
+            .store
+            .keyed(key)?
+            .filter(|entry| (self.may_quote)(entry.id)))
+    }
+}
+
+fn said_by(message: &Stored, role: Role) -> Option<&str> {
+    (message.place.role == Some(role)).then_some(&message.content.text)
+}
+
+/// The start of a text as one plain line, without the rules around an insight.
+fn quote(text: &str) -> String {
+    let lines: Vec<&str> = text::head(text, QUOTED_BYTES)
+        .lines()
+        .filter(|line| !line.contains("───"))
+        .collect();
+    text::excerpt(&prose::plain(&lines.join(" ")), QUOTE_LENGTH)
 }

@@ -1,21 +1,28 @@
 //! Masks secrets. Every way into the store, the log and the spool passes through here.
 
+mod checks;
 mod rules;
 
 use std::borrow::Cow;
+use std::ops::Range;
 use std::sync::OnceLock;
 
 use regex::bytes::{Regex, RegexBuilder};
 
 use crate::text;
-use rules::RULES;
+use rules::{RULES, Rule};
 
 pub const MASK: &str = "[REDACTED]";
 
+/// How many characters past a cut are read, to see the whole of a secret that straddles it.
+const CUT_MARGIN: usize = 4096;
+const SLOT_BITS: u32 = 12;
+
 /// For each hash of three bytes, a bit for each rule that has a trigger starting so. It is made at
 /// compile time: building an automaton, let alone every pattern, would cost a hook too much.
-static TRIGGERS: [u32; 1 << 12] = {
-    let (mut table, mut rule) = ([0; 1 << 12], 0);
+static TRIGGERS: [u32; 1 << SLOT_BITS] = {
+    let mut table = [0; 1 << SLOT_BITS];
+    let mut rule = 0;
     while rule < RULES.len() {
         let mut triggers = RULES[rule].triggers;
         while let [first, rest @ ..] = triggers {
@@ -27,9 +34,12 @@ static TRIGGERS: [u32; 1 << 12] = {
     table
 };
 
+/// A Fibonacci hash of the first three bytes, in any case.
 const fn slot(start: &[u8]) -> usize {
-    let caseless = u32::from_le_bytes([start[0], start[1], start[2], 0]) | 0x20_2020;
-    (caseless.wrapping_mul(0x9E37_79B1) >> 20) as usize
+    const ASCII_CASE_BITS: u32 = 0x20_2020;
+    const GOLDEN_RATIO: u32 = 0x9E37_79B1;
+    let caseless = u32::from_le_bytes([start[0], start[1], start[2], 0]) | ASCII_CASE_BITS;
+    (caseless.wrapping_mul(GOLDEN_RATIO) >> (u32::BITS - SLOT_BITS)) as usize
 }
 
 /// A bit for each rule whose pattern is worth trying.
@@ -39,18 +49,23 @@ fn triggered(text: &[u8]) -> u32 {
         let mut rules = TRIGGERS[slot(start)] & !found;
         while rules != 0 {
             let index = rules.trailing_zeros();
-            let rule = &RULES[index as usize];
-            let is_here = |trigger: &&str| {
-                let parts = text[at..].split_at_checked(trigger.len());
-                parts.is_some_and(|(word, rest)| {
-                    word.eq_ignore_ascii_case(trigger.as_bytes()) && (rule.follows)(rest)
-                })
-            };
-            found |= u32::from(rule.triggers.iter().any(is_here)) << index;
+            if starts_with_trigger(&text[at..], &RULES[index as usize]) {
+                found |= 1 << index;
+            }
+            // Clears the lowest bit.
             rules &= rules - 1;
         }
     }
     found
+}
+
+fn starts_with_trigger(text: &[u8], rule: &Rule) -> bool {
+    rule.triggers.iter().any(|trigger| {
+        let Some((word, rest)) = text.split_at_checked(trigger.len()) else {
+            return false;
+        };
+        word.eq_ignore_ascii_case(trigger.as_bytes()) && (rule.follows)(rest)
+    })
 }
 
 fn pattern(index: usize) -> &'static Regex {
@@ -71,31 +86,23 @@ pub fn redact(text: &str) -> String {
 
 /// The redacted start of a text. A secret that straddles the cut is still recognised.
 pub fn redact_clipped(text: &str, limit: usize) -> String {
-    text::clip(&redact(text::head(text, limit + 4096)), limit)
+    text::clip(&redact(text::head(text, limit + CUT_MARGIN)), limit)
 }
 
 fn mask(text: &str) -> Cow<'_, str> {
     let triggered = triggered(text.as_bytes());
     let mut spans = Vec::new();
-    for index in (0..RULES.len()).filter(|index| triggered >> index & 1 == 1) {
-        for captures in pattern(index).captures_iter(text.as_bytes()) {
-            // The secret is the last group that took part, or else the whole match.
-            let Some(secret) = captures.iter().flatten().last() else {
-                continue;
-            };
-            let span =
-                text.floor_char_boundary(secret.start())..text.ceil_char_boundary(secret.end());
-            let lead = &text[text.floor_char_boundary(captures.get_match().start())..span.start];
-            if (RULES[index].confirm)(lead, &text[span.clone()]) {
-                spans.push(span);
-            }
+    for index in 0..RULES.len() {
+        if triggered & (1 << index) != 0 {
+            find_secrets(index, text, &mut spans);
         }
     }
     if spans.is_empty() {
         return Cow::Borrowed(text);
     }
     spans.sort_by_key(|span| span.start);
-    let (mut masked, mut copied) = (String::new(), 0);
+    let mut masked = String::new();
+    let mut copied = 0;
     for span in spans {
         if span.start >= copied {
             masked.extend([&text[copied..span.start], MASK]);
@@ -103,6 +110,20 @@ fn mask(text: &str) -> Cow<'_, str> {
         copied = copied.max(span.end);
     }
     Cow::Owned(masked + &text[copied..])
+}
+
+/// Adds the span of each secret that `RULES[index]` finds.
+fn find_secrets(index: usize, text: &str, spans: &mut Vec<Range<usize>>) {
+    for captures in pattern(index).captures_iter(text.as_bytes()) {
+        let Some(secret) = captures.iter().flatten().last() else {
+            continue;
+        };
+        let span = text.floor_char_boundary(secret.start())..text.ceil_char_boundary(secret.end());
+        let lead = &text[text.floor_char_boundary(captures.get_match().start())..span.start];
+        if (RULES[index].confirm)(lead, &text[span.clone()]) {
+            spans.push(span);
+        }
+    }
 }
 
 #[cfg(test)]
@@ -122,14 +143,33 @@ mod tests {
     }
 
     #[test]
+    fn every_rule_masks_its_sample() {
+        let mixed = filler(16);
+        let digits = "1234567890123456";
+        for (index, rule) in RULES.iter().enumerate() {
+            let name = rule.name;
+            let sample = rule.sample.replace('§', &mixed).replace('№', digits);
+            assert!(triggered(sample.as_bytes()) & (1 << index) != 0, "{name}");
+
+            let mut spans = Vec::new();
+            find_secrets(index, &sample, &mut spans);
+            assert_eq!(spans.len(), 1, "{name}");
+            let rest = sample.replace(&sample[spans[0].clone()], "");
+            assert!(!rest.contains(&mixed) && !rest.contains(digits), "{name}");
+        }
+    }
+
+    #[test]
     fn masks_provider_tokens() {
         #[rustfmt::skip]
         let samples = [
-            ("sk-ant-api03-", 90), ("sk-proj-", 60), ("sk-", 48), ("sk_live_", 24), ("rk_test_", 24), ("whsec_", 32),
-            ("ghp_", 36), ("ghs_", 36), ("github_pat_", 82), ("glpat-", 20), ("xoxb-1234567890-", 24),
-            ("xapp-1-", 40), ("AIza", 35), ("ya29.", 60), ("GOCSPX-", 28), ("hf_", 34), ("npm_", 36), ("pypi-AgE", 60),
-            ("gsk_", 52), ("xai-", 80), ("r8_", 37), ("pplx-", 48), ("dop_v1_", 64), ("shpat_", 32), ("lin_api_", 40),
-            ("sbp_", 40), ("hvs.", 30), ("SG.a1B2c3D4e5F6g7H8a1B2c3.", 43), ("AGE-SECRET-KEY-1", 58),
+            ("sk-ant-api03-", 90), ("sk-proj-", 60), ("sk-", 48), ("sk_live_", 24),
+            ("rk_test_", 24), ("whsec_", 32), ("ghp_", 36), ("ghs_", 36), ("github_pat_", 82),
+            ("glpat-", 20), ("xoxb-1234567890-", 24), ("xapp-1-", 40), ("AIza", 35), ("ya29.", 60),
+            ("GOCSPX-", 28), ("hf_", 34), ("npm_", 36), ("pypi-AgE", 60), ("gsk_", 52),
+            ("xai-", 80), ("r8_", 37), ("pplx-", 48), ("dop_v1_", 64), ("shpat_", 32),
+            ("lin_api_", 40), ("sbp_", 40), ("hvs.", 30), ("SG.a1B2c3D4e5F6g7H8a1B2c3.", 43),
+            ("AGE-SECRET-KEY-1", 58),
         ];
         for (prefix, length) in samples {
             let text = format!("use {prefix}{} for 数据", filler(length));
@@ -200,12 +240,14 @@ mod tests {
     #[test]
     fn masks_secrets_in_code_settings_and_commands() {
         #[rustfmt::skip]
-    let forms = [
-        "const password: string = \"§\"", "let api_key: &str = \"§\";", "os.environ[\"API_KEY\"] = \"§\"", "OPENAI_KEY=§",
-        "define(\"DB_PASSWORD\", \"§\");", "- name: DB_PASSWORD\n  value: §", "<password>§</password>",
-        "aws configure set aws_secret_access_key §", "docker login -u me -p § host", "sshpass -p § ssh host",
-        "redis-cli -h cache -a § ping", "CREATE USER a WITH PASSWORD '§'", "IDENTIFIED BY '§'", "login me password §",
-    ];
+        let forms = [
+            "const password: string = \"§\"", "let api_key: &str = \"§\";",
+            "os.environ[\"API_KEY\"] = \"§\"", "OPENAI_KEY=§", "define(\"DB_PASSWORD\", \"§\");",
+            "- name: DB_PASSWORD\n  value: §", "<password>§</password>",
+            "aws configure set aws_secret_access_key §", "docker login -u me -p § host",
+            "sshpass -p § ssh host", "redis-cli -h cache -a § ping",
+            "CREATE USER a WITH PASSWORD '§'", "IDENTIFIED BY '§'", "login me password §",
+        ];
         for form in forms {
             assert_eq!(
                 redact(&form.replace('§', &filler(16))),
@@ -233,7 +275,8 @@ mod tests {
             "API_KEY=$API_KEY or TOKEN=<your token> or password=${PASSWORD}",
             "The password is hashed, and the token: expired tokens are refused.",
             "if token == expected_value, see https://example.com:8080/a@b",
-            "task-runner-configuration-for-the-build and commit 3f2a9c1d3f2a9c1d3f2a9c1d3f2a9c1d3f2a9c1d",
+            "task-runner-configuration-for-the-build and commit \
+             3f2a9c1d3f2a9c1d3f2a9c1d3f2a9c1d3f2a9c1d",
         ] {
             assert_eq!(redact(text), text);
         }

@@ -15,6 +15,25 @@ pub struct Database(Connection);
 pub struct Row(HashMap<String, String>);
 
 impl Row {
+    fn read(row: &rusqlite::Row, columns: &[String]) -> rusqlite::Result<Self> {
+        let mut values = HashMap::new();
+        for (index, column) in columns.iter().enumerate() {
+            let value = match row.get_ref(index)? {
+                ValueRef::Text(text) if !text.trim_ascii().is_empty() => {
+                    String::from_utf8_lossy(text).into()
+                }
+                ValueRef::Integer(number) => number.to_string(),
+                _ => continue,
+            };
+            values.insert(column.clone(), value);
+        }
+        Ok(Self(values))
+    }
+
+    pub fn number(&self, column: &str) -> Option<i64> {
+        self.get(column)?.parse().ok()
+    }
+
     pub fn get(&self, column: &str) -> Option<&str> {
         let old_name = match column {
             "content_session_id" => "claude_session_id",
@@ -44,14 +63,18 @@ impl Database {
             .replace('#', "%23");
         let flags = OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_URI;
         let connection = Connection::open_with_flags(format!("file:{escaped}?{option}"), flags)?;
-        connection.busy_timeout(super::PATIENT)?;
-        Ok(connection
-            .column_exists(None, "observations", "project")?
-            .then_some(Self(connection)))
+        connection.busy_timeout(super::COMMAND_TIMEOUT)?;
+        let is_claude_mem = connection.column_exists(None, "observations", "project")?;
+        Ok(is_claude_mem.then_some(Self(connection)))
     }
 
-    /// Visits a table's rows, oldest first, a few hundred at a time. A missing table has none.
-    pub fn read(&self, table: &str, mut visit: impl FnMut(Vec<Row>) -> Result<()>) -> Result<()> {
+    /// Visits a table's rows, oldest first, `batch_size` at a time. A missing table has none.
+    pub fn read(
+        &self,
+        table: &str,
+        batch_size: usize,
+        mut visit: impl FnMut(Vec<Row>) -> Result<()>,
+    ) -> Result<()> {
         if !self.0.table_exists(None, table)? {
             return Ok(());
         }
@@ -65,23 +88,18 @@ impl Database {
             .0
             .prepare(&format!("SELECT * FROM {table} ORDER BY {order}"))?;
         let columns: Vec<String> = statement.column_names().map(String::from).collect();
-        let mut rows = statement.query_map([], |row| {
-            let text = |(index, column): (usize, &String)| match row.get_ref(index).ok()? {
-                ValueRef::Text(text) if !text.trim_ascii().is_empty() => {
-                    Some((column.clone(), String::from_utf8_lossy(text).into()))
-                }
-                ValueRef::Integer(number) => Some((column.clone(), number.to_string())),
-                _ => None,
-            };
-            Ok(Row(columns.iter().enumerate().filter_map(text).collect()))
-        })?;
-        loop {
-            let page: Vec<Row> = rows.by_ref().take(400).collect::<rusqlite::Result<_>>()?;
-            if page.is_empty() {
-                return Ok(());
+        let mut rows = statement.query([])?;
+        let mut batch = Vec::new();
+        while let Some(row) = rows.next()? {
+            batch.push(Row::read(row, &columns)?);
+            if batch.len() == batch_size {
+                visit(std::mem::take(&mut batch))?;
             }
-            visit(page)?;
         }
+        if !batch.is_empty() {
+            visit(batch)?;
+        }
+        Ok(())
     }
 
     /// The folders in which a project's tools ran.

@@ -3,62 +3,81 @@
 use anyhow::Result;
 use rusqlite::{Row, named_params};
 
+use super::jobs::Job;
+use super::search::MemoryScope;
 use super::sql::{Json, json};
-use super::{JobKind, Store, Tx};
+use super::{Store, Tx};
 use crate::domain::time::{self, Millis};
-use crate::domain::{Content, Id, Kind, Place};
+use crate::domain::{Content, EntryId, Kind, Place, ProjectId, RecordKey, SessionId};
 use crate::text::words;
+
+/// Of a memory's files, this many go into the index.
+const INDEXED_FILES: usize = 10;
+/// Added to a job's priority, which is otherwise a time, so that memories go before messages.
+const MEMORIES_FIRST: i64 = 1 << 50;
+/// The least number of index pages that one step of merging writes.
+const MERGE_PAGES: i64 = 20;
+/// A commit with more changes than this always takes a step of merging.
+const SMALL_COMMIT: i64 = 20;
+/// One in this many small commits does.
+const MERGE_TURNS: i64 = 4;
 
 /// An entry as it was written, without what curation has added.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Stored {
-    pub id: Id,
-    pub project: Id,
+    pub id: EntryId,
+    pub project: ProjectId,
     pub content: Content,
-    /// `place.record` is the entry's key, or else its hash.
+    /// `place.record` is what identifies the entry.
     pub place: Place,
     pub changed_at: Millis,
 }
 
 pub(super) const STORED: &str = "
-    SELECT e.id, e.project_id, e.changed_at, e.kind, e.type, e.title, e.text, e.topics, e.files, e.confidence, e.quality,
-           e.detail, coalesce(e.key, e.hash), e.created_at, (SELECT key FROM sessions WHERE id = e.session_id), e.agent,
-           (SELECT key FROM turns WHERE id = e.turn_id), (SELECT key FROM streams WHERE id = e.stream_id), e.position,
-           e.uuid, e.parent_uuid, e.role, e.version, e.slug, e.claim
+    SELECT e.id, e.project_id, e.changed_at, e.kind, e.type, e.producer, e.title, e.text, e.topics,
+           e.files, e.confidence, e.quality, e.detail, e.key, e.hash, e.created_at,
+           (SELECT key FROM sessions WHERE id = e.session_id), e.agent,
+           (SELECT key FROM turns WHERE id = e.turn_id),
+           (SELECT key FROM streams WHERE id = e.stream_id), e.position, e.uuid, e.parent_uuid,
+           e.role, e.version, e.slug, e.opened_at
     FROM entries e";
 
 pub(super) fn stored_row(row: &Row) -> rusqlite::Result<Stored> {
     let content = Content {
         kind: row.get(3)?,
-        class: row.get(4)?,
-        title: row.get(5)?,
-        text: row.get(6)?,
-        topics: json(row, 7)?,
-        files: json(row, 8)?,
-        confidence: row.get(9)?,
-        quality: row.get(10)?,
-        detail: json(row, 11)?,
+        memory_type: row.get(4)?,
+        producer: row.get(5)?,
+        title: row.get(6)?,
+        text: row.get(7)?,
+        topics: json(row, 8)?,
+        files: json(row, 9)?,
+        confidence: row.get(10)?,
+        quality: row.get(11)?,
+        detail: json(row, 12)?,
     };
-    let record: String = row.get(12)?;
-    let is_uuid = content.kind == Kind::Message && !record.starts_with(['~', '@']);
+    let record = match row.get(13)? {
+        Some(key) => key,
+        None => RecordKey::Content(row.get(14)?),
+    };
+    // A message's uuid is its key, so it is not stored twice.
+    let uuid = match &record {
+        RecordKey::Host(uuid) if content.kind == Kind::Message => Some(uuid.clone()),
+        _ => row.get(21)?,
+    };
     let place = Place {
-        uuid: if is_uuid {
-            Some(record.clone())
-        } else {
-            row.get(19)?
-        },
         record,
-        at: row.get(13)?,
-        session: row.get(14)?,
-        agent: row.get(15)?,
-        turn: row.get(16)?,
-        stream: row.get(17)?,
-        position: row.get(18)?,
-        parent_uuid: row.get(20)?,
-        role: row.get(21)?,
-        version: row.get(22)?,
-        slug: row.get(23)?,
-        claim: row.get(24)?,
+        at: row.get(15)?,
+        session: row.get(16)?,
+        agent: row.get(17)?,
+        turn: row.get(18)?,
+        stream: row.get(19)?,
+        position: row.get(20)?,
+        uuid,
+        parent_uuid: row.get(22)?,
+        role: row.get(23)?,
+        version: row.get(24)?,
+        slug: row.get(25)?,
+        opened_at: row.get(26)?,
     };
     Ok(Stored {
         id: row.get(0)?,
@@ -69,126 +88,186 @@ pub(super) fn stored_row(row: &Row) -> rusqlite::Result<Stored> {
     })
 }
 
-/// A word that only a project's injectable memories have in the index, so that a hook can search
-/// them without paying for the messages. No query can contain a private-use character.
-pub(super) fn scope_word(project: Option<Id>) -> String {
-    project.map_or_else(|| "\u{E001}".into(), |project| format!("\u{E000}{project}"))
-}
-
-fn terms(project: Id, content: &Content) -> String {
+/// What the index holds of an entry besides its title and text.
+fn extra_terms(project: ProjectId, content: &Content) -> String {
     let mut terms = words::index_terms(&content.text);
     if content.kind == Kind::Message {
         return terms;
     }
-    let own_title = content
-        .title
-        .as_deref()
-        .filter(|title| !content.text.contains(title.trim_end_matches('…')));
-    let files = content.files[..content.files.len().min(10)].join(" ");
-    let mut more = vec![
-        words::index_terms(own_title.unwrap_or_default()),
-        words::index_terms(&files),
-        files,
-    ];
-    if content.kind.is_hashed() {
-        more.extend([content.topics.join(" "), scope_word(Some(project))]);
-        more.extend((content.kind == Kind::Insight).then(|| scope_word(None)));
+    let mut parts = Vec::new();
+    if let Some(title) = &content.title
+        && !content.text.contains(title.trim_end_matches('…'))
+    {
+        parts.push(words::index_terms(title));
     }
-    more.iter()
-        .filter(|part| !part.is_empty())
-        .for_each(|part| terms.extend([" ", part]));
+    let files = content.files[..content.files.len().min(INDEXED_FILES)].join(" ");
+    parts.extend([words::index_terms(&files), files]);
+    if content.kind.is_hashed() {
+        parts.push(content.topics.join(" "));
+        parts.push(MemoryScope::Project(project).word());
+    }
+    if content.kind == Kind::Insight {
+        parts.push(MemoryScope::AllInsights.word());
+    }
+    for part in parts.iter().filter(|part| !part.is_empty()) {
+        terms.extend([" ", part]);
+    }
     terms
 }
 
 impl Store {
-    pub fn stored(&self, id: Id) -> Result<Option<Stored>> {
+    pub fn stored(&self, id: EntryId) -> Result<Option<Stored>> {
         self.row(&format!("{STORED} WHERE e.id = ?"), [id], stored_row)
     }
 
     /// The message or summary with this key.
-    pub fn keyed(&self, key: &str) -> Result<Option<Stored>> {
+    pub fn keyed(&self, key: &RecordKey) -> Result<Option<Stored>> {
         self.row(&format!("{STORED} WHERE e.key = ?"), [key], stored_row)
     }
 
-    /// The project's messages and summaries that pass `test`. With `None`, every project's.
-    pub fn quoting(&self, project: Option<Id>, test: impl Fn(&str) -> bool) -> Result<Vec<Id>> {
+    /// The project's messages and summaries that pass `test`. With no project, every project's.
+    pub fn quoting(
+        &self,
+        project: Option<ProjectId>,
+        test: impl Fn(&str) -> bool,
+    ) -> Result<Vec<EntryId>> {
+        let keyed = "SELECT id, text, detail FROM entries
+                     WHERE key IS NOT NULL AND project_id BETWEEN ? AND ?";
+        let range = project.map_or((0, i64::MAX), |ProjectId(id)| (id, id));
         let mut found = Vec::new();
-        let all = "SELECT id, text, detail FROM entries WHERE key IS NOT NULL AND project_id BETWEEN ? AND ?";
-        self.each(
-            all,
-            (project.unwrap_or(0), project.unwrap_or(Id::MAX)),
-            |row| {
-                if test(row.get_ref(1)?.as_str()?)
-                    || row.get_ref(2)?.as_str_or_null()?.is_some_and(&test)
-                {
-                    found.push(row.get(0)?);
-                }
-                Ok(())
-            },
-        )?;
+        self.each(keyed, range, |row| {
+            let detail = row.get_ref(2)?.as_str_or_null()?;
+            if test(row.get_ref(1)?.as_str()?) || detail.is_some_and(&test) {
+                found.push(row.get(0)?);
+            }
+            Ok(())
+        })?;
         Ok(found)
+    }
+
+    pub fn entries_of(&self, project: ProjectId) -> Result<Vec<EntryId>> {
+        self.column("SELECT id FROM entries WHERE project_id = ?", [project])
+    }
+
+    /// The session's own messages and summaries up to a time, with or without a turn.
+    pub fn keyed_in_session(&self, session: &SessionId, until: Millis) -> Result<Vec<EntryId>> {
+        // One query for each kind, since each has its own index.
+        let keyed = "
+            SELECT e.id FROM sessions s JOIN entries e ON e.session_id = s.id
+            WHERE s.key = ?1 AND kind = 'message' AND created_at <= ?2
+            UNION ALL
+            SELECT e.id FROM sessions s JOIN entries e ON e.session_id = s.id
+            WHERE s.key = ?1 AND kind = 'summary' AND created_at <= ?2";
+        self.column(keyed, (session, until))
+    }
+
+    pub fn latest_time(&self) -> Result<Millis> {
+        self.number("SELECT max(created_at) FROM entries", [])
+    }
+
+    /// Overwrites what deleted rows have left in the index and the write-ahead log. Returns false
+    /// if another process's read kept the log from being emptied.
+    pub fn scrub(&self) -> Result<bool> {
+        // Rewriting the index here spares every hook the cost of FTS5's `secure-delete`.
+        self.write(|tx| tx.run("INSERT INTO search (search) VALUES ('optimize')", []))?;
+        let is_blocked = self.holds("PRAGMA wal_checkpoint(TRUNCATE)", [])?;
+        Ok(!is_blocked)
     }
 }
 
 impl Tx<'_> {
-    /// Adds an entry, or with `id` rewrites one. Either way its text is queued for embedding if it has no vector.
+    /// Adds an entry, or with `id` rewrites one. Its text is queued for embedding if it has no
+    /// vector.
     pub fn save_entry(
         &self,
-        id: Option<Id>,
-        project: Id,
+        id: Option<EntryId>,
+        project: ProjectId,
         content: &Content,
         place: &Place,
         changed_at: Millis,
-    ) -> Result<Id> {
-        const COLUMNS: &str = "kind, type, project_id, key, hash, created_at, changed_at, session_id, agent, turn_id, stream_id,
-            position, claim, role, confidence, quality, uuid, parent_uuid, version, slug, topics, files, detail, title, terms, text";
-        const VALUES: &str = ":kind, :type, :project, :key, :hash, :at, :changed_at, (SELECT id FROM sessions WHERE key = :session),
-            :agent, (SELECT id FROM turns WHERE key = :turn), (SELECT id FROM streams WHERE key = :stream), :position, :claim,
-            :role, :confidence, :quality, :uuid, :parent_uuid, :version, :slug, :topics, :files, :detail, :title, :terms, :text";
-        let hashed = content.kind.is_hashed();
+    ) -> Result<EntryId> {
+        const COLUMNS: &str = "
+            kind, type, producer, project_id, key, hash, created_at, changed_at, session_id, agent,
+            turn_id, stream_id, position, opened_at, role, confidence, quality, uuid, parent_uuid,
+            version, slug, topics, files, detail, title, terms, text";
+        const VALUES: &str = "
+            :kind, :type, :producer, :project, :key, :hash, :at, :changed_at,
+            (SELECT id FROM sessions WHERE key = :session), :agent,
+            (SELECT id FROM turns WHERE key = :turn), (SELECT id FROM streams WHERE key = :stream),
+            :position, :opened_at, :role, :confidence, :quality, :uuid, :parent_uuid,
+            :version, :slug, :topics, :files, :detail, :title, :terms, :text";
+        let (key, hash) = match &place.record {
+            RecordKey::Content(hash) => (None, Some(hash)),
+            key => (Some(key), None),
+        };
+        let is_message = content.kind == Kind::Message;
+        let uuid = if is_message { &None } else { &place.uuid };
         let values = named_params! {
-            ":id": id, ":kind": content.kind, ":type": content.class, ":project": project,
-            ":key": (!hashed).then_some(&place.record), ":hash": hashed.then_some(&place.record),
-            ":at": place.at, ":changed_at": changed_at, ":session": place.session, ":agent": place.agent, ":turn": place.turn,
-            ":stream": place.stream, ":position": place.position, ":claim": place.claim, ":role": place.role,
-            ":confidence": content.confidence, ":quality": content.quality,
-            ":uuid": place.uuid.as_ref().filter(|_| content.kind != Kind::Message),
-            ":parent_uuid": place.parent_uuid, ":version": place.version, ":slug": place.slug,
-            ":topics": Json(&content.topics), ":files": Json(&content.files), ":detail": Json(&content.detail),
-            ":title": content.title, ":terms": terms(project, content), ":text": content.text,
+            ":id": id,
+            ":kind": content.kind,
+            ":type": content.memory_type,
+            ":producer": content.producer,
+            ":project": project,
+            ":key": key,
+            ":hash": hash,
+            ":at": place.at,
+            ":changed_at": changed_at,
+            ":session": place.session,
+            ":agent": place.agent,
+            ":turn": place.turn,
+            ":stream": place.stream,
+            ":position": place.position,
+            ":opened_at": place.opened_at,
+            ":role": place.role,
+            ":confidence": content.confidence,
+            ":quality": content.quality,
+            ":uuid": uuid,
+            ":parent_uuid": place.parent_uuid,
+            ":version": place.version,
+            ":slug": place.slug,
+            ":topics": Json(&content.topics),
+            ":files": Json(&content.files),
+            ":detail": Json(&content.detail),
+            ":title": content.title,
+            ":terms": extra_terms(project, content),
+            ":text": content.text,
         };
         let saved = match id {
-            None => self.insert(
-                &format!("INSERT INTO entries (id, {COLUMNS}) VALUES (:id, {VALUES})"),
-                values,
-            )?,
-            Some(id) => self
-                .run(
-                    &format!("UPDATE entries SET ({COLUMNS}) = ({VALUES}) WHERE id = :id"),
-                    values,
-                )
-                .map(|_| id)?,
+            None => {
+                let add = format!("INSERT INTO entries (id, {COLUMNS}) VALUES (:id, {VALUES})");
+                EntryId(self.insert(&add, values)?)
+            }
+            Some(id) => {
+                let rewrite = format!("UPDATE entries SET ({COLUMNS}) = ({VALUES}) WHERE id = :id");
+                self.run(&rewrite, values)?;
+                id
+            }
         };
         if id.is_none() || !self.has_vector(saved)? {
-            // Memories go before messages, and the newest of each first.
-            let priority = place.at
-                + if content.kind == Kind::Message {
-                    0
-                } else {
-                    1 << 50
-                };
-            self.queue(JobKind::Embed, saved, priority)?;
+            let head_start = if is_message { 0 } else { MEMORIES_FIRST };
+            self.queue(Job::Embed(saved), place.at + head_start)?;
         }
         Ok(saved)
     }
 
-    pub fn delete_entry(&self, id: Id) -> Result<()> {
-        // What was merged into it stands alone again, and may merge anew.
-        self.run(
-            "UPDATE entries SET merged_into = NULL, merged_at = 0 WHERE merged_into = ?",
-            [id],
+    /// Writes back an entry that was read and changed.
+    pub fn update_entry(&self, entry: &Stored) -> Result<()> {
+        let id = Some(entry.id);
+        self.save_entry(
+            id,
+            entry.project,
+            &entry.content,
+            &entry.place,
+            entry.changed_at,
         )?;
-        self.run("DELETE FROM entries WHERE id = ?", [id]).map(drop)
+        Ok(())
+    }
+
+    pub fn delete_entry(&self, id: EntryId) -> Result<()> {
+        // What was merged into it stands alone again, and may merge anew.
+        let free = "UPDATE entries SET merged_into = NULL, merged_at = 0 WHERE merged_into = ?";
+        self.run(free, [id])?;
+        self.run("DELETE FROM entries WHERE id = ?", [id])
     }
 
     pub(super) fn update_index(&self) -> Result<()> {
@@ -200,15 +279,14 @@ impl Tx<'_> {
             "INSERT INTO search (search, rowid, title, text, terms)
                  SELECT 'delete', id, title, text, terms FROM index_changes WHERE text IS NOT NULL;
              INSERT INTO search (rowid, title, text, terms)
-                 SELECT id, e.title, e.text, e.terms FROM index_changes CROSS JOIN entries e USING (id);
+                 SELECT id, e.title, e.text, e.terms
+                 FROM index_changes CROSS JOIN entries e USING (id);
              DELETE FROM index_changes;",
         )?;
-        // Merging keeps pace with writing. Small commits take turns, by the clock, so that most do none.
-        if changes > 20 || time::now() % 4 == 0 {
-            self.run(
-                "INSERT INTO search (search, rank) VALUES ('merge', ?)",
-                [20 + changes / 2],
-            )?;
+        // Merging keeps pace with writing. Small commits take turns, by the clock.
+        if changes > SMALL_COMMIT || time::now() % MERGE_TURNS == 0 {
+            let merge = "INSERT INTO search (search, rank) VALUES ('merge', ?)";
+            self.run(merge, [MERGE_PAGES + changes / 2])?;
         }
         Ok(())
     }

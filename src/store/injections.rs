@@ -2,8 +2,9 @@
 
 use anyhow::Result;
 
+use super::sql::{self, stored_by_name};
 use super::{Store, Tx};
-use crate::domain::{Id, Kind, named_enum, time};
+use crate::domain::{AgentId, EntryId, Kind, MemoryType, ProjectId, SessionId, named_enum, time};
 
 named_enum! {
     Moment {
@@ -12,68 +13,83 @@ named_enum! {
         AgentStart = "agent-start",
         Failure = "failure",
         Read = "read",
-        /// Claude asked for it through a tool.
+        /// The agent asked for it through a tool.
         Asked = "asked",
+    }
+}
+stored_by_name!(Moment);
+
+/// Whose context it is: a session's main conversation's, or one of its sub-agents'.
+#[derive(Clone, Debug)]
+pub struct Reader {
+    pub session: SessionId,
+    pub agent: Option<AgentId>,
+}
+
+impl Reader {
+    /// A unique index does not compare NULLs, so the main conversation's is empty.
+    fn agent_column(&self) -> &str {
+        self.agent.as_ref().map_or("", AgentId::as_str)
     }
 }
 
 impl Store {
-    /// The ids of what is in this context now. The main conversation's `agent` is empty.
-    pub fn in_context(&self, session: &str, agent: &str) -> Result<Vec<Id>> {
-        self.column(
-            "SELECT entry_id FROM injections WHERE session = ? AND agent = ? AND in_context",
-            [session, agent],
-        )
+    /// The ids of what is in this context now.
+    pub fn in_context(&self, reader: &Reader) -> Result<Vec<EntryId>> {
+        let shown =
+            "SELECT entry_id FROM injections WHERE session = ? AND agent = ? AND in_context";
+        self.column(shown, (&reader.session, reader.agent_column()))
     }
 
     /// The texts of all that the session has ever been shown.
-    pub fn injected_texts(&self, session: &str) -> Result<Vec<String>> {
-        self.column(
-            "SELECT text FROM entries WHERE id IN (SELECT entry_id FROM injections WHERE session = ?)",
-            [session],
-        )
+    pub fn injected_texts(&self, session: &SessionId) -> Result<Vec<String>> {
+        let texts = "SELECT text FROM entries
+                     WHERE id IN (SELECT entry_id FROM injections WHERE session = ?)";
+        self.column(texts, [session])
     }
 
     /// The texts of the session's memories that have been replaced or voted down.
-    pub fn retired_texts(&self, session: &str) -> Result<Vec<String>> {
-        let retired =
-            "SELECT text FROM sessions s JOIN sightings g ON g.session_id = s.id JOIN entries e ON e.id = g.entry_id
-                   WHERE s.key = ? AND (votes < 0 OR replaced_by IS NOT NULL)";
+    pub fn retired_texts(&self, session: &SessionId) -> Result<Vec<String>> {
+        let retired = "
+            SELECT text FROM sessions s JOIN sightings g ON g.session_id = s.id
+                                        JOIN entries e ON e.id = g.entry_id
+            WHERE s.key = ? AND (votes < 0 OR replaced_by IS NOT NULL)";
         self.column(retired, [session])
     }
 
-    pub fn pinned(&self, project: Id) -> Result<Vec<Id>> {
-        self.column(
-            "SELECT id FROM entries WHERE pinned AND project_id IN (0, ?) ORDER BY pinned_at DESC LIMIT 50",
-            [project],
-        )
+    /// The project's pinned entries and the global ones, the last pinned first.
+    pub fn pinned(&self, project: ProjectId, limit: usize) -> Result<Vec<EntryId>> {
+        let pinned = "SELECT id FROM entries WHERE pinned AND project_id IN (0, ?)
+                      ORDER BY pinned_at DESC LIMIT ?";
+        self.column(pinned, (project, sql::limit(limit)))
     }
 
     /// Of the `window` newest memories of this kind and type, the `limit` best.
     pub fn best_recent(
         &self,
-        project: Id,
+        project: ProjectId,
         kind: Kind,
-        class: Option<&str>,
-        window: i64,
-        limit: i64,
-    ) -> Result<Vec<Id>> {
+        memory_type: &MemoryType,
+        window: usize,
+        limit: usize,
+    ) -> Result<Vec<EntryId>> {
         let best = "
-            SELECT id FROM (SELECT id, quality, votes, created_at FROM entries
-                            WHERE project_id = ? AND kind = ? AND type IS ? ORDER BY created_at DESC LIMIT ?)
+            SELECT id FROM (
+                SELECT id, quality, votes, created_at FROM entries
+                WHERE project_id = ? AND kind = ? AND type = ? ORDER BY created_at DESC LIMIT ?)
             WHERE votes >= 0 ORDER BY votes DESC, quality DESC, created_at DESC LIMIT ?";
-        self.column(best, (project, kind, class, window, limit))
+        let (window, limit) = (sql::limit(window), sql::limit(limit));
+        self.column(best, (project, kind, memory_type, window, limit))
     }
 
-    pub fn newest(
+    pub fn newest_session_summaries(
         &self,
-        project: Id,
-        kind: Kind,
-        class: Option<&str>,
-        limit: i64,
-    ) -> Result<Vec<Id>> {
-        let newest = "SELECT id FROM entries WHERE project_id = ? AND kind = ? AND type IS ? ORDER BY created_at DESC LIMIT ?";
-        self.column(newest, (project, kind, class, limit))
+        project: ProjectId,
+        limit: usize,
+    ) -> Result<Vec<EntryId>> {
+        let newest = "SELECT id FROM entries WHERE project_id = ? AND kind = 'summary'
+                      AND type = 'session' ORDER BY created_at DESC LIMIT ?";
+        self.column(newest, (project, sql::limit(limit)))
     }
 }
 
@@ -81,22 +97,24 @@ impl Tx<'_> {
     /// Returns false if the memory is in that context already.
     pub fn record_injection(
         &self,
-        session: &str,
-        agent: &str,
-        entry: Id,
+        reader: &Reader,
+        entry: EntryId,
         moment: Moment,
         tokens: usize,
     ) -> Result<bool> {
-        let record = "INSERT INTO injections SELECT ?, ?, id, ?, ?, ?, 1 FROM entries WHERE id = ? ON CONFLICT DO NOTHING";
-        Ok(self.run(
+        let record = "INSERT INTO injections SELECT ?, ?, id, ?, ?, ?, 1 FROM entries WHERE id = ?
+                      ON CONFLICT DO NOTHING";
+        let (session, agent) = (&reader.session, reader.agent_column());
+        self.changes(
             record,
             (session, agent, moment, tokens as i64, time::now(), entry),
-        )? > 0)
+        )
     }
 
     /// After a compaction, earlier injections are no longer in the context.
-    pub fn clear_context(&self, session: &str) -> Result<()> {
-        self.run("UPDATE injections SET in_context = NULL WHERE session = ? AND agent = '' AND in_context", [session])
-            .map(drop)
+    pub fn clear_context(&self, session: &SessionId) -> Result<()> {
+        let clear = "UPDATE injections SET in_context = NULL
+                     WHERE session = ? AND agent = '' AND in_context";
+        self.run(clear, [session])
     }
 }

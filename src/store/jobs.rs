@@ -2,98 +2,110 @@
 
 use anyhow::Result;
 
+use super::sql::{self, stored_by_name};
 use super::{Store, Tx};
 use crate::domain::time::{self, MINUTE, Millis};
-use crate::domain::{Id, named_enum};
+use crate::domain::{EntryId, StreamId, named_enum};
 
 /// After this many failures a job is parked.
 const MAX_ATTEMPTS: i64 = 3;
+const RETRY_DELAY: Millis = MINUTE;
 
 named_enum! {
-    JobKind {
-        /// Read a transcript whose last message came only in a payload. The target is its stream.
-        CatchUp = "catch-up",
-        Embed = "embed",
-        Summarise = "summarise",
-    }
+    JobKind { CatchUp = "catch-up", Embed = "embed", Summarise = "summarise" }
 }
+stored_by_name!(JobKind);
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Job {
-    pub kind: JobKind,
-    pub target: Id,
+pub enum Job {
+    /// Read a transcript whose last message came only in a payload.
+    CatchUp(StreamId),
+    Embed(EntryId),
+    Summarise(EntryId),
+}
+
+impl Job {
+    fn new(kind: JobKind, target: i64) -> Self {
+        match kind {
+            JobKind::CatchUp => Self::CatchUp(StreamId(target)),
+            JobKind::Embed => Self::Embed(EntryId(target)),
+            JobKind::Summarise => Self::Summarise(EntryId(target)),
+        }
+    }
+
+    pub fn kind(self) -> JobKind {
+        match self {
+            Self::CatchUp(_) => JobKind::CatchUp,
+            Self::Embed(_) => JobKind::Embed,
+            Self::Summarise(_) => JobKind::Summarise,
+        }
+    }
+
+    pub fn target(self) -> i64 {
+        match self {
+            Self::CatchUp(StreamId(id)) => id,
+            Self::Embed(EntryId(id)) | Self::Summarise(EntryId(id)) => id,
+        }
+    }
 }
 
 impl Store {
     /// The next jobs of a kind that are not parked, nor waiting until after `now`.
-    pub fn due_jobs(&self, kind: JobKind, now: Millis, limit: i64) -> Result<Vec<Job>> {
-        let due = "SELECT target FROM jobs WHERE kind = ? AND attempts < ? AND not_before <= ? ORDER BY priority DESC LIMIT ?";
-        self.rows(due, (kind, MAX_ATTEMPTS, now, limit), |row| {
-            Ok(Job {
-                kind,
-                target: row.get(0)?,
-            })
-        })
+    pub fn due_jobs(&self, kind: JobKind, now: Millis, limit: usize) -> Result<Vec<Job>> {
+        let due = "SELECT target FROM jobs WHERE kind = ? AND attempts < ? AND not_before <= ?
+                   ORDER BY priority DESC LIMIT ?";
+        let values = (kind, MAX_ATTEMPTS, now, sql::limit(limit));
+        self.rows(due, values, |row| Ok(Job::new(kind, row.get(0)?)))
     }
 
     pub fn pending_jobs(&self, kind: JobKind) -> Result<i64> {
-        self.number(
-            "SELECT count(*) FROM jobs WHERE kind = ? AND attempts < ?",
-            (kind, MAX_ATTEMPTS),
-        )
+        let pending = "SELECT count(*) FROM jobs WHERE kind = ? AND attempts < ?";
+        self.number(pending, (kind, MAX_ATTEMPTS))
     }
 
     /// For each kind, how many jobs are parked, and the error of one.
     pub fn parked_jobs(&self) -> Result<Vec<(JobKind, i64, String)>> {
-        self.rows(
-            "SELECT kind, count(*), max(error) FROM jobs WHERE attempts >= ? GROUP BY kind",
-            [MAX_ATTEMPTS],
-            |row| row.try_into(),
-        )
+        let parked =
+            "SELECT kind, count(*), max(error) FROM jobs WHERE attempts >= ? GROUP BY kind";
+        self.rows(parked, [MAX_ATTEMPTS], |row| row.try_into())
     }
 
     /// Why jobs of this kind are still waiting, if one has been tried.
     pub fn job_trouble(&self, kind: JobKind) -> Result<Option<String>> {
-        self.value(
-            "SELECT error FROM jobs WHERE kind = ? AND attempts < ? AND error IS NOT NULL",
-            (kind, MAX_ATTEMPTS),
-        )
+        let error = "SELECT error FROM jobs WHERE kind = ? AND attempts < ? AND error IS NOT NULL";
+        self.value(error, (kind, MAX_ATTEMPTS))
     }
 }
 
 impl Tx<'_> {
-    pub fn queue(&self, kind: JobKind, target: Id, priority: i64) -> Result<()> {
-        let queue = "INSERT INTO jobs (kind, target, priority) VALUES (?1, ?2, ?3) ON CONFLICT DO UPDATE SET priority = ?3";
-        self.run(queue, (kind, target, priority)).map(drop)
+    pub fn queue(&self, job: Job, priority: i64) -> Result<()> {
+        let queue = "INSERT INTO jobs (kind, target, priority) VALUES (?1, ?2, ?3)
+                     ON CONFLICT DO UPDATE SET priority = ?3";
+        self.run(queue, (job.kind(), job.target(), priority))
     }
 
     pub fn finish_job(&self, job: Job) -> Result<()> {
-        self.run(
-            "DELETE FROM jobs WHERE kind = ? AND target = ?",
-            (job.kind, job.target),
-        )
-        .map(drop)
+        let finish = "DELETE FROM jobs WHERE kind = ? AND target = ?";
+        self.run(finish, (job.kind(), job.target()))
     }
 
     /// Counts a failure. Returns whether the job is now parked.
     pub fn fail_job(&self, job: Job, error: &str) -> Result<bool> {
-        let fail = "UPDATE jobs SET attempts = attempts + 1, error = ?, not_before = ? WHERE kind = ? AND target = ? RETURNING attempts";
-        Ok(self.number(fail, (error, time::now() + MINUTE, job.kind, job.target))? >= MAX_ATTEMPTS)
+        let fail = "UPDATE jobs SET attempts = attempts + 1, error = ?, not_before = ?
+                    WHERE kind = ? AND target = ? RETURNING attempts";
+        let not_before = time::now() + RETRY_DELAY;
+        let attempts = self.number(fail, (error, not_before, job.kind(), job.target()))?;
+        Ok(attempts >= MAX_ATTEMPTS)
     }
 
     /// Notes why a job could not be tried. That is not its fault, so it is not counted.
     pub fn note_job(&self, job: Job, reason: &str) -> Result<()> {
-        self.run(
-            "UPDATE jobs SET error = ? WHERE kind = ? AND target = ?",
-            (reason, job.kind, job.target),
-        )
-        .map(drop)
+        let note = "UPDATE jobs SET error = ? WHERE kind = ? AND target = ?";
+        self.run(note, (reason, job.kind(), job.target()))
     }
 
-    pub fn unpark_jobs(&self) -> Result<usize> {
-        self.run(
-            "UPDATE jobs SET attempts = 0, not_before = 0 WHERE attempts >= ?",
-            [MAX_ATTEMPTS],
-        )
+    pub fn unpark_jobs(&self) -> Result<()> {
+        let unpark = "UPDATE jobs SET attempts = 0, not_before = 0 WHERE attempts >= ?";
+        self.run(unpark, [MAX_ATTEMPTS])
     }
 }

@@ -1,14 +1,40 @@
 //! Messages and the processed marks.
 
 use anyhow::Result;
+use rusqlite::Row;
 
-use super::entries::{STORED, stored_row};
-use super::{Store, Stored, Tx};
-use crate::domain::{Content, Id, Kind, Message, Place, named_enum, time::Millis};
+use super::entries::{STORED, Stored, stored_row};
+use super::sql::{self, stored_by_name};
+use super::{Store, Tx};
+use crate::domain::time::Millis;
+use crate::domain::{
+    AgentId, Content, Digest, EntryId, Kind, Message, Place, ProjectId, RecordKey, SessionId,
+    TurnKey, named_enum,
+};
 
 named_enum! {
-    /// Why text from a payload was not stored. The same then goes for the turn that it turns up in.
-    Barred { Off = "off", Manual = "manual" }
+    /// The mode that kept a payload's text from being stored. The same then goes for the turn
+    /// that the text turns up in.
+    WithheldBy { Off = "off", Manual = "manual" }
+}
+stored_by_name!(WithheldBy);
+
+/// Says that a session's message has been processed.
+#[derive(Clone, Debug)]
+pub struct Mark {
+    pub record: RecordKey,
+    pub withheld_by: Option<WithheldBy>,
+}
+
+const MARKS: &str = "
+    SELECT record, withheld_by FROM marks
+    WHERE session_id = (SELECT id FROM sessions WHERE key = ?1) AND digest = ?2";
+
+fn mark_row(row: &Row) -> rusqlite::Result<Mark> {
+    Ok(Mark {
+        record: row.get(0)?,
+        withheld_by: row.get(1)?,
+    })
 }
 
 impl From<Stored> for Message {
@@ -21,56 +47,61 @@ impl From<Stored> for Message {
 }
 
 impl Store {
-    pub fn messages_of(&self, turn: &str) -> Result<Vec<Stored>> {
+    pub fn messages_of(&self, turn: &TurnKey) -> Result<Vec<Stored>> {
         let of_turn = format!(
-            "{STORED} WHERE e.turn_id = (SELECT id FROM turns WHERE key = ?) AND e.kind = 'message' ORDER BY e.position, e.key"
+            "{STORED} WHERE e.turn_id = (SELECT id FROM turns WHERE key = ?) AND e.kind = 'message'
+             ORDER BY e.position, e.key"
         );
         self.rows(&of_turn, [turn], stored_row)
     }
 
-    /// The records in which the session has said this.
-    pub fn marks(&self, session: &str, saying: i64) -> Result<Vec<(String, Option<Barred>)>> {
-        let marks = "SELECT record, barred FROM marks WHERE session_id = (SELECT id FROM sessions WHERE key = ?) AND saying = ?";
-        self.rows(marks, (session, saying), |row| row.try_into())
-    }
-
-    /// The marks that decide what becomes of `record`: its own, and those of payload text.
-    /// A reply such as "Done." may have thousands of others.
-    pub fn marks_for(
+    pub fn mark_of(
         &self,
-        session: &str,
-        saying: i64,
-        record: &str,
-    ) -> Result<Vec<(String, Option<Barred>)>> {
-        let marks = "
-            SELECT record, barred FROM sessions s JOIN marks m ON m.session_id = s.id WHERE s.key = ?1 AND saying = ?2 AND record = ?3
-            UNION ALL
-            SELECT record, barred FROM sessions s JOIN marks m ON m.session_id = s.id WHERE s.key = ?1 AND saying = ?2 AND record > '~'";
-        self.rows(marks, (session, saying, record), |row| row.try_into())
+        session: &SessionId,
+        digest: Digest,
+        record: &RecordKey,
+    ) -> Result<Option<Mark>> {
+        let own = format!("{MARKS} AND provisional = ?3 AND record = ?4");
+        self.row(
+            &own,
+            (session, digest, record.is_provisional(), record),
+            mark_row,
+        )
     }
 
-    pub fn last_position(&self, session: &str, agent: Option<&str>) -> Result<i64> {
-        let last = "SELECT max(position) FROM entries
-                    WHERE kind = 'message' AND session_id = (SELECT id FROM sessions WHERE key = ?) AND agent IS ?";
+    /// The mark of a payload's text that no record has taken over yet.
+    pub fn provisional_mark(&self, session: &SessionId, digest: Digest) -> Result<Option<Mark>> {
+        let first = format!("{MARKS} AND provisional = 1 ORDER BY record LIMIT 1");
+        self.row(&first, (session, digest), mark_row)
+    }
+
+    /// The `ordinal`th of the transcript's records in which the session said this.
+    pub fn nth_record(
+        &self,
+        session: &SessionId,
+        digest: Digest,
+        ordinal: usize,
+    ) -> Result<Option<RecordKey>> {
+        let nth = format!("{MARKS} AND provisional = 0 ORDER BY record LIMIT 1 OFFSET ?3");
+        self.value(&nth, (session, digest, sql::limit(ordinal)))
+    }
+
+    pub fn last_position(&self, session: &SessionId, agent: Option<&AgentId>) -> Result<i64> {
+        let last = "SELECT max(position) FROM entries WHERE kind = 'message'
+                    AND session_id = (SELECT id FROM sessions WHERE key = ?) AND agent IS ?";
         self.number(last, (session, agent))
     }
 
     /// Up to `count` messages on each side of a place, and any at the place itself, in order.
-    pub fn messages_around(&self, place: &Place, count: usize) -> Result<Vec<Id>> {
-        let side = |comparison: &str, order: &str, limit: usize| -> Result<Vec<Id>> {
+    pub fn messages_around(&self, place: &Place, count: usize) -> Result<Vec<EntryId>> {
+        let side = |comparison: &str, order: &str, limit: usize| -> Result<Vec<EntryId>> {
             let near = format!(
-                "SELECT id FROM entries WHERE kind = 'message' AND session_id = (SELECT id FROM sessions WHERE key = ?)
-                 AND agent IS ? AND position {comparison} ? ORDER BY position {order} LIMIT ?"
+                "SELECT id FROM entries WHERE kind = 'message'
+                 AND session_id = (SELECT id FROM sessions WHERE key = ?) AND agent IS ?
+                 AND position {comparison} ? ORDER BY position {order} LIMIT ?"
             );
-            self.column(
-                &near,
-                (
-                    &place.session,
-                    &place.agent,
-                    place.position,
-                    i64::try_from(limit).unwrap_or(-1),
-                ),
-            )
+            let limit = sql::limit(limit);
+            self.column(&near, (&place.session, &place.agent, place.position, limit))
         };
         let mut before = side("<", "DESC", count)?;
         before.reverse();
@@ -81,11 +112,11 @@ impl Store {
 impl Tx<'_> {
     pub fn save_message(
         &self,
-        id: Option<Id>,
-        project: Id,
+        id: Option<EntryId>,
+        project: ProjectId,
         message: &Message,
         changed_at: Millis,
-    ) -> Result<Id> {
+    ) -> Result<EntryId> {
         let content = Content {
             kind: Kind::Message,
             text: message.text.clone(),
@@ -94,19 +125,30 @@ impl Tx<'_> {
         self.save_entry(id, project, &content, &message.place, changed_at)
     }
 
-    pub fn mark(
-        &self,
-        session: &str,
-        saying: i64,
-        record: &str,
-        barred: Option<Barred>,
-    ) -> Result<()> {
-        let mark = "INSERT INTO marks VALUES ((SELECT id FROM sessions WHERE key = ?), ?, ?, ?) ON CONFLICT DO NOTHING";
-        self.run(mark, (session, saying, record, barred)).map(drop)
+    pub fn add_mark(&self, session: &SessionId, digest: Digest, mark: &Mark) -> Result<()> {
+        let add = "INSERT INTO marks VALUES ((SELECT id FROM sessions WHERE key = ?), ?, ?, ?, ?)
+                   ON CONFLICT DO NOTHING";
+        let is_provisional = mark.record.is_provisional();
+        self.run(
+            add,
+            (
+                session,
+                digest,
+                is_provisional,
+                &mark.record,
+                mark.withheld_by,
+            ),
+        )
     }
 
-    pub fn unmark(&self, session: &str, saying: i64, record: &str) -> Result<()> {
-        let unmark = "DELETE FROM marks WHERE session_id = (SELECT id FROM sessions WHERE key = ?) AND saying = ? AND record = ?";
-        self.run(unmark, (session, saying, record)).map(drop)
+    pub fn remove_mark(
+        &self,
+        session: &SessionId,
+        digest: Digest,
+        record: &RecordKey,
+    ) -> Result<()> {
+        let remove = "DELETE FROM marks WHERE session_id = (SELECT id FROM sessions WHERE key = ?)
+                      AND digest = ? AND provisional = ? AND record = ?";
+        self.run(remove, (session, digest, record.is_provisional(), record))
     }
 }

@@ -6,17 +6,16 @@ use anyhow::Result;
 use rusqlite::Row;
 
 use super::{Store, Tx};
-use crate::domain::Id;
+use crate::domain::ProjectId;
 use crate::project::{Project, base_name};
-
-/// The project of global notes.
-pub const GLOBAL: Id = 0;
 
 #[derive(Clone, Debug)]
 pub struct ProjectRow {
-    pub id: Id,
+    pub id: ProjectId,
     pub project: Project,
 }
+
+const PROJECTS: &str = "SELECT id, name, root, remote FROM projects WHERE id != 0";
 
 fn project_row(row: &Row) -> rusqlite::Result<ProjectRow> {
     Ok(ProjectRow {
@@ -32,130 +31,116 @@ fn project_row(row: &Row) -> rusqlite::Result<ProjectRow> {
 
 impl Store {
     pub fn projects(&self) -> Result<Vec<ProjectRow>> {
-        self.rows(
-            "SELECT id, name, root, remote FROM projects WHERE id != 0 ORDER BY name, id",
-            [],
-            project_row,
-        )
+        self.rows(&format!("{PROJECTS} ORDER BY name, id"), [], project_row)
     }
 
-    pub fn project_name(&self, id: Id) -> Result<Option<String>> {
-        self.value("SELECT name FROM projects WHERE id = ? AND id != 0", [id])
+    pub fn project(&self, id: ProjectId) -> Result<Option<Project>> {
+        let row = self.row(&format!("{PROJECTS} AND id = ?"), [id], project_row)?;
+        Ok(row.map(|row| row.project))
     }
 
-    fn aliased(&self, alias: &str) -> Result<Option<Id>> {
-        self.value(
-            "SELECT project_id FROM project_aliases WHERE alias = ?",
-            [alias],
-        )
+    fn aliased(&self, alias: &str) -> Result<Option<ProjectId>> {
+        let by_alias = "SELECT project_id FROM project_aliases WHERE alias = ?";
+        self.value(by_alias, [alias])
     }
 
-    pub fn find_project(&self, project: &Project) -> Result<Option<Id>> {
-        project
-            .aliases()
-            .iter()
-            .find_map(|alias| self.aliased(alias).transpose())
-            .transpose()
+    pub fn find_project(&self, project: &Project) -> Result<Option<ProjectId>> {
+        for alias in project.aliases() {
+            if let Some(id) = self.aliased(&alias)? {
+                return Ok(Some(id));
+            }
+        }
+        Ok(None)
     }
 
-    /// The project that someone in this folder means. Outside git, that is the nearest known one above.
-    pub fn project_around(&self, project: &Project) -> Result<Option<Id>> {
-        let found = self.find_project(project)?;
-        let Some(root) = project
-            .root
-            .as_deref()
-            .map(Path::new)
-            .filter(|root| found.is_none() && !root.join(".git").exists())
-        else {
-            return Ok(found);
+    /// The project that someone in this folder means. Outside git, that is the nearest known one
+    /// above.
+    pub fn project_around(&self, project: &Project) -> Result<Option<ProjectId>> {
+        if let Some(id) = self.find_project(project)? {
+            return Ok(Some(id));
+        }
+        let Some(root) = project.root.as_deref().map(Path::new) else {
+            return Ok(None);
         };
+        if root.join(".git").exists() {
+            return Ok(None);
+        }
         let home = crate::paths::home();
-        let mut above = root
-            .ancestors()
-            .skip(1)
-            .take_while(|folder| folder.parent().is_some() && Some(*folder) != home.as_deref());
-        above
-            .find_map(|folder| {
-                self.aliased(&format!("path:{}", folder.display()))
-                    .transpose()
-            })
-            .transpose()
+        for folder in root.ancestors().skip(1) {
+            if folder.parent().is_none() || Some(folder) == home.as_deref() {
+                break;
+            }
+            if let Some(id) = self.aliased(&format!("path:{}", folder.display()))? {
+                return Ok(Some(id));
+            }
+        }
+        Ok(None)
     }
 
-    /// The projects with this name, remote or folder name. Two repositories may share a name.
+    /// The projects with this name, or else with this remote or folder name. Two repositories may
+    /// share a name.
     pub fn projects_named(&self, name: &str) -> Result<Vec<ProjectRow>> {
-        let aliases: Vec<(String, Id)> =
-            self.rows("SELECT alias, project_id FROM project_aliases", [], |row| {
-                row.try_into()
-            })?;
-        let is_named = |alias: &str| {
-            alias
-                .split_once(':')
-                .is_some_and(|(_, alias)| alias == name || base_name(alias) == name)
-        };
-        let (exact, others): (Vec<_>, Vec<_>) = self
+        let (exact, mut others): (Vec<_>, Vec<_>) = self
             .projects()?
             .into_iter()
             .partition(|row| row.project.name.to_lowercase() == name.to_lowercase());
-        let by_alias = others.into_iter().filter(|row| {
-            aliases
-                .iter()
-                .any(|(alias, id)| *id == row.id && is_named(alias))
+        if !exact.is_empty() {
+            return Ok(exact);
+        }
+        let all = "SELECT alias, project_id FROM project_aliases";
+        let mut aliases: Vec<(String, ProjectId)> = self.rows(all, [], |row| row.try_into())?;
+        aliases.retain(|(alias, _)| {
+            alias
+                .split_once(':')
+                .is_some_and(|(_, alias)| alias == name || base_name(alias) == name)
         });
-        Ok(if exact.is_empty() {
-            by_alias.collect()
-        } else {
-            exact
-        })
+        others.retain(|row| aliases.iter().any(|(_, id)| *id == row.id));
+        Ok(others)
+    }
+
+    /// An import may have brought a project by name alone, before its folder was first seen.
+    fn project_known_by_name_alone(&self, name: &str) -> Result<Option<ProjectId>> {
+        let by_name = "SELECT max(id) FROM projects WHERE name = ? AND id != 0
+                       HAVING count(*) = 1 AND max(coalesce(root, remote)) IS NULL";
+        self.value(by_name, [name])
     }
 }
 
 impl Tx<'_> {
-    pub fn ensure_project(&self, project: &Project) -> Result<Id> {
-        // An import may have brought the project by name alone, before its folder was first seen.
-        let by_name = "SELECT max(id) FROM projects WHERE name = ? AND id != 0 HAVING count(*) = 1 AND max(coalesce(root, remote)) IS NULL";
-        let id = match self
-            .find_project(project)?
-            .map_or_else(|| self.value(by_name, [&project.name]), |id| Ok(Some(id)))?
-        {
-            Some(id) => id,
-            None => self.insert("INSERT INTO projects (name) VALUES (?)", [&project.name])?,
+    pub fn ensure_project(&self, project: &Project) -> Result<ProjectId> {
+        let id = if let Some(id) = self.find_project(project)? {
+            id
+        } else if let Some(id) = self.project_known_by_name_alone(&project.name)? {
+            id
+        } else {
+            ProjectId(self.insert("INSERT INTO projects (name) VALUES (?)", [&project.name])?)
         };
-        for alias in project.aliases() {
-            if self.run(
-                "INSERT INTO project_aliases VALUES (?, ?) ON CONFLICT DO NOTHING",
-                (alias, id),
-            )? > 0
-            {
-                let learn = "UPDATE projects SET root = coalesce(root, ?), remote = coalesce(?, remote) WHERE id = ?";
-                self.run(learn, (&project.root, &project.remote, id))?;
-            }
+        if self.alias_project(id, project)? {
+            let learn = "UPDATE projects SET root = coalesce(root, ?), remote = coalesce(?, remote)
+                         WHERE id = ?";
+            self.run(learn, (&project.root, &project.remote, id))?;
         }
         Ok(id)
     }
 
-    /// Makes another tool's name for a project mean this one from now on.
-    pub fn alias_project(&self, id: Id, other: &Project) -> Result<()> {
-        let add = |alias| {
-            self.run(
-                "INSERT INTO project_aliases VALUES (?, ?) ON CONFLICT DO NOTHING",
-                (alias, id),
-            )
-            .map(drop)
-        };
-        other.aliases().into_iter().try_for_each(add)
+    /// Makes the other's names mean this project from now on. Returns whether any is new.
+    pub fn alias_project(&self, id: ProjectId, other: &Project) -> Result<bool> {
+        let mut is_new = false;
+        for alias in other.aliases() {
+            let add = "INSERT INTO project_aliases VALUES (?, ?) ON CONFLICT DO NOTHING";
+            is_new |= self.changes(add, (alias, id))?;
+        }
+        Ok(is_new)
     }
 
     /// Two machines may have cloned one remote under different names. Both settle on the same one.
-    pub fn reconcile_project_name(&self, id: Id, other: &Project) -> Result<()> {
-        let own: String = self.project_name(id)?.unwrap_or_default();
-        let rank = |name: &str| {
-            (
-                other.remote.as_deref().map(base_name) != Some(&name.to_lowercase()),
-                name.to_string(),
-            )
+    pub fn reconcile_project_name(&self, id: ProjectId, other: &Project) -> Result<()> {
+        let Some(own) = self.project(id)? else {
+            return Ok(());
         };
-        if rank(&other.name) < rank(&own) {
+        let remote_name = other.remote.as_deref().map(base_name);
+        let rank = |name: &str| (remote_name != Some(&name.to_lowercase()), name.to_string());
+        if rank(&other.name) < rank(&own.name) {
             self.run(
                 "UPDATE projects SET name = ? WHERE id = ?",
                 (&other.name, id),

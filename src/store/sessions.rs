@@ -3,48 +3,74 @@
 use anyhow::Result;
 
 use super::{Store, Tx};
-use crate::domain::{Id, time::Millis};
+use crate::domain::time::Millis;
+use crate::domain::{ProjectId, SessionId};
 
 /// What told us a session's project, from the best source to the worst. A better one moves the
-/// session, so that the result does not depend on which came first.
-#[derive(Clone, Copy, Debug, PartialEq, PartialOrd)]
-pub enum Evidence {
-    OwnTranscript,
-    OtherTranscript,
-    Payload,
+/// session, so that the result does not depend on which came first. The numbers are stored.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum ProjectEvidence {
+    OwnTranscript = 0,
+    OtherTranscript = 1,
+    Payload = 2,
+}
+
+#[derive(Clone, Debug)]
+pub struct SessionRow {
+    pub id: SessionId,
+    /// A host's name, or that of the tool it was imported from.
+    pub host: String,
+    pub project: ProjectId,
 }
 
 impl Store {
-    pub fn session_project(&self, session: &str) -> Result<Option<Id>> {
-        self.value("SELECT project_id FROM sessions WHERE key = ?", [session])
-    }
-
-    /// The session with this id, or else those whose ids start with it.
-    pub fn sessions_like(&self, id: &str) -> Result<Vec<String>> {
-        let like = "SELECT key FROM sessions WHERE key >= ?1 AND key < ?1 || char(1114111) AND ?1 != '' ORDER BY key";
-        let found: Vec<String> = self.column(like, [id])?;
-        Ok(if found.first().is_some_and(|first| first == id) {
-            vec![id.into()]
-        } else {
-            found
+    pub fn session(&self, id: &SessionId) -> Result<Option<SessionRow>> {
+        let find = "SELECT host, project_id FROM sessions WHERE key = ?";
+        self.row(find, [id], |row| {
+            Ok(SessionRow {
+                id: id.clone(),
+                host: row.get(0)?,
+                project: row.get(1)?,
+            })
         })
     }
 
-    pub fn sessions_of(&self, project: Id) -> Result<Vec<String>> {
+    pub fn session_project(&self, session: &SessionId) -> Result<Option<ProjectId>> {
+        self.value("SELECT project_id FROM sessions WHERE key = ?", [session])
+    }
+
+    /// In the order of their ids.
+    pub fn session_ids(&self) -> Result<Vec<SessionId>> {
+        self.column("SELECT key FROM sessions ORDER BY key", [])
+    }
+
+    /// The session with this id, or else those whose ids start with it.
+    pub fn sessions_like(&self, id: &str) -> Result<Vec<SessionId>> {
+        let like = "SELECT key FROM sessions
+                    WHERE key >= ?1 AND key < ?1 || char(1114111) AND ?1 != '' ORDER BY key";
+        let mut found: Vec<SessionId> = self.column(like, [id])?;
+        if found.first().is_some_and(|first| first.as_str() == id) {
+            found.truncate(1);
+        }
+        Ok(found)
+    }
+
+    pub fn sessions_of(&self, project: ProjectId) -> Result<Vec<SessionId>> {
         self.column("SELECT key FROM sessions WHERE project_id = ?", [project])
     }
 
     /// When the session's first and last turns or memories began.
-    pub fn session_span(&self, session: &str) -> Result<(Millis, Millis)> {
-        let span = "WITH s AS (SELECT id FROM sessions WHERE key = ?)
-                    SELECT coalesce(min(at), 0), coalesce(max(at), 0) FROM (
-                        SELECT started_at AS at FROM turns WHERE session_id IN s UNION ALL SELECT at FROM sightings WHERE session_id IN s)";
-        Ok(self
-            .row(span, [session], |row| row.try_into())?
-            .unwrap_or_default())
+    pub fn session_span(&self, session: &SessionId) -> Result<(Millis, Millis)> {
+        let span = "
+            WITH s AS (SELECT id FROM sessions WHERE key = ?)
+            SELECT coalesce(min(at), 0), coalesce(max(at), 0) FROM (
+                SELECT started_at AS at FROM turns WHERE session_id IN s
+                UNION ALL SELECT at FROM sightings WHERE session_id IN s)";
+        let span = self.row(span, [session], |row| row.try_into())?;
+        Ok(span.unwrap_or((0, 0)))
     }
 
-    pub fn latest_session(&self, project: Id) -> Result<Option<String>> {
+    pub fn latest_session(&self, project: ProjectId) -> Result<Option<SessionId>> {
         let latest = "SELECT s.key FROM sessions s JOIN turns t ON t.session_id = s.id
                       WHERE s.project_id = ? ORDER BY t.started_at DESC LIMIT 1";
         self.value(latest, [project])
@@ -52,44 +78,33 @@ impl Store {
 }
 
 impl Tx<'_> {
-    /// Returns whether the session moved to another project, so that its turns must be derived again.
-    pub fn ensure_session(
-        &self,
-        key: &str,
-        host: &str,
-        project: Id,
-        evidence: Evidence,
-    ) -> Result<bool> {
+    /// Returns whether the session moved to another project, so that its turns must be derived
+    /// again.
+    pub fn ensure_session(&self, session: &SessionRow, evidence: ProjectEvidence) -> Result<bool> {
+        let SessionRow { id, host, project } = session;
         let evidence = evidence as i64;
-        let known: Option<(Id, Id, i64)> = self.row(
-            "SELECT id, project_id, evidence FROM sessions WHERE key = ?",
-            [key],
-            |row| row.try_into(),
-        )?;
-        match known {
-            None => {
-                let add =
-                    "INSERT INTO sessions (key, host, project_id, evidence) VALUES (?, ?, ?, ?)";
-                self.insert(add, (key, host, project, evidence))?;
-            }
-            Some((id, old_project, old_evidence)) if evidence < old_evidence => {
-                self.run(
-                    "UPDATE sessions SET host = ?, project_id = ?, evidence = ? WHERE id = ?",
-                    (host, project, evidence, id),
-                )?;
-                for kind in ["message", "summary"]
-                    .iter()
-                    .filter(|_| old_project != project)
-                {
-                    self.run(
-                        &format!("UPDATE entries SET project_id = ? WHERE session_id = ? AND kind = '{kind}'"),
-                        (project, id),
-                    )?;
-                }
-                return Ok(old_project != project);
-            }
-            Some(_) => {}
+        let find = "SELECT id, project_id, evidence FROM sessions WHERE key = ?";
+        let known: Option<(i64, ProjectId, i64)> = self.row(find, [id], |row| row.try_into())?;
+        let Some((row_id, old_project, old_evidence)) = known else {
+            let add = "INSERT INTO sessions (key, host, project_id, evidence) VALUES (?, ?, ?, ?)";
+            self.run(add, (id, host, project, evidence))?;
+            return Ok(false);
+        };
+        if evidence >= old_evidence {
+            return Ok(false);
         }
-        Ok(false)
+        let update = "UPDATE sessions SET host = ?, project_id = ?, evidence = ? WHERE id = ?";
+        self.run(update, (host, project, evidence, row_id))?;
+        if old_project == *project {
+            return Ok(false);
+        }
+        // One statement for each kind, since each has its own index.
+        for kind in ["message", "summary"] {
+            let move_entries = format!(
+                "UPDATE entries SET project_id = ? WHERE session_id = ? AND kind = '{kind}'"
+            );
+            self.run(&move_entries, (project, row_id))?;
+        }
+        Ok(true)
     }
 }

@@ -6,8 +6,11 @@ use rusqlite::{OptionalExtension, Params, Row, ToSql};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::{Barred, EventKind, JobKind, Moment, Store, Tx};
-use crate::domain::{Kind, Level, Outcome, Role, Tool};
+use super::{Store, Tx};
+use crate::domain::{
+    AgentId, Digest, EntryId, Kind, Level, MemoryType, Outcome, Producer, ProjectId, RecordKey,
+    Role, SessionId, StreamId, StreamKey, Tool, TurnKey,
+};
 
 impl Store {
     pub(super) fn row<T>(
@@ -64,28 +67,31 @@ impl Store {
         self.rows(sql, params, |row| row.get(0))
     }
 
-    pub fn meta(&self, key: &str) -> Result<Option<i64>> {
-        self.value("SELECT value FROM meta WHERE key = ?", [key])
+    /// Whether the query gives a row whose first column is true.
+    pub(super) fn holds(&self, sql: &str, params: impl Params) -> Result<bool> {
+        Ok(self.value(sql, params)?.unwrap_or(false))
     }
 }
 
 impl Tx<'_> {
-    /// Returns the number of rows changed.
-    pub(super) fn run(&self, sql: &str, params: impl Params) -> Result<usize> {
-        Ok(self.connection.prepare_cached(sql)?.execute(params)?)
+    pub(super) fn run(&self, sql: &str, params: impl Params) -> Result<()> {
+        self.connection.prepare_cached(sql)?.execute(params)?;
+        Ok(())
+    }
+
+    /// Runs a statement, and returns whether it changed any row.
+    pub(super) fn changes(&self, sql: &str, params: impl Params) -> Result<bool> {
+        Ok(self.connection.prepare_cached(sql)?.execute(params)? > 0)
     }
 
     pub(super) fn insert(&self, sql: &str, params: impl Params) -> Result<i64> {
         Ok(self.connection.prepare_cached(sql)?.insert(params)?)
     }
+}
 
-    pub fn set_meta(&self, key: &str, value: i64) -> Result<()> {
-        self.run(
-            "INSERT INTO meta VALUES (?1, ?2) ON CONFLICT DO UPDATE SET value = ?2",
-            (key, value),
-        )
-        .map(drop)
-    }
+/// For `LIMIT ?`, where a negative number means none.
+pub(super) fn limit(count: usize) -> i64 {
+    i64::try_from(count).unwrap_or(-1)
 }
 
 /// A value kept as JSON text. An empty list or object is kept as NULL.
@@ -118,19 +124,57 @@ pub fn json<T: DeserializeOwned + Default>(row: &Row, index: usize) -> rusqlite:
 
 macro_rules! stored_by_name {
     ($($name:ty),+) => {$(
+        impl rusqlite::ToSql for $name {
+            fn to_sql(&self, parameter: rusqlite::types::Assign) -> rusqlite::Result<()> {
+                self.as_str().to_sql(parameter)
+            }
+        }
+
+        impl rusqlite::types::FromSql for $name {
+            fn column_result(
+                value: rusqlite::types::ValueRef,
+            ) -> rusqlite::types::FromSqlResult<Self> {
+                let parsed: anyhow::Result<Self> = value.as_str()?.parse();
+                parsed.map_err(|error| rusqlite::types::FromSqlError::Other(error.into()))
+            }
+        }
+    )+};
+}
+pub(super) use stored_by_name;
+stored_by_name!(Kind, Role, Tool, Outcome, Level, Producer);
+
+macro_rules! stored_as_number {
+    ($($name:ty),+) => {$(
         impl ToSql for $name {
             fn to_sql(&self, parameter: Assign) -> rusqlite::Result<()> {
-                self.as_str().to_sql(parameter)
+                self.0.to_sql(parameter)
             }
         }
 
         impl FromSql for $name {
             fn column_result(value: ValueRef) -> FromSqlResult<Self> {
-                value.as_str()?.parse().map_err(|error: anyhow::Error| FromSqlError::Other(error.into()))
+                value.as_i64().map(Self)
             }
         }
     )+};
 }
-stored_by_name!(
-    Kind, Role, Tool, Outcome, Level, Barred, EventKind, JobKind, Moment
+stored_as_number!(EntryId, ProjectId, StreamId, Digest);
+
+macro_rules! stored_as_text {
+    ($($name:ty),+) => {$(
+        impl ToSql for $name {
+            fn to_sql(&self, parameter: Assign) -> rusqlite::Result<()> {
+                self.to_string().to_sql(parameter)
+            }
+        }
+
+        impl FromSql for $name {
+            fn column_result(value: ValueRef) -> FromSqlResult<Self> {
+                String::column_result(value).map(Self::from)
+            }
+        }
+    )+};
+}
+stored_as_text!(
+    SessionId, AgentId, StreamKey, TurnKey, RecordKey, MemoryType
 );

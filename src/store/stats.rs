@@ -5,10 +5,10 @@ use std::collections::BTreeMap;
 use anyhow::Result;
 use serde::Serialize;
 
-use super::{JobKind, Store};
-use crate::domain::Id;
+use super::Store;
+use super::jobs::JobKind;
+use crate::domain::{EntryId, Skipped};
 use crate::paths::with_suffix;
-use crate::transcript::Skipped;
 
 type Counts = BTreeMap<String, i64>;
 
@@ -43,17 +43,48 @@ pub struct Stats {
 
 #[derive(Debug, Serialize)]
 pub struct Used {
-    pub id: Id,
+    pub id: EntryId,
     pub title: Option<String>,
     pub usage_count: i64,
 }
 
+const MOST_USED: i64 = 5;
+
 impl Store {
     fn counts(&self, sql: &str) -> Result<Counts> {
-        Ok(self
-            .rows(sql, [], |row| row.try_into())?
-            .into_iter()
-            .collect())
+        let rows = self.rows(sql, [], |row| row.try_into())?;
+        Ok(rows.into_iter().collect())
+    }
+
+    fn counts_by_type(&self) -> Result<BTreeMap<String, Counts>> {
+        let typed = "SELECT kind, type, count(*) FROM entries
+                     WHERE type IS NOT NULL AND merged_into IS NULL GROUP BY 1, 2";
+        let mut by_kind: BTreeMap<String, Counts> = BTreeMap::new();
+        self.each(typed, [], |row| {
+            let (kind, memory_type, count) = row.try_into()?;
+            by_kind.entry(kind).or_default().insert(memory_type, count);
+            Ok(())
+        })?;
+        Ok(by_kind)
+    }
+
+    fn most_used(&self) -> Result<Vec<Used>> {
+        let most_used = "
+            SELECT e.id, e.title, count(*) FROM events v JOIN entries e ON e.id = v.entry_id
+            WHERE v.kind = 'use' AND e.kind != 'message'
+            GROUP BY e.id ORDER BY 3 DESC, max(v.at) DESC LIMIT ?";
+        self.rows(most_used, [MOST_USED], |row| {
+            Ok(Used {
+                id: row.get(0)?,
+                title: row.get(1)?,
+                usage_count: row.get(2)?,
+            })
+        })
+    }
+
+    fn bytes_on_disk(&self) -> u64 {
+        let files = ["", "-wal"].map(|suffix| std::fs::metadata(with_suffix(&self.path, suffix)));
+        files.into_iter().flatten().map(|file| file.len()).sum()
     }
 
     /// Only jobs of the `wanted` kinds count as pending.
@@ -64,23 +95,16 @@ impl Store {
             "SELECT kind, count(*) FROM entries WHERE merged_into IS NOT NULL GROUP BY kind",
         )?;
         let of_kind = |kind: &str| kinds.get(kind).unwrap_or(&0) - merged.get(kind).unwrap_or(&0);
-        let mut by_type: BTreeMap<String, Counts> = BTreeMap::new();
-        let typed = "SELECT kind, type, count(*) FROM entries WHERE type IS NOT NULL AND merged_into IS NULL GROUP BY 1, 2";
-        for (kind, class, count) in
-            self.rows(typed, [], |row| <(String, String, i64)>::try_from(row))?
-        {
-            by_type.entry(kind).or_default().insert(class, count);
-        }
-        let most_used = "SELECT e.id, e.title, count(*) FROM events v JOIN entries e ON e.id = v.entry_id
-                         WHERE v.kind = 'use' AND e.kind != 'message' GROUP BY e.id ORDER BY 3 DESC, max(v.at) DESC LIMIT 5";
         let repeats = count("SELECT count(*) - count(DISTINCT entry_id) FROM sightings")?;
         let copies = count("SELECT count(*) - count(DISTINCT record) FROM marks")?;
         let from_agents = count("SELECT count(*) FROM entries WHERE agent IS NOT NULL")?;
-        let size = |suffix| {
-            std::fs::metadata(with_suffix(&self.path, suffix)).map_or(0, |metadata| metadata.len())
-        };
+        let agent_share = from_agents as f64 / kinds.values().sum::<i64>().max(1) as f64;
+        let mut pending_jobs = 0;
+        for kind in wanted {
+            pending_jobs += self.pending_jobs(*kind)?;
+        }
         Ok(Stats {
-            projects: count("SELECT count(DISTINCT project_id) FROM entries WHERE project_id != 0")?,
+            projects: count("SELECT count(DISTINCT project_id) FROM entries WHERE project_id")?,
             sessions: count("SELECT count(DISTINCT session_id) FROM entries")?,
             agents: count("SELECT count(*) FROM agents")?,
             messages: of_kind("message"),
@@ -88,22 +112,28 @@ impl Store {
             observations: of_kind("observation"),
             summaries: of_kind("summary"),
             notes: of_kind("note"),
-            pending_jobs: wanted.iter().map(|kind| self.pending_jobs(*kind)).sum::<Result<_>>()?,
-            parked_jobs: self.parked_jobs()?.iter().map(|parked| parked.1).sum(),
+            pending_jobs,
+            parked_jobs: self.parked_jobs()?.iter().map(|(_, jobs, _)| jobs).sum(),
             vectors: count("SELECT count(*) FROM vectors")?,
-            db_bytes: size("") + size("-wal"),
-            agent_share: (from_agents as f64 * 1000.0 / kinds.values().sum::<i64>().max(1) as f64).round() / 1000.0,
+            db_bytes: self.bytes_on_disk(),
+            agent_share: (agent_share * 1000.0).round() / 1000.0,
             duplicates_stopped: repeats + copies + merged.values().sum::<i64>(),
             merged: merged.values().sum(),
-            by_type,
-            by_topic: self.counts("SELECT t.value, count(*) FROM entries e, json_each(e.topics) t WHERE merged_into IS NULL GROUP BY 1")?,
-            by_project: self.counts(
-                "SELECT iif(p.id = 0, '(global)', name), count(*) FROM entries JOIN projects p ON p.id = project_id GROUP BY 1",
+            by_type: self.counts_by_type()?,
+            by_topic: self.counts(
+                "SELECT t.value, count(*) FROM entries e, json_each(e.topics) t
+                 WHERE merged_into IS NULL GROUP BY 1",
             )?,
-            most_used: self.rows(most_used, [], |row| Ok(Used { id: row.get(0)?, title: row.get(1)?, usage_count: row.get(2)? }))?,
+            by_project: self.counts(
+                "SELECT iif(p.id = 0, '(global)', name), count(*)
+                 FROM entries JOIN projects p ON p.id = project_id GROUP BY 1",
+            )?,
+            most_used: self.most_used()?,
             injections: count("SELECT count(*) FROM injections WHERE moment != 'asked'")?,
             injected_tokens: count("SELECT sum(tokens) FROM injections WHERE moment != 'asked'")?,
-            injections_by_moment: self.counts("SELECT moment, count(*) FROM injections WHERE moment != 'asked' GROUP BY 1")?,
+            injections_by_moment: self.counts(
+                "SELECT moment, count(*) FROM injections WHERE moment != 'asked' GROUP BY 1",
+            )?,
             skipped_records: self.skipped_records()?,
         })
     }

@@ -1,105 +1,120 @@
 //! Turns, and what may be stored of each.
 
 use anyhow::Result;
-use rusqlite::{Row, params};
+use rusqlite::{Row, named_params};
 use serde::{Deserialize, Serialize};
 
 use super::{Store, Tx};
-use crate::domain::{Level, is_default, time::Millis};
+use crate::domain::time::Millis;
+use crate::domain::{AgentId, Level, Place, SessionId, TurnKey, is_default};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct TurnRow {
-    pub key: String,
-    pub session: String,
+    pub key: TurnKey,
+    pub session: SessionId,
     #[serde(default, skip_serializing_if = "is_default")]
-    pub agent: Option<String>,
+    pub agent: Option<AgentId>,
     #[serde(default, skip_serializing_if = "is_default")]
-    pub previous: Option<String>,
+    pub previous: Option<TurnKey>,
     pub level: Level,
+    /// Some of its dialogue is not stored, so it can be derived only from the transcript.
     #[serde(default, skip_serializing_if = "is_default")]
     pub textless: bool,
+    /// Nothing more of it may ever be stored.
     #[serde(skip)]
     pub sealed: bool,
-    pub claim: i64,
+    /// When the transcript that owns it was opened.
+    pub opened_at: Millis,
     pub started_at: Millis,
 }
 
 const TURNS: &str = "
-    SELECT t.key, s.key, t.agent, (SELECT key FROM turns WHERE id = t.previous_id), t.level, t.textless, t.sealed,
-           t.claim, t.started_at
+    SELECT t.key, s.key, t.agent, (SELECT key FROM turns WHERE id = t.previous_id), t.level,
+           t.textless, t.sealed, t.opened_at, t.started_at
     FROM turns t JOIN sessions s ON s.id = t.session_id";
 
 fn turn_row(row: &Row) -> rusqlite::Result<TurnRow> {
-    let (key, session, agent, previous, level, textless, sealed, claim, started_at) =
-        row.try_into()?;
     Ok(TurnRow {
-        key,
-        session,
-        agent,
-        previous,
-        level,
-        textless,
-        sealed,
-        claim,
-        started_at,
+        key: row.get(0)?,
+        session: row.get(1)?,
+        agent: row.get(2)?,
+        previous: row.get(3)?,
+        level: row.get(4)?,
+        textless: row.get(5)?,
+        sealed: row.get(6)?,
+        opened_at: row.get(7)?,
+        started_at: row.get(8)?,
     })
 }
 
 impl Store {
-    pub fn turn(&self, key: &str) -> Result<Option<TurnRow>> {
+    pub fn turn(&self, key: &TurnKey) -> Result<Option<TurnRow>> {
         self.row(&format!("{TURNS} WHERE t.key = ?"), [key], turn_row)
     }
 
-    pub fn turns_of(&self, session: &str) -> Result<Vec<TurnRow>> {
-        self.rows(
-            &format!("{TURNS} WHERE s.key = ? ORDER BY t.started_at, t.key"),
-            [session],
-            turn_row,
-        )
+    /// The turn that a place is in, if it is in one.
+    pub fn turn_of(&self, place: &Place) -> Result<Option<TurnRow>> {
+        match &place.turn {
+            Some(key) => self.turn(key),
+            None => Ok(None),
+        }
+    }
+
+    pub fn turns_of(&self, session: &SessionId) -> Result<Vec<TurnRow>> {
+        let of_session = format!("{TURNS} WHERE s.key = ? ORDER BY t.started_at, t.key");
+        self.rows(&of_session, [session], turn_row)
     }
 
     /// The main turn that was under way at this time.
-    pub fn turn_at(&self, session: &str, at: Millis) -> Result<Option<TurnRow>> {
+    pub fn turn_at(&self, session: &SessionId, at: Millis) -> Result<Option<TurnRow>> {
         let latest = format!(
-            "{TURNS} WHERE s.key = ? AND t.agent IS NULL AND t.started_at <= ? ORDER BY t.started_at DESC LIMIT 1"
+            "{TURNS} WHERE s.key = ? AND t.agent IS NULL AND t.started_at <= ?
+             ORDER BY t.started_at DESC LIMIT 1"
         );
         self.row(&latest, (session, at), turn_row)
     }
 
     /// The turns whose dialogue is all stored.
-    pub fn whole_turns(&self) -> Result<Vec<String>> {
+    pub fn whole_turns(&self) -> Result<Vec<TurnKey>> {
         self.column("SELECT key FROM turns WHERE NOT textless ORDER BY id", [])
     }
 }
 
 impl Tx<'_> {
     pub fn save_turn(&self, turn: &TurnRow) -> Result<()> {
-        let TurnRow {
-            key,
-            session,
-            agent,
-            previous,
-            level,
-            textless,
-            sealed,
-            claim,
-            started_at,
-        } = turn;
         let save = "
-            INSERT INTO turns (key, session_id, agent, previous_id, level, textless, sealed, claim, started_at)
-            VALUES (?1, (SELECT id FROM sessions WHERE key = ?2), ?3, (SELECT id FROM turns WHERE key = ?4), ?5, ?6, ?7, ?8, ?9)
-            ON CONFLICT DO UPDATE SET session_id = excluded.session_id, previous_id = excluded.previous_id,
-                level = ?5, textless = ?6, sealed = ?7, claim = ?8, started_at = ?9";
-        self.run(
-            save,
-            params![
-                key, session, agent, previous, level, textless, sealed, claim, started_at
-            ],
-        )
-        .map(drop)
+            INSERT INTO turns (key, session_id, agent, previous_id, level, textless, sealed,
+                               opened_at, started_at)
+            VALUES (:key, (SELECT id FROM sessions WHERE key = :session), :agent,
+                    (SELECT id FROM turns WHERE key = :previous), :level, :textless, :sealed,
+                    :opened_at, :started_at)
+            ON CONFLICT DO UPDATE SET session_id = excluded.session_id,
+                previous_id = excluded.previous_id, level = :level, textless = :textless,
+                sealed = :sealed, opened_at = :opened_at, started_at = :started_at";
+        let values = named_params! {
+            ":key": turn.key,
+            ":session": turn.session,
+            ":agent": turn.agent,
+            ":previous": turn.previous,
+            ":level": turn.level,
+            ":textless": turn.textless,
+            ":sealed": turn.sealed,
+            ":opened_at": turn.opened_at,
+            ":started_at": turn.started_at,
+        };
+        self.run(save, values)
     }
 
-    pub fn delete_turn(&self, key: &str) -> Result<()> {
-        self.run("DELETE FROM turns WHERE key = ?", [key]).map(drop)
+    /// Closes a turn whose dialogue is being removed, so that nothing brings it back, and nothing
+    /// is derived from what is left.
+    pub fn seal_turn(&self, key: &TurnKey) -> Result<()> {
+        self.run(
+            "UPDATE turns SET sealed = 1, textless = 1 WHERE key = ?",
+            [key],
+        )
+    }
+
+    pub fn delete_turn(&self, key: &TurnKey) -> Result<()> {
+        self.run("DELETE FROM turns WHERE key = ?", [key])
     }
 }

@@ -6,15 +6,18 @@ use aho_corasick::{AhoCorasick, MatchKind};
 fn significant(text: &str, mut visit: impl FnMut(usize, char)) {
     let mut at_line_start = true;
     for (offset, c) in text.char_indices() {
-        let is_dressing =
+        let is_ignored =
             c.is_whitespace() || "*`_.,;:!?…。，、".contains(c) || (at_line_start && c == '>');
-        at_line_start = c == '\n' || (at_line_start && is_dressing);
-        if !is_dressing {
-            c.to_lowercase().for_each(|lower| visit(offset, lower));
+        at_line_start = c == '\n' || (at_line_start && is_ignored);
+        if !is_ignored {
+            for lower in c.to_lowercase() {
+                visit(offset, lower);
+            }
         }
     }
 }
 
+/// The text in lower case, without spacing, emphasis, quote marks or sentence punctuation.
 pub fn skeleton(text: &str) -> String {
     let mut skeleton = String::with_capacity(text.len());
     significant(text, |_, c| skeleton.push(c));
@@ -29,11 +32,10 @@ impl Cutter {
             .into_iter()
             .map(skeleton)
             .filter(|skeleton| !skeleton.is_empty());
-        Ok(Self(
-            AhoCorasick::builder()
-                .match_kind(MatchKind::LeftmostLongest)
-                .build(skeletons)?,
-        ))
+        let automaton = AhoCorasick::builder()
+            .match_kind(MatchKind::LeftmostLongest)
+            .build(skeletons)?;
+        Ok(Self(automaton))
     }
 
     pub fn finds(&self, text: &str) -> bool {
@@ -45,23 +47,22 @@ impl Cutter {
         if !self.finds(text) {
             return None;
         }
-        let (mut skeleton, mut offsets) = (String::new(), Vec::new());
+        let mut skeleton = String::new();
+        let mut offsets = Vec::new();
         significant(text, |offset, c| {
             skeleton.push(c);
             offsets.resize(skeleton.len(), offset);
         });
-        let (mut rest, mut copied) = (String::new(), 0);
+        let mut rest = String::new();
+        let mut copied = 0;
         for found in self.0.find_iter(&skeleton) {
-            let start = text[..offsets[found.start()]]
-                .trim_end_matches(['*', '`'])
-                .len()
-                .max(copied);
+            let before = &text[..offsets[found.start()]];
             let after = &text[text.ceil_char_boundary(offsets[found.end() - 1] + 1)..];
-            rest.extend([&text[copied..start], marker]);
-            copied = text.len()
-                - after
-                    .trim_start_matches(['*', '`', '.', '!', '?', '。'])
-                    .len();
+            // The span's emphasis and closing punctuation go with it.
+            let before = before.trim_end_matches(['*', '`']);
+            let after = after.trim_start_matches(['*', '`', '.', '!', '?', '。']);
+            rest.extend([&text[copied..before.len().max(copied)], marker]);
+            copied = text.len() - after.len();
         }
         Some(rest + &text[copied..])
     }

@@ -1,4 +1,5 @@
-//! The identity of a text. Stored hashes depend on every detail here, so a change needs a migration.
+//! The identity of a text. Stored hashes depend on every detail here, so a change needs a
+//! migration.
 
 use sha2::{Digest, Sha256};
 use unicode_normalization::UnicodeNormalization;
@@ -30,61 +31,78 @@ pub fn content(text: &str) -> String {
 
 /// A key for something that has no id of its own.
 pub fn key(parts: &[&str]) -> String {
-    hex(&sha256(&parts.iter().map(|part| part.as_bytes()).collect::<Vec<_>>())[..16])
+    const KEY_BYTES: usize = 16;
+    let parts: Vec<&[u8]> = parts.iter().map(|part| part.as_bytes()).collect();
+    hex(&sha256(&parts)[..KEY_BYTES])
 }
 
 /// A digest that fits an SQL integer, for comparisons within one session or file.
 pub fn short(parts: &[&[u8]]) -> i64 {
     // 48 bits, so that it survives JSON tools that read numbers as doubles.
-    sha256(parts)[..6]
+    const SHORT_BYTES: usize = 6;
+    sha256(parts)[..SHORT_BYTES]
         .iter()
         .fold(0, |value, byte| value << 8 | i64::from(*byte))
 }
 
 /// Drops case, spacing, emphasis, code ticks and sentence punctuation. Keeps digits and operators.
 pub fn normalise(text: &str) -> String {
-    let mut lower = String::with_capacity(text.len());
-    for word in text.replace('`', "").split_inclusive(char::is_whitespace) {
-        match word {
-            _ if is_short_flag(without_closing_punctuation(word.trim_end())) => {
-                lower.push_str(word)
-            }
-            _ if word.is_ascii() => lower.extend(word.chars().map(|c| c.to_ascii_lowercase())),
-            _ => lower.extend(
-                word.nfc()
-                    .flat_map(char::to_lowercase)
-                    .map(plain_punctuation),
-            ),
-        }
-    }
+    let lower = fold_case(&text.replace('`', ""));
     let mut tokens: Vec<&str> = lower
         .lines()
-        .map(|line| line.trim_start())
-        .map(|line| {
-            ["- ", "* ", "• "]
-                .iter()
-                .find_map(|bullet| line.strip_prefix(bullet))
-                .unwrap_or(line)
-        })
+        .map(without_bullet)
         .flat_map(str::split_whitespace)
         .map(without_closing_punctuation)
         .collect();
     drop_emphasis(&mut tokens);
 
-    let binds = |c: char| is_cjk(c) || "<>=+()".contains(c);
     let mut normal = String::with_capacity(lower.len());
     for token in tokens.into_iter().filter(|token| !token.is_empty()) {
-        if !normal.is_empty() && !normal.ends_with(binds) && !token.starts_with(binds) {
+        if !normal.is_empty()
+            && !normal.ends_with(needs_no_space)
+            && !token.starts_with(needs_no_space)
+        {
             normal.push(' ');
         }
         for c in token.chars() {
-            let pause = ",.!?:;*".contains(c) && normal.ends_with(is_cjk);
-            if !pause {
+            let is_pause = ",.!?:;*".contains(c) && normal.ends_with(is_cjk);
+            if !is_pause {
                 normal.push(c);
             }
         }
     }
     normal
+}
+
+fn fold_case(text: &str) -> String {
+    let mut lower = String::with_capacity(text.len());
+    for word in text.split_inclusive(char::is_whitespace) {
+        if is_short_flag(without_closing_punctuation(word.trim_end())) {
+            lower.push_str(word);
+        } else if word.is_ascii() {
+            lower.extend(word.chars().map(|c| c.to_ascii_lowercase()));
+        } else {
+            lower.extend(
+                word.nfc()
+                    .flat_map(char::to_lowercase)
+                    .map(plain_punctuation),
+            );
+        }
+    }
+    lower
+}
+
+fn without_bullet(line: &str) -> &str {
+    let line = line.trim_start();
+    ["- ", "* ", "• "]
+        .iter()
+        .find_map(|bullet| line.strip_prefix(bullet))
+        .unwrap_or(line)
+}
+
+/// Spacing around these means nothing: `x > 5` is `x>5`.
+fn needs_no_space(c: char) -> bool {
+    is_cjk(c) || "<>=+()".contains(c)
 }
 
 /// Here case matters: `git branch -d` is not `git branch -D`.
@@ -123,7 +141,9 @@ fn drop_emphasis(tokens: &mut [&str]) {
             if token.starts_with(mark) && !inner.starts_with(['.', '/']) {
                 opener = Some(index);
             }
-            if let Some(start) = opener.take_if(|_| token.ends_with(mark)) {
+            if token.ends_with(mark)
+                && let Some(start) = opener.take()
+            {
                 tokens[start] = tokens[start].trim_start_matches(mark);
                 tokens[index] = without_closing_punctuation(tokens[index].trim_end_matches(mark));
             }

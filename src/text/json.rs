@@ -3,6 +3,8 @@
 use std::borrow::Cow;
 
 pub const MAX_DEPTH: usize = 128;
+/// The length of `\uXXXX`.
+const ESCAPE: usize = 6;
 
 /// Follows the nesting of JSON that arrives in pieces.
 #[derive(Default)]
@@ -35,28 +37,30 @@ impl Nesting {
 /// Replaces each escaped half of a surrogate pair that stands alone, which JavaScript writes when
 /// it cuts a string through an emoji.
 pub fn repair_surrogates(json: &str) -> Cow<'_, str> {
-    let unit = |at: usize| {
-        let digits = json.get(at..at + 6)?.strip_prefix("\\u")?;
-        u16::from_str_radix(digits, 16).ok()
-    };
+    let bytes = json.as_bytes();
     let mut repaired = Cow::Borrowed(json);
     let mut at = 0;
-    while let Some(found) = json
-        .as_bytes()
-        .get(at..)
-        .and_then(|rest| memchr::memchr(b'\\', rest))
+    while let Some(rest) = bytes.get(at..)
+        && let Some(found) = memchr::memchr(b'\\', rest)
     {
         at += found;
-        match (unit(at), unit(at + 6)) {
-            (Some(0xD800..=0xDBFF), Some(0xDC00..=0xDFFF)) => at += 12,
+        match (escaped_unit(json, at), escaped_unit(json, at + ESCAPE)) {
+            (Some(0xD800..=0xDBFF), Some(0xDC00..=0xDFFF)) => at += 2 * ESCAPE,
             (Some(0xD800..=0xDFFF), _) => {
-                repaired.to_mut().replace_range(at..at + 6, "\\uFFFD");
-                at += 6;
+                repaired.to_mut().replace_range(at..at + ESCAPE, "\\uFFFD");
+                at += ESCAPE;
             }
+            // Skips the escaped character, which may be another backslash.
             _ => at += 2,
         }
     }
     repaired
+}
+
+/// The UTF-16 code unit whose escape starts at `at`.
+fn escaped_unit(json: &str, at: usize) -> Option<u16> {
+    let digits = json.get(at..at + ESCAPE)?.strip_prefix("\\u")?;
+    u16::from_str_radix(digits, 16).ok()
 }
 
 /// Escapes the characters that JSON allows but a terminal would act on.
@@ -64,22 +68,17 @@ pub fn printable(json: &str) -> Cow<'_, str> {
     if !json.contains(super::is_unsafe) {
         return Cow::Borrowed(json);
     }
-    let escaped = |c: char| {
-        c.encode_utf16(&mut [0; 2])
-            .iter()
-            .map(|unit| format!("\\u{unit:04x}"))
-            .collect()
-    };
-    json.chars()
-        .map(|c| {
-            if super::is_unsafe(c) {
-                escaped(c)
-            } else {
-                c.to_string()
+    let mut escaped = String::with_capacity(json.len());
+    for c in json.chars() {
+        if super::is_unsafe(c) {
+            for unit in c.encode_utf16(&mut [0; 2]) {
+                escaped.push_str(&format!("\\u{unit:04x}"));
             }
-        })
-        .collect::<String>()
-        .into()
+        } else {
+            escaped.push(c);
+        }
+    }
+    Cow::Owned(escaped)
 }
 
 #[cfg(test)]

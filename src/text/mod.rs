@@ -11,14 +11,21 @@ use std::ops::Range;
 
 use anyhow::{Result, bail};
 
+/// [`clip`] cuts through a word this long rather than drop it.
+const MAX_WORD_BYTES: usize = 24;
+/// How far a tag's `>` may be from its name.
+const MAX_ATTRIBUTE_BYTES: usize = 300;
+/// The unit of [`token_cost`].
+const SIXTHS: usize = 6;
+
 /// The first `limit` characters.
 pub fn head(text: &str, limit: usize) -> &str {
     if text.len() <= limit {
-        text
-    } else {
-        text.char_indices()
-            .nth(limit)
-            .map_or(text, |(end, _)| &text[..end])
+        return text;
+    }
+    match text.char_indices().nth(limit) {
+        Some((end, _)) => &text[..end],
+        None => text,
     }
 }
 
@@ -33,11 +40,13 @@ pub fn clip(text: &str, limit: usize) -> String {
     if head(text, limit).len() == text.len() {
         return text.to_string();
     }
-    let kept = head(text, limit.saturating_sub(1));
-    let at_word = kept
-        .rfind(char::is_whitespace)
-        .filter(|end| kept.len() - end < 24 && *end > 0);
-    let kept = &kept[..at_word.unwrap_or(kept.len())];
+    let mut kept = head(text, limit.saturating_sub(1));
+    if let Some(end) = kept.rfind(char::is_whitespace)
+        && end > 0
+        && kept.len() - end < MAX_WORD_BYTES
+    {
+        kept = &kept[..end];
+    }
     format!("{}…", kept.trim_end_matches([' ', '\n', ',', ';', ':']))
 }
 
@@ -67,7 +76,8 @@ fn is_unsafe(c: char) -> bool {
     (c.is_control() && c != '\n' && c != '\t') || reorders || invisible_tag
 }
 
-/// Drops escape sequences, control characters and direction overrides, which could drive a terminal.
+/// Drops escape sequences, control characters and direction overrides, which could drive a
+/// terminal.
 pub fn sanitise(text: &str) -> Cow<'_, str> {
     if !text.contains(is_unsafe) {
         return Cow::Borrowed(text);
@@ -87,20 +97,46 @@ pub fn sanitise(text: &str) -> Cow<'_, str> {
 
 /// Reads a text file as editors save it: UTF-8 or UTF-16, with or without a byte-order mark.
 pub fn decode(bytes: &[u8]) -> Result<Cow<'_, str>> {
-    let utf16 = |rest: &[u8], unit: fn([u8; 2]) -> u16| {
-        let units: Vec<u16> = rest
-            .chunks_exact(2)
-            .map(|pair| unit([pair[0], pair[1]]))
-            .collect();
-        Cow::Owned(String::from_utf16_lossy(&units))
-    };
-    Ok(match bytes {
-        [0xFF, 0xFE, rest @ ..] => utf16(rest, u16::from_le_bytes),
-        [0xFE, 0xFF, rest @ ..] => utf16(rest, u16::from_be_bytes),
+    match bytes {
+        [0xFF, 0xFE, rest @ ..] => Ok(decode_utf16(rest, u16::from_le_bytes).into()),
+        [0xFE, 0xFF, rest @ ..] => Ok(decode_utf16(rest, u16::from_be_bytes).into()),
         _ if bytes.iter().take(4).any(|byte| *byte == 0) => {
             bail!("it is not text; save it as UTF-8")
         }
-        [0xEF, 0xBB, 0xBF, rest @ ..] | rest => String::from_utf8_lossy(rest),
+        [0xEF, 0xBB, 0xBF, rest @ ..] | rest => Ok(String::from_utf8_lossy(rest)),
+    }
+}
+
+fn decode_utf16(bytes: &[u8], unit: fn([u8; 2]) -> u16) -> String {
+    let units: Vec<u16> = bytes
+        .chunks_exact(2)
+        .map(|pair| unit([pair[0], pair[1]]))
+        .collect();
+    String::from_utf16_lossy(&units)
+}
+
+struct Tag {
+    end: usize,
+    is_closing: bool,
+}
+
+/// The tag whose `<` is at `start`, if it has this name.
+fn tag_at(bytes: &[u8], start: usize, name: &str) -> Option<Tag> {
+    let is_closing = bytes.get(start + 1) == Some(&b'/');
+    let name_start = start + 1 + usize::from(is_closing);
+    let name_end = name_start + name.len();
+    let rest = bytes.get(name_end..)?;
+    let has_name = bytes[name_start..name_end].eq_ignore_ascii_case(name.as_bytes());
+    if !has_name || !matches!(rest.first()?, b'>' | b' ') {
+        return None;
+    }
+    let attributes = rest
+        .iter()
+        .take(MAX_ATTRIBUTE_BYTES)
+        .position(|byte| *byte == b'>')?;
+    Some(Tag {
+        end: name_end + attributes + 1,
+        is_closing,
     })
 }
 
@@ -108,40 +144,36 @@ pub fn decode(bytes: &[u8]) -> Result<Cow<'_, str>> {
 /// if `unclosed` says so, and is otherwise left alone.
 pub fn replace_elements<'a>(text: &'a str, tag: &str, with: &str, unclosed: bool) -> Cow<'a, str> {
     let bytes = text.as_bytes();
-    // The end of the tag that starts at `start`, and whether it closes an element.
-    let tag_at = |start: usize| {
-        let closing = bytes.get(start + 1) == Some(&b'/');
-        let name = start + 1 + usize::from(closing);
-        let rest = bytes.get(name + tag.len()..)?;
-        let named = bytes[name..name + tag.len()].eq_ignore_ascii_case(tag.as_bytes());
-        if !named || !matches!(rest.first()?, b'>' | b' ') {
-            return None;
-        }
-        Some((
-            name + tag.len() + rest.iter().take(300).position(|byte| *byte == b'>')? + 1,
-            closing,
-        ))
-    };
     // A tag in code ticks, with nothing to close it, is only being talked about.
     let is_ever_closed = std::cell::LazyCell::new(|| {
-        memchr::memchr_iter(b'<', bytes).any(|start| tag_at(start).is_some_and(|tag| tag.1))
+        memchr::memchr_iter(b'<', bytes)
+            .any(|start| tag_at(bytes, start, tag).is_some_and(|found| found.is_closing))
     });
     let is_mention = |start: usize, end: usize| {
         text[..start].ends_with('`') && text[end..].starts_with('`') && !*is_ever_closed
     };
-    let (mut kept, mut copied, mut opened, mut depth) = (String::new(), 0, 0, 0usize);
+    let mut kept = String::new();
+    let mut copied = 0;
+    let mut opened = 0;
+    let mut depth = 0usize;
     for start in memchr::memchr_iter(b'<', bytes) {
-        match tag_at(start).filter(|(end, _)| start >= copied && !is_mention(start, *end)) {
-            Some((_, false)) => {
-                opened = if depth == 0 { start } else { opened };
-                depth += 1;
+        let Some(found) = tag_at(bytes, start, tag) else {
+            continue;
+        };
+        if start < copied || is_mention(start, found.end) {
+            continue;
+        }
+        if !found.is_closing {
+            if depth == 0 {
+                opened = start;
             }
-            Some((end, true)) if depth == 1 => {
-                kept.extend([&text[copied..opened], with]);
-                (copied, depth) = (end, 0);
-            }
-            Some((_, true)) => depth = depth.saturating_sub(1),
-            None => {}
+            depth += 1;
+        } else if depth == 1 {
+            kept.extend([&text[copied..opened], with]);
+            copied = found.end;
+            depth = 0;
+        } else {
+            depth = depth.saturating_sub(1);
         }
     }
     if depth > 0 && unclosed {
@@ -160,26 +192,33 @@ fn token_cost(c: char) -> usize {
     match c {
         c if c.is_ascii_alphabetic() || c == ' ' => 2,
         c if c.is_ascii() => 4,
-        c => [6, 10, 18][c.len_utf8() - 2],
+        c if c.len_utf8() == 2 => 6,
+        c if c.len_utf8() == 3 => 10,
+        _ => 18,
     }
 }
 
 pub fn tokens(text: &str) -> usize {
-    text.chars().map(token_cost).sum::<usize>().div_ceil(6)
+    text.chars().map(token_cost).sum::<usize>().div_ceil(SIXTHS)
 }
 
 /// The text, clipped if it would take more than `limit` tokens.
 pub fn within_tokens(text: &str, limit: usize) -> String {
-    if tokens(head(text, limit.saturating_mul(3).saturating_add(1))) <= limit {
+    // No character costs less than a third of a token, so a longer text need not be read.
+    let start = head(text, limit.saturating_mul(3).saturating_add(1));
+    if tokens(start) <= limit {
         return text.into();
     }
-    let mut left = (limit * 6).saturating_sub(token_cost('…'));
-    let fitting = text.chars().take_while(|c| {
-        left.checked_sub(token_cost(*c))
-            .map(|rest| left = rest)
-            .is_some()
-    });
-    clip(text, fitting.count())
+    let mut left = (limit * SIXTHS).saturating_sub(token_cost('…'));
+    let mut fitting = 0;
+    for cost in text.chars().map(token_cost) {
+        if cost > left {
+            break;
+        }
+        left -= cost;
+        fitting += 1;
+    }
+    clip(text, fitting)
 }
 
 #[cfg(test)]

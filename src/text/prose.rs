@@ -45,57 +45,41 @@ pub fn blocks(text: &str) -> Vec<Block<'_>> {
 
 /// As [`blocks`], but a sentence that was wrapped over several lines stays in one block.
 pub fn unwrapped_blocks(text: &str) -> Vec<Block<'_>> {
-    const MIN_WRAPPED: usize = 60;
     let mut joined = blocks(text);
+    // `dedup_by` drops `next` on `true`, which merges in place.
     joined.dedup_by(|next, last| {
-        let (above, below) = (
-            super::range_in(text, last.text),
-            super::range_in(text, next.text),
-        );
-        let goes_on = matches!(last.shape, Shape::Paragraph | Shape::Item(_))
-            && last.text.len() >= MIN_WRAPPED
-            && !last.text.trim_end_matches(['*', ')', '"']).ends_with(['.', '!', '?', ':'])
-            && next.shape == Shape::Paragraph
-            // A block that has wrapped once may go on with a capital.
-            && (next.text.starts_with(char::is_lowercase) || last.text.rfind('\n').is_some())
-            && text[above.end..below.start].matches('\n').count() == 1;
-        if goes_on {
+        let above = super::range_in(text, last.text);
+        let below = super::range_in(text, next.text);
+        let is_wrapped =
+            continues(last, next) && text[above.end..below.start].matches('\n').count() == 1;
+        if is_wrapped {
             last.text = &text[above.start..below.end];
         }
-        goes_on
+        is_wrapped
     });
     joined
 }
 
+/// Whether `next` reads as the rest of a sentence that `last` leaves open.
+fn continues(last: &Block, next: &Block) -> bool {
+    const MIN_WRAPPED: usize = 60;
+    matches!(last.shape, Shape::Paragraph | Shape::Item(_))
+&& last.text.len() >= MIN_WRAPPED
+&& !last.text.trim_end_matches(['*', ')', '"']).ends_with(['.', '!', '?', ':'])
+&& next.shape == Shape::Paragraph
+// A block that has wrapped once may go on with a capital.
+&& (next.text.starts_with(char::is_lowercase) || last.text.rfind('\n').is_some())
+}
+
 fn block(line: &str) -> Block<'_> {
     let text = line.trim();
-    let numbered = text.trim_start_matches(|c: char| c.is_ascii_digit());
-    let item = ["- ", "* ", "• ", "+ "]
-        .iter()
-        .find_map(|bullet| text.strip_prefix(bullet))
-        .or_else(|| {
-            numbered
-                .strip_prefix(". ")
-                .or(numbered.strip_prefix(") "))
-                .filter(|_| numbered.len() < text.len())
-        });
-    let all_bold = text
-        .strip_prefix("**")
-        .and_then(|rest| rest.trim_end_matches(':').strip_suffix("**"));
-    let is_label = |inner: &str| {
-        !inner.contains("**") && !inner.ends_with(['.', '!', '?']) && inner.len() < 80
-    };
-
     let (shape, text) = if text.starts_with(['|', '>']) || !text.contains(char::is_alphanumeric) {
         (Shape::Other, text)
-    } else if let Some(title) = text
-        .strip_prefix('#')
-        .and_then(|rest| rest.trim_start_matches('#').strip_prefix(' '))
-    {
+    } else if let Some(title) = heading_text(text) {
         (Shape::Heading, title)
-    } else if let Some(item) = item {
+    } else if let Some(item) = item_text(text) {
         (Shape::Item(line.len() - line.trim_start().len()), item)
-    } else if all_bold.is_some_and(is_label) {
+    } else if is_bold_label(text) {
         (Shape::Heading, text)
     } else {
         (Shape::Paragraph, text)
@@ -106,9 +90,46 @@ fn block(line: &str) -> Block<'_> {
     }
 }
 
+fn heading_text(line: &str) -> Option<&str> {
+    line.strip_prefix('#')?
+        .trim_start_matches('#')
+        .strip_prefix(' ')
+}
+
+/// What follows a list item's bullet or number.
+fn item_text(line: &str) -> Option<&str> {
+    let after_number = line.trim_start_matches(|c: char| c.is_ascii_digit());
+    let markers: &[&str] = if after_number.len() < line.len() {
+        &[". ", ") "]
+    } else {
+        &["- ", "* ", "• ", "+ "]
+    };
+    markers
+        .iter()
+        .find_map(|marker| after_number.strip_prefix(marker))
+}
+
+/// A short line all in bold, such as `**Next steps**`, serves as a heading.
+fn is_bold_label(line: &str) -> bool {
+    const MAX_LABEL: usize = 80;
+    if let Some(rest) = line.strip_prefix("**")
+        && let Some(label) = rest.trim_end_matches(':').strip_suffix("**")
+    {
+        return !label.contains("**")
+            && !label.ends_with(['.', '!', '?'])
+            && label.len() < MAX_LABEL;
+    }
+    false
+}
+
+/// A full stop after one of these ends no sentence. The lone dot stands for an ellipsis.
+const ABBREVIATIONS: [&str; 6] = ["e.g", "i.e", " vs", " etc", ".", " cf"];
+
 /// Splits a line into sentences, but not inside code or after an abbreviation.
 pub fn sentences(line: &str) -> Vec<&str> {
-    let (mut found, mut start, mut in_code) = (Vec::new(), 0, false);
+    let mut found = Vec::new();
+    let mut start = 0;
+    let mut in_code = false;
     for (index, c) in line.char_indices() {
         in_code ^= c == '`';
         let wide = matches!(c, '。' | '！' | '？');
@@ -116,7 +137,7 @@ pub fn sentences(line: &str) -> Vec<&str> {
             continue;
         }
         let rest = line[index + c.len_utf8()..].trim_start_matches(['*', '"', '”', ')']);
-        let goes_on = ["e.g", "i.e", " vs", " etc", ".", " cf"]
+        let goes_on = ABBREVIATIONS
             .iter()
             .any(|word| line[..index].ends_with(word));
         if wide || (rest.starts_with(' ') && !goes_on) {
@@ -133,7 +154,8 @@ pub fn sentences(line: &str) -> Vec<&str> {
 /// Without bold marks or link targets, for titles and summaries.
 pub fn plain(text: &str) -> String {
     let text = text.replace("**", "");
-    let (mut kept, mut rest) = (String::new(), text.as_str());
+    let mut kept = String::new();
+    let mut rest = text.as_str();
     while let Some((before, after)) = rest.split_once("](") {
         let (Some(open), Some(close)) = (before.rfind('['), after.find(')')) else {
             break;
@@ -166,7 +188,9 @@ impl Phrases {
                 spaced.push('\'');
             } else {
                 spaced.push(' ');
-                spaced.extend(c.is_alphanumeric().then_some(c));
+                if c.is_alphanumeric() {
+                    spaced.push(c);
+                }
             }
         }
         if !spaced.ends_with(' ') {
@@ -186,9 +210,8 @@ impl Phrases {
     /// The words after the first of `phrases` that occurs.
     pub fn after(&self, phrases: &[&str]) -> Option<Self> {
         phrases.iter().find_map(|phrase| {
-            Some(Self(
-                self.0[self.find(phrase)? + phrase.len()..].to_string(),
-            ))
+            let end = self.find(phrase)? + phrase.len();
+            Some(Self(self.0[end..].to_string()))
         })
     }
 
@@ -215,18 +238,15 @@ impl Phrases {
     }
 
     fn rest_after(&self, phrases: &[&str]) -> Option<&str> {
-        phrases.iter().find_map(|phrase| {
-            self.0[1..]
-                .strip_prefix(phrase)
-                .filter(|rest| rest.starts_with(' '))
-        })
+        strip_phrase(&self.0, phrases)
     }
 
     pub fn starts(&self, phrases: &[&str]) -> bool {
         self.rest_after(phrases).is_some()
     }
 
-    /// The words after whichever of `phrases` opens the text.
+    /// The words after the first of `phrases` that opens the text. So a phrase must be listed
+    /// before any shorter one that it starts with.
     pub fn following(&self, phrases: &[&str]) -> Option<Self> {
         self.rest_after(phrases).map(|rest| Self(rest.to_string()))
     }
@@ -234,15 +254,19 @@ impl Phrases {
     /// Without any run of `phrases` at the start.
     pub fn skipping(&self, phrases: &[&str]) -> Self {
         let mut rest = self.0.as_str();
-        while let Some(shorter) = phrases.iter().find_map(|phrase| {
-            rest[1..]
-                .strip_prefix(phrase)
-                .filter(|rest| rest.starts_with(' '))
-        }) {
+        while let Some(shorter) = strip_phrase(rest, phrases) {
             rest = shorter;
         }
         Self(rest.to_string())
     }
+}
+
+/// What follows the first of `phrases` that opens `spaced`, the text of a [`Phrases`].
+fn strip_phrase<'a>(spaced: &'a str, phrases: &[&str]) -> Option<&'a str> {
+    phrases
+        .iter()
+        .filter_map(|phrase| spaced[1..].strip_prefix(phrase))
+        .find(|rest| rest.starts_with(' '))
 }
 
 #[cfg(test)]

@@ -8,8 +8,9 @@ use rust_stemmers::{Algorithm, Stemmer};
 /// Scripts that are searched by character pairs, since spaces do not delimit their words.
 pub fn is_cjk(c: char) -> bool {
     matches!(c,
-        '\u{3040}'..='\u{30FA}' | '\u{30FC}'..='\u{30FF}' | '\u{3400}'..='\u{9FFF}' | '\u{AC00}'..='\u{D7AF}'
-        | '\u{F900}'..='\u{FAFF}' | '\u{FF66}'..='\u{FF9F}' | '\u{20000}'..='\u{3134F}')
+        '\u{3040}'..='\u{30FA}' | '\u{30FC}'..='\u{30FF}' | '\u{3400}'..='\u{9FFF}'
+        | '\u{AC00}'..='\u{D7AF}' | '\u{F900}'..='\u{FAFF}' | '\u{FF66}'..='\u{FF9F}'
+        | '\u{20000}'..='\u{3134F}')
 }
 
 /// Runs of letters and digits, as FTS5's tokenizer finds them.
@@ -21,7 +22,9 @@ pub fn words(text: &str) -> impl Iterator<Item = &str> {
 
 /// Splits wherever `at` says that two neighbouring characters, followed by a third, part.
 fn split_where(word: &str, at: impl Fn(char, char, Option<char>) -> bool) -> Vec<&str> {
-    let (mut parts, mut start, mut before) = (Vec::new(), 0, None);
+    let mut parts = Vec::new();
+    let mut start = 0;
+    let mut before = None;
     let mut chars = word.char_indices().peekable();
     while let Some((index, c)) = chars.next() {
         if before.is_some_and(|before| at(before, c, chars.peek().map(|next| next.1))) {
@@ -70,7 +73,9 @@ pub fn index_terms(text: &str) -> String {
             continue;
         }
         for run in script_runs(word) {
-            if let Some((last, _)) = run.char_indices().last().filter(|(_, c)| is_cjk(*c)) {
+            if let Some((last, c)) = run.char_indices().last()
+                && is_cjk(c)
+            {
                 // With the last character too, a prefix query finds any single one.
                 terms.extend(bigrams(run).chain([&run[last..]]));
                 continue;
@@ -85,23 +90,28 @@ pub fn index_terms(text: &str) -> String {
         }
     }
     for (name, word) in SYMBOLIC_NAMES {
-        let named = |(at, _): (usize, &str)| {
-            let mut before = text[..at].chars().rev();
-            before
-                .next()
-                .is_some_and(|c| name.starts_with(c.to_ascii_lowercase()))
-                && before.next().is_none_or(|c| !c.is_ascii_alphanumeric())
-        };
-        if text.match_indices(&name[1..]).any(named) {
+        if has_symbolic_name(text, name) {
             terms.push(word);
         }
     }
     terms.join(" ")
 }
 
+/// Whether `name`, a letter and then symbols, starts a word of the text, in either case.
+fn has_symbolic_name(text: &str, name: &str) -> bool {
+    text.match_indices(&name[1..]).any(|(at, _)| {
+        let mut before = text[..at].chars().rev();
+        let has_letter = before
+            .next()
+            .is_some_and(|c| name.starts_with(c.to_ascii_lowercase()));
+        has_letter && before.next().is_none_or(|c| !c.is_ascii_alphanumeric())
+    })
+}
+
 /// The stem of a lower-case word. The stemmer takes quadratic time, so a blob stays as it is.
 pub fn stem(word: &str) -> Cow<'_, str> {
-    if word.len() > 64 {
+    const MAX_STEMMED: usize = 64;
+    if word.len() > MAX_STEMMED {
         word.into()
     } else {
         Stemmer::create(Algorithm::English).stem(word)
@@ -112,17 +122,18 @@ pub fn stem(word: &str) -> Cow<'_, str> {
 #[rustfmt::skip]
 pub fn is_stop_word(word: &str) -> bool {
     matches!(word,
-        "a" | "about" | "after" | "again" | "all" | "also" | "am" | "an" | "and" | "any" | "are" | "as" | "at"
-        | "be" | "because" | "been" | "before" | "being" | "both" | "but" | "by" | "can" | "could" | "did" | "do"
-        | "does" | "doing" | "during" | "each" | "for" | "from" | "had" | "has" | "have" | "having" | "he" | "her"
-        | "here" | "hers" | "him" | "his" | "how" | "i" | "if" | "in" | "into" | "is" | "it" | "its" | "just"
-        | "me" | "might" | "more" | "most" | "my" | "no" | "nor" | "not" | "of" | "on" | "or" | "other" | "our"
-        | "ours" | "please" | "s" | "she" | "should" | "so" | "some" | "such" | "than" | "that" | "the" | "their"
-        | "theirs" | "them" | "then" | "there" | "these" | "they" | "this" | "those" | "to" | "too" | "us"
-        | "very" | "was" | "we" | "were" | "what" | "when" | "where" | "which" | "while" | "who" | "whom"
-        | "whose" | "why" | "will" | "with" | "would" | "you" | "your" | "yours"
-        | "i'm" | "i'd" | "i'll" | "i've" | "we're" | "we'll" | "we've" | "you're" | "let" | "don't" | "didn't"
-        | "doesn't" | "isn't" | "can't" | "won't")
+        "a" | "about" | "after" | "again" | "all" | "also" | "am" | "an" | "and" | "any" | "are"
+        | "as" | "at" | "be" | "because" | "been" | "before" | "being" | "both" | "but" | "by"
+        | "can" | "could" | "did" | "do" | "does" | "doing" | "during" | "each" | "for" | "from"
+        | "had" | "has" | "have" | "having" | "he" | "her" | "here" | "hers" | "him" | "his"
+        | "how" | "i" | "if" | "in" | "into" | "is" | "it" | "its" | "just" | "me" | "might"
+        | "more" | "most" | "my" | "no" | "nor" | "not" | "of" | "on" | "or" | "other" | "our"
+        | "ours" | "please" | "s" | "she" | "should" | "so" | "some" | "such" | "than" | "that"
+        | "the" | "their" | "theirs" | "them" | "then" | "there" | "these" | "they" | "this"
+        | "those" | "to" | "too" | "us" | "very" | "was" | "we" | "were" | "what" | "when"
+        | "where" | "which" | "while" | "who" | "whom" | "whose" | "why" | "will" | "with"
+        | "would" | "you" | "your" | "yours" | "i'm" | "i'd" | "i'll" | "i've" | "we're" | "we'll"
+        | "we've" | "you're" | "let" | "don't" | "didn't" | "doesn't" | "isn't" | "can't" | "won't")
 }
 
 #[cfg(test)]

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use crate::text::json::{Nesting, repair_surrogates};
 
 pub const MAX_RECORD: usize = 64 << 20;
+const READ_BUFFER: usize = 64 << 10;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Position {
@@ -34,7 +35,7 @@ pub struct Records<R> {
 impl<R: Read + Seek> Records<R> {
     pub fn new(mut input: R, from: Position) -> io::Result<Self> {
         input.seek(SeekFrom::Start(from.offset))?;
-        let input = BufReader::with_capacity(64 << 10, input);
+        let input = BufReader::with_capacity(READ_BUFFER, input);
         Ok(Self {
             input,
             settled: from,
@@ -80,7 +81,8 @@ impl<R: Read + Seek> Records<R> {
 
     /// Reads the rest of a record that was pretty-printed over many lines.
     fn read_pretty(&mut self) -> io::Result<bool> {
-        let (mut nesting, mut fed) = (Nesting::default(), 0);
+        let mut nesting = Nesting::default();
+        let mut fed = 0;
         loop {
             nesting.feed(&self.buffer[fed..]);
             fed = self.buffer.len();
@@ -112,7 +114,8 @@ impl<R: Read + Seek> Records<R> {
                 complete = self.read_pretty()?;
             }
             self.finished = !complete;
-            // Without its line break, a record counts only if it is whole; otherwise it is still being written.
+            // Without its line break, a record counts only if it is whole; otherwise it is still
+            // being written.
             if !complete && (self.overflowed || !is_whole(trim(&self.buffer))) {
                 break;
             }
@@ -155,5 +158,8 @@ pub fn parse_leniently<T>(
     }
     let lossy = String::from_utf8_lossy(bytes);
     let repaired = repair_surrogates(&lossy);
-    (repaired.as_bytes() != bytes).then(|| Some((parse(&repaired).ok()?, true)))?
+    if repaired.as_bytes() == bytes {
+        return None;
+    }
+    Some((parse(&repaired).ok()?, true))
 }

@@ -1,17 +1,24 @@
 //! Where parsers put what they find. It keeps the turns, and nothing passes it unredacted.
 
+use std::collections::VecDeque;
+
 use serde::{Deserialize, Serialize};
 
-use super::{Event, Header, State};
+use super::event::{Event, Header, clean_message, digest};
 use crate::config::Config;
-use crate::domain::{Action, Message, Outcome, Place, Role, Tool, ToolResult, WRAPPER, command};
+use crate::domain::time::{self, Millis};
+use crate::domain::{
+    Action, Message, Outcome, Place, RecordKey, Role, Tool, ToolResult, TurnKey, command,
+};
+use crate::project;
 use crate::redact::{redact, redact_clipped};
-use crate::text::{self, hash};
+use crate::text;
 
 /// A turn is derived anew whenever it grows, so an endless one is cut to keep hooks quick.
 const MAX_TURN_EVENTS: u32 = 1000;
 const MAX_PENDING: usize = 64;
 const MAX_TARGET: usize = 300;
+const MAX_COMMIT: usize = 100;
 
 /// What to look for in a call's result.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -23,38 +30,34 @@ pub enum Expected {
     Patch(usize),
 }
 
-pub struct Sink<'a> {
+/// What is remembered between records. It holds ids only, never what was said.
+#[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct State<P> {
+    pub turn: Option<TurnKey>,
+    pub prompt_id: Option<String>,
+    turn_events: u32,
+    last_at: Millis,
+    /// Calls whose result has not come yet.
+    pending: VecDeque<(RecordKey, Expected)>,
+    #[serde(flatten)]
+    pub parser: P,
+}
+
+pub struct Sink<'a, P> {
     pub header: &'a Header,
     config: &'a Config,
-    pub state: State,
+    pub state: State<P>,
     pub events: Vec<Event>,
-    pub line: i64,
+    pub(super) line: i64,
     /// The state and the number of events just before this record opened a turn.
-    pub before_turn: Option<(State, usize)>,
+    pub(super) before_turn: Option<(State<P>, usize)>,
     /// Decided once for each record, so that no record is split between two turns.
     turn_is_full: bool,
 }
 
-/// A message as it is stored, unless it is empty or excluded.
-pub fn clean_message(raw: &str, config: &Config) -> Option<String> {
-    if config.excludes_text(raw) {
-        return None;
-    }
-    let own = text::replace_elements(raw, WRAPPER, "", false);
-    Some(redact(own.trim())).filter(|text| !text.is_empty())
-}
-
-/// The second key of a message: who said which words, within a session.
-pub fn saying(agent: Option<&str>, role: Role, text: &str) -> i64 {
-    hash::short(&[
-        agent.unwrap_or_default().as_bytes(),
-        role.as_str().as_bytes(),
-        text.as_bytes(),
-    ])
-}
-
-impl<'a> Sink<'a> {
-    pub fn new(header: &'a Header, config: &'a Config, state: State) -> Self {
+impl<'a, P: Clone> Sink<'a, P> {
+    pub(super) fn new(header: &'a Header, config: &'a Config, state: State<P>) -> Self {
         Self {
             header,
             config,
@@ -66,51 +69,48 @@ impl<'a> Sink<'a> {
         }
     }
 
-    /// The place of the record being read. One without a time takes the last that was seen.
+    /// The place of the record being read. One without a time takes the last that was seen, and
+    /// one without a uuid is known by its time and `content`.
     pub fn place(&mut self, uuid: Option<String>, timestamp: Option<&str>, content: &str) -> Place {
         self.turn_is_full = self.state.turn_events >= MAX_TURN_EVENTS;
-        let at = timestamp.and_then(crate::domain::time::parse);
-        self.state.last_at = at.unwrap_or(if self.state.last_at == 0 {
-            self.header.opened_at
-        } else {
-            self.state.last_at
-        });
-        let made_up = || {
-            let when = at.map_or_else(
-                || format!("{}:{}", self.header.stream(), self.line),
-                |at| at.to_string(),
-            );
-            format!("@{}", hash::key(&[&when, &redact(content)]))
+        let at = timestamp.and_then(time::parse);
+        if let Some(at) = at {
+            self.state.last_at = at;
+        } else if self.state.last_at == 0 {
+            self.state.last_at = self.header.opened_at;
+        }
+        let record = match (&uuid, at) {
+            (Some(uuid), _) => RecordKey::from(uuid.as_str()),
+            (None, Some(at)) => RecordKey::synthetic(&[&at.to_string(), &redact(content)]),
+            (None, None) => {
+                let line = format!("{}:{}", self.header.stream(), self.line);
+                RecordKey::synthetic(&[&line, &redact(content)])
+            }
         };
         Place {
-            record: uuid.clone().unwrap_or_else(made_up),
+            record,
             at: self.state.last_at,
             session: Some(self.header.session.clone()),
             stream: Some(self.header.stream()),
             position: self.line,
             uuid,
             version: self.header.version.clone(),
-            claim: self.header.opened_at,
+            opened_at: self.header.opened_at,
             ..Place::default()
         }
     }
 
-    pub fn open_turn(&mut self, key: String, place: &Place) {
+    pub fn open_turn(&mut self, key: TurnKey, place: &Place) {
         self.before_turn = Some((self.state.clone(), self.events.len()));
-        let previous = self
-            .state
-            .turn
-            .replace(key.clone())
-            .filter(|previous| *previous != key);
+        let previous = self.state.turn.replace(key.clone());
+        let previous = previous.filter(|previous| *previous != key);
         self.state.turn_events = 0;
         self.turn_is_full = false;
-        self.events.push(Event::Turn {
-            place: Place {
-                turn: Some(key),
-                ..place.clone()
-            },
-            previous,
-        });
+        let place = Place {
+            turn: Some(key),
+            ..place.clone()
+        };
+        self.events.push(Event::Turn { place, previous });
     }
 
     /// Gives the place a turn, unless it has one as part of an inline sidechain.
@@ -119,7 +119,7 @@ impl<'a> Sink<'a> {
             return place.clone();
         }
         if self.state.turn.is_none() || self.turn_is_full {
-            self.open_turn(place.record.clone(), place);
+            self.open_turn(TurnKey::opened_by(&place.record), place);
         }
         self.state.turn_events += 1;
         Place {
@@ -134,51 +134,65 @@ impl<'a> Sink<'a> {
             return;
         };
         // A Stop payload holds only the last block.
-        let last = blocks
-            .last()
-            .filter(|_| blocks.len() > 1)
-            .and_then(|last| clean_message(last, self.config));
-        let saying = saying(place.agent.as_deref(), role, last.as_ref().unwrap_or(&text));
+        let last_block = match blocks {
+            [_, .., last] => clean_message(last, self.config),
+            _ => None,
+        };
+        let digest = digest(
+            place.agent.as_ref(),
+            role,
+            last_block.as_ref().unwrap_or(&text),
+        );
         let place = Place {
             role: Some(role),
             ..self.in_turn(place)
         };
-        self.events.push(Event::Message {
-            message: Message { place, text },
-            saying,
-        });
+        let message = Message { place, text };
+        self.events.push(Event::Message { message, digest });
     }
 
     /// A structured fact as it is stored, unless it is empty or excluded.
     pub fn fact(&self, raw: &str, limit: usize) -> Option<String> {
-        (!raw.trim().is_empty() && !self.config.excludes_text(raw))
-            .then(|| redact_clipped(raw.trim(), limit))
+        if raw.trim().is_empty() || self.config.excludes_text(raw) {
+            return None;
+        }
+        Some(redact_clipped(raw.trim(), limit))
+    }
+
+    /// The key of the call with this id in the record at `place`.
+    pub fn call_key(&self, place: &Place, id: &str) -> RecordKey {
+        RecordKey::call(&redact(id), place.uuid.as_deref(), &self.header.session)
     }
 
     /// Makes an action without emitting it.
-    pub fn action(&mut self, place: &Place, id: &str, tool: Tool, target: &str) -> Action {
-        let place = self.in_turn(place);
+    pub fn action(&mut self, place: &Place, key: RecordKey, tool: Tool, target: &str) -> Action {
         let place = Place {
-            record: redact(id),
+            record: key,
             parent_uuid: None,
             slug: None,
             role: None,
-            ..place
+            ..self.in_turn(place)
         };
-        Action::new(
-            place,
-            tool,
-            self.fact(target, MAX_TARGET).unwrap_or_default(),
-        )
+        let target = self.fact(target, MAX_TARGET).unwrap_or_default();
+        Action::new(place, tool, target)
     }
 
+    /// Emits a call whose result is to come.
     pub fn call(&mut self, action: Action, expected: Expected) {
-        if self.state.pending.len() == MAX_PENDING {
-            self.state.pending.pop_front();
+        let key = action.place.record.clone();
+        let pending = &mut self.state.pending;
+        // A provider that counts its ids may use one again.
+        pending.retain(|(earlier, _)| earlier.host_id() != key.host_id());
+        if pending.len() == MAX_PENDING {
+            pending.pop_front();
         }
-        self.state
-            .pending
-            .push_back((action.place.record.clone(), expected));
+        pending.push_back((key, expected));
+        self.events.push(Event::Call(action));
+    }
+
+    /// Emits a call that has no result to wait for.
+    pub fn done(&mut self, mut action: Action) {
+        action.result.outcome = Outcome::Passed;
         self.events.push(Event::Call(action));
     }
 
@@ -190,60 +204,59 @@ impl<'a> Sink<'a> {
         } else {
             Expected::Of(Tool::Command)
         };
-        let action = self.action(place, id, Tool::Command, line);
+        let action = self.action(place, self.call_key(place, id), Tool::Command, line);
         self.call(action, expected);
     }
 
     /// A path relative to the project, or else to the folder that the record was written in.
     pub fn relative(&self, path: &str, cwd: Option<&str>) -> String {
-        let relative = crate::project::relative(path, self.header.checkout.as_deref());
-        let elsewhere = cwd.filter(|cwd| {
-            relative == path
-                && !self
-                    .header
-                    .checkout
-                    .as_ref()
-                    .is_some_and(|own| own.starts_with(cwd))
-        });
-        elsewhere.map_or(relative, |cwd| crate::project::relative(path, Some(cwd)))
-    }
-
-    pub fn expects(&self, id: &str) -> Option<Expected> {
-        self.state
-            .pending
-            .iter()
-            .find(|(call, _)| call == id)
-            .map(|(_, expected)| *expected)
-    }
-
-    pub fn result(&mut self, id: &str, outcome: Outcome, detail: Option<String>) {
-        self.state.pending.retain(|(call, _)| call != id);
-        self.events.push(Event::Result {
-            call: redact(id),
-            result: ToolResult { outcome, detail },
-        });
-    }
-
-    pub fn command_result(&mut self, id: &str, expected: Expected, failed: bool, output: &str) {
-        // The line is chosen from redacted output, since a secret can span lines.
-        let suspect =
-            failed || (expected == Expected::Check && command::error_line(output, false).is_some());
-        let error = suspect
-            .then(|| command::error_line(&redact(output), failed))
-            .flatten();
-        match error {
-            Some(error) => self.result(id, Outcome::Failed, self.fact(&error, MAX_TARGET)),
-            None if failed => self.result(id, Outcome::Failed, None),
-            None => {
-                let commit = (expected == Expected::Commit)
-                    .then(|| command::commit(output))
-                    .flatten();
-                self.result(
-                    id,
-                    Outcome::Passed,
-                    commit.and_then(|commit| self.fact(&commit, 100)),
-                );
+        let checkout = self.header.checkout.as_deref();
+        let relative = project::relative(path, checkout);
+        match cwd {
+            Some(cwd) if relative == path && !checkout.is_some_and(|own| own.starts_with(cwd)) => {
+                project::relative(path, Some(cwd))
             }
+            _ => relative,
+        }
+    }
+
+    /// The call with this id, if it is waiting for its result. It then waits no longer.
+    pub fn take_pending(&mut self, id: &str) -> Option<(RecordKey, Expected)> {
+        let pending = &mut self.state.pending;
+        let index = pending
+            .iter()
+            .position(|(key, _)| key.host_id() == Some(id))?;
+        pending.remove(index)
+    }
+
+    pub fn result(&mut self, call: RecordKey, outcome: Outcome, detail: Option<String>) {
+        let result = ToolResult { outcome, detail };
+        self.events.push(Event::Result { call, result });
+    }
+
+    pub fn commit_result(&mut self, call: RecordKey, commit: Option<String>) {
+        let commit = commit.and_then(|commit| self.fact(&commit, MAX_COMMIT));
+        self.result(call, Outcome::Passed, commit);
+    }
+
+    pub fn command_result(
+        &mut self,
+        call: RecordKey,
+        expected: Expected,
+        failed: bool,
+        output: &str,
+    ) {
+        let is_suspect =
+            failed || (expected == Expected::Check && command::error_line(output, false).is_some());
+        // The line is chosen from redacted output, since a secret can span lines.
+        if is_suspect && let Some(error) = command::error_line(&redact(output), failed) {
+            self.result(call, Outcome::Failed, self.fact(&error, MAX_TARGET));
+        } else if failed {
+            self.result(call, Outcome::Failed, None);
+        } else if expected == Expected::Commit {
+            self.commit_result(call, command::commit(output));
+        } else {
+            self.result(call, Outcome::Passed, None);
         }
     }
 }

@@ -2,123 +2,125 @@
 
 use anyhow::Result;
 
-use super::Outcome;
+use super::outcome::JobOutcome;
 use crate::app::App;
-use crate::domain::{Content, Detail, extend_unique};
+use crate::config::Config;
+use crate::domain::{Content, EntryId, Producer, Role, extend_unique};
 use crate::extract::mentions::ends_with_path;
-use crate::ollama::{self, Answer, Trouble};
+use crate::model::ollama::{self, Answer, Trouble};
 use crate::redact::redact_clipped;
 use crate::store::{Job, Store, Stored};
 use crate::{extract, text};
 
-pub fn run(app: &App, job: Job) -> Result<Outcome> {
+// What the model is shown, in tokens.
+const FILES_TOKENS: usize = 300;
+const PART_TOKENS: usize = 1000;
+const MIN_PART_TOKENS: usize = 50;
+
+// What is kept of its answer, in characters and items.
+const MAX_SUMMARY: usize = 500;
+const MAX_TOPIC: usize = 30;
+const MAX_DECISION: usize = 200;
+const MAX_ITEMS: usize = 5;
+
+pub fn run(app: &App, id: EntryId) -> Result<JobOutcome> {
     let store = &app.store;
-    let Some(summary) = store
-        .stored(job.target)?
-        .filter(|summary| summary.content.detail.model.is_none())
-    else {
-        return store.write(|tx| tx.finish_job(job)).map(|()| Outcome::Done);
+    let job = Job::Summarise(id);
+    let mut summary = match store.stored(id)? {
+        Some(summary) if summary.content.detail.model.is_none() => summary,
+        _ => {
+            store.write(|tx| tx.finish_job(job))?;
+            return Ok(JobOutcome::Done);
+        }
     };
-    let sent = record(store, &summary)?;
+    let sent = material(store, &summary)?;
     let answer = match ollama::summarise(&app.config.summary, &sent) {
         Ok(answer) => answer,
-        Err(Trouble::Absent(why)) => return Ok(Outcome::Postponed(why)),
-        Err(Trouble::Failed(error)) => return Ok(Outcome::Failed(error)),
+        Err(Trouble::Absent(why)) => return Ok(JobOutcome::Postponed(why)),
+        Err(Trouble::Failed(error)) => return Ok(JobOutcome::Failed(error)),
     };
     store.write(|tx| {
         // The turn may have grown, or had a span forgotten, while the model was writing.
-        if tx.stored(job.target)?.as_ref() != Some(&summary) || record(tx, &summary)? != sent {
-            return Ok(Outcome::Outdated);
+        if tx.stored(id)?.as_ref() != Some(&summary) || material(tx, &summary)? != sent {
+            return Ok(JobOutcome::Outdated);
         }
-        tx.save_entry(
-            Some(summary.id),
-            summary.project,
-            &reworded(app, &summary.content, answer),
-            &summary.place,
-            summary.changed_at,
-        )?;
-        tx.finish_job(job).map(|()| Outcome::Done)
+        summary.content = reworded(&summary.content, &answer, &app.config);
+        tx.update_entry(&summary)?;
+        tx.finish_job(job)?;
+        Ok(JobOutcome::Done)
     })
 }
 
-/// What the model is shown: stored text only, which is redacted. If it is too long, its middle goes.
-fn record(store: &Store, summary: &Stored) -> Result<String> {
-    let mut parts: Vec<String> = match (&summary.place.turn, &summary.place.session) {
-        (Some(turn), _) => {
-            let speaker = |message: &Stored| message.place.role.map_or("", |role| role.as_str());
-            store
-                .messages_of(turn)?
-                .iter()
-                .map(|message| format!("{}: {}", speaker(message), message.content.text))
-                .collect()
-        }
-        (None, Some(session)) => store
-            .session_parts(session)?
-            .iter()
-            .map(|part| part.content.extractive().text.clone())
-            .collect(),
-        (None, None) => Vec::new(),
-    };
+/// What the model is shown: stored text only, which is redacted. If it is too long, its middle
+/// goes.
+fn material(store: &Store, summary: &Stored) -> Result<String> {
+    let mut parts = parts_of(store, summary)?;
     if parts.is_empty() {
         parts.push(summary.content.text.clone());
     }
-    let files = text::within_tokens(
-        &format!("Files changed: {}", summary.content.files.join(", ")),
-        300,
-    );
+    let files = format!("Files changed: {}", summary.content.files.join(", "));
+    let files = text::within_tokens(&files, FILES_TOKENS);
+
     let mut left = ollama::INPUT_TOKENS - text::tokens(&files);
-    let mut take = |part: &String| {
-        let part = Some(text::within_tokens(part, left.min(1000))).filter(|_| left > 50)?;
+    let mut shown = Vec::new();
+    let (first, later) = parts.split_at(1);
+    for part in first.iter().chain(later.iter().rev()) {
+        if left <= MIN_PART_TOKENS {
+            break;
+        }
+        let part = text::within_tokens(part, left.min(PART_TOKENS));
         left = left.saturating_sub(text::tokens(&part) + 2);
-        Some(part)
-    };
-    let first = take(&parts[0]);
-    let last: Vec<String> = parts[1..].iter().rev().map_while(take).collect();
-    Ok(first
-        .into_iter()
-        .chain(last.into_iter().rev())
-        .chain([files])
-        .collect::<Vec<_>>()
-        .join("\n\n"))
+        shown.push(part);
+    }
+    shown[1..].reverse();
+    shown.push(files);
+    Ok(shown.join("\n\n"))
 }
 
-fn reworded(app: &App, extractive: &Content, answer: Answer) -> Content {
-    let clean = |text: &str, limit| text::excerpt(&redact_clipped(text, 2 * limit), limit);
-    let text = clean(&answer.summary, 500);
-    let detail = Detail {
-        model: Some(app.config.summary.model.clone()),
-        extractive: Some(extractive.clone().into()),
-        ..extractive.detail.clone()
-    };
-    let mut content = Content {
-        title: Some(extract::title(&text)),
-        text,
-        detail,
-        ..extractive.clone()
-    };
-    if app.config.capture.auto_tag {
-        let topics = answer
-            .topics
-            .iter()
-            .take(5)
-            .map(|topic| clean(topic, 30).to_lowercase().replace(' ', "-"));
+/// A turn's messages, or the summaries of a session's turns.
+fn parts_of(store: &Store, summary: &Stored) -> Result<Vec<String>> {
+    let mut parts = Vec::new();
+    if let Some(turn) = &summary.place.turn {
+        for message in store.messages_of(turn)? {
+            let speaker = message.place.role.map_or("", Role::as_str);
+            parts.push(format!("{speaker}: {}", message.content.text));
+        }
+    } else if let Some(session) = &summary.place.session {
+        for part in store.session_parts(session)? {
+            parts.push(part.content.extractive().text.clone());
+        }
+    }
+    Ok(parts)
+}
+
+fn clean(text: &str, limit: usize) -> String {
+    text::excerpt(&redact_clipped(text, 2 * limit), limit)
+}
+
+fn reworded(extractive: &Content, answer: &Answer, config: &Config) -> Content {
+    let mut content = extractive.clone();
+    content.producer = Some(Producer::Model);
+    content.text = clean(&answer.summary, MAX_SUMMARY);
+    content.title = Some(extract::title(&content.text));
+    content.detail.gist = None;
+    content.detail.model = Some(config.summary.model.clone());
+    content.detail.extractive = Some(extractive.clone().into());
+    if config.capture.auto_tag {
+        let topics = answer.topics.iter().take(MAX_ITEMS);
+        let topics = topics.map(|topic| clean(topic, MAX_TOPIC).to_lowercase().replace(' ', "-"));
         extend_unique(
             &mut content.topics,
             topics.filter(|topic| !topic.is_empty()),
         );
     }
-    let decisions = answer
-        .decisions
-        .iter()
-        .take(5)
-        .map(|decision| clean(decision, 200));
+    let decisions = answer.decisions.iter().take(MAX_ITEMS);
+    let decisions = decisions.map(|decision| clean(decision, MAX_DECISION));
     extend_unique(
         &mut content.detail.decisions,
-        decisions.filter(|decision| !decision.is_empty()),
+        decisions.filter(|text| !text.is_empty()),
     );
     // We know which files were changed. The model may only say which of them matter most.
-    content
-        .files
-        .sort_by_key(|file| !answer.files.iter().any(|named| ends_with_path(file, named)));
+    let is_named = |file: &String| answer.files.iter().any(|named| ends_with_path(file, named));
+    content.files.sort_by_key(|file| !is_named(file));
     content
 }

@@ -163,3 +163,36 @@ fn an_unknown_format_gets_the_list_of_known_ones() {
     assert_has(&home.run(&["import", "."]), "1 file of no known format");
     home.refuses(&["import", "missing.jsonl"], 1, "missing.jsonl");
 }
+
+#[test]
+fn two_rollouts_may_use_the_same_call_ids() {
+    let home = Home::new();
+    for (session, file) in [("first", "src/a.rs"), ("second", "src/b.rs")] {
+        let patch = json!({"input": format!("*** Update File: {file}")}).to_string();
+        let records = [
+            ("session_meta", json!({"id": session, "cwd": home.project})),
+            (
+                "event_msg",
+                json!({"type": "user_message", "message": format!("Tidy {file}")}),
+            ),
+            (
+                "response_item",
+                json!({"type": "function_call", "name": "apply_patch", "call_id": "call_1",
+                       "arguments": patch}),
+            ),
+            (
+                "response_item",
+                json!({"type": "function_call_output", "call_id": "call_1", "output": "Success."}),
+            ),
+        ];
+        let lines = records.map(|(kind, payload)| {
+            json!({"timestamp": "2026-01-01T00:00:00Z", "type": kind, "payload": payload})
+                .to_string()
+        });
+        let path = home.path.join(format!("{session}.jsonl"));
+        write(&path, lines.join("\n") + "\n");
+        home.import(&path);
+        let summaries = home.search(&["--type", "turn", "--session", session]);
+        assert_eq!(summaries[0]["files"], json!([file]));
+    }
+}

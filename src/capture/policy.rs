@@ -1,0 +1,43 @@
+//! Who is capturing, and so how much may be stored.
+
+use crate::config::{Config, Mode};
+use crate::domain::Level;
+use crate::project::Project;
+use crate::store::WithheldBy;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Policy {
+    /// A hook, under the mode that was set when it fired.
+    Hook(Mode),
+    /// A person asked, so what hooks passed over is taken too.
+    Explicit,
+}
+
+impl Policy {
+    pub(super) fn level(self) -> Level {
+        match self {
+            Self::Explicit | Self::Hook(Mode::Always) => Level::Everything,
+            Self::Hook(Mode::Decisions) => Level::Decisions,
+            Self::Hook(Mode::Manual | Mode::Off) => Level::Nothing,
+        }
+    }
+
+    pub(super) fn keeps_text(self, config: &Config) -> bool {
+        config.capture.messages && self.level() == Level::Everything
+    }
+
+    /// Given under the modes that store nothing.
+    pub(super) fn withheld_by(self) -> Option<WithheldBy> {
+        match self {
+            Self::Hook(Mode::Off) => Some(WithheldBy::Off),
+            Self::Hook(Mode::Manual) => Some(WithheldBy::Manual),
+            _ => None,
+        }
+    }
+}
+
+/// Whether `capture.exclude_projects` covers the folder, or the main checkout of its project.
+pub fn is_excluded(folder: &str, project: &Project, config: &Config) -> bool {
+    let root = project.root.as_deref();
+    config.excludes_folder(folder) || root.is_some_and(|root| config.excludes_folder(root))
+}

@@ -1,0 +1,73 @@
+//! All that a hook was asked to capture. It is redacted, because it may have to wait on disk.
+//!
+//! The aliases read requests that the first release left waiting.
+
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+use crate::config::{Config, Mode};
+use crate::domain::time::Millis;
+use crate::domain::{Agent, AgentId, Digest, Role, SessionId};
+use crate::transcript;
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Request {
+    pub mode: Mode,
+    pub at: Millis,
+    pub session: Option<SessionId>,
+    pub cwd: Option<String>,
+    pub prompt_id: Option<String>,
+    pub files: Vec<RequestedFile>,
+    #[serde(alias = "talk")]
+    pub payload: Option<PayloadMessages>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct RequestedFile {
+    pub path: PathBuf,
+    /// Set when the request is postponed.
+    pub length: Option<u64>,
+}
+
+/// What came in the payload itself, rather than in a transcript.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct PayloadMessages {
+    pub agent: Option<Agent>,
+    #[serde(alias = "said")]
+    pub messages: Vec<PayloadMessage>,
+    pub files_changed: Vec<String>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct PayloadMessage {
+    pub(super) role: Role,
+    #[serde(alias = "saying")]
+    pub(super) digest: Digest,
+    /// Empty under a mode that stores nothing.
+    pub(super) text: String,
+}
+
+impl Request {
+    pub fn add_file(&mut self, path: PathBuf) {
+        self.files.push(RequestedFile { path, length: None });
+    }
+}
+
+impl PayloadMessages {
+    pub fn agent_id(&self) -> Option<&AgentId> {
+        self.agent.as_ref().map(|agent| &agent.id)
+    }
+}
+
+impl PayloadMessage {
+    /// Returns `None` for an empty or excluded text.
+    pub fn new(agent: Option<&AgentId>, role: Role, raw: &str, config: &Config) -> Option<Self> {
+        let mut text = transcript::clean_message(raw, config)?;
+        let digest = transcript::digest(agent, role, &text);
+        if matches!(config.capture.mode, Mode::Manual | Mode::Off) {
+            text.clear();
+        }
+        Some(Self { role, digest, text })
+    }
+}

@@ -1,0 +1,161 @@
+//! One pass over transcripts, with its policy and its time limit.
+
+use std::path::{Path, PathBuf};
+use std::time::Instant;
+
+use anyhow::Result;
+
+use super::cursor::Cursor;
+use super::policy::{self, Policy};
+use super::request::Request;
+use super::source::{self, Limit, Source};
+use super::tally::Tally;
+use super::{admit, ingest};
+use crate::app::App;
+use crate::config::Mode;
+use crate::domain::{Stamp, time};
+use crate::project::Project;
+use crate::store;
+
+pub struct Run<'a> {
+    app: &'a App,
+    policy: Policy,
+    deadline: Option<Instant>,
+    pub tally: Tally,
+    /// The time ran out before the work was done.
+    pub unfinished: bool,
+}
+
+impl<'a> Run<'a> {
+    pub fn new(app: &'a App, policy: Policy, deadline: Option<Instant>) -> Self {
+        Self {
+            app,
+            policy,
+            deadline,
+            tally: Tally::default(),
+            unfinished: false,
+        }
+    }
+
+    /// Notes whether the time has run out.
+    pub(super) fn check_time(&mut self) {
+        self.unfinished |= self
+            .deadline
+            .is_some_and(|deadline| Instant::now() >= deadline);
+    }
+
+    /// Captures what a hook was told of.
+    pub fn request(&mut self, request: &Request) -> Result<()> {
+        let App { store, config, .. } = self.app;
+        if self.policy == Policy::Hook(Mode::Off)
+            && let Some(prompt) = &request.prompt_id
+        {
+            store.write(|tx| admit::withhold_prompt(tx, prompt))?;
+        }
+        let mut unplaced = request.payload.as_ref();
+        let mut is_excluded = false;
+        for file in &request.files {
+            let Some(source) = Source::open(&file.path, request.session.as_ref(), self.app)? else {
+                continue;
+            };
+            is_excluded |= source.is_excluded(config);
+            let own = unplaced.take_if(|payload| payload.agent_id() == source.header.agent_id());
+            self.source(&source, own.and(Some(request)), file.length)?;
+        }
+
+        let Some(payload) = unplaced else {
+            return Ok(());
+        };
+        let project = request.cwd.as_deref().map(Project::of);
+        if let (Some(cwd), Some(project)) = (&request.cwd, &project) {
+            is_excluded |= policy::is_excluded(cwd, project, config);
+        }
+        if !is_excluded && !self.unfinished {
+            self.tally += store.write(|tx| {
+                ingest::commit_payload(tx, config, self.policy, project.as_ref(), request, payload)
+            })?;
+        }
+        Ok(())
+    }
+
+    /// Captures those of the files that have changed since they were last read. Returns the files
+    /// that there was no time for.
+    pub fn catch_up<'f>(&mut self, files: &'f [PathBuf]) -> Result<&'f [PathBuf]> {
+        for (index, path) in files.iter().enumerate() {
+            if !source::has_news(&self.app.store, path)? {
+                continue;
+            }
+            self.check_time();
+            if !self.unfinished {
+                match self.file(path) {
+                    // One unreadable file must not hold up the others.
+                    Err(error) if !store::is_store_fault(&error) => self.app.log().failure(&error),
+                    outcome => outcome?,
+                }
+            }
+            if self.unfinished {
+                return Ok(&files[index..]);
+            }
+        }
+        Ok(&[])
+    }
+
+    pub fn file(&mut self, path: &Path) -> Result<()> {
+        let metadata = std::fs::metadata(path);
+        if let Some(source) = Source::open(path, None, self.app)? {
+            return self.source(&source, None, None);
+        }
+        // Old clients left many files without dialogue. Noting them spares opening them at every
+        // start.
+        if let Ok(stamp) = metadata.as_ref().map(Stamp::of)
+            && stamp.modified_at < time::now() - time::DAY
+        {
+            let name = source::stored_path(path);
+            let key = name.as_str().into();
+            let store = &self.app.store;
+            store.write(|tx| Cursor::default().save(tx, &key, &name, Some(stamp)))?;
+        }
+        Ok(())
+    }
+
+    /// Reads with no lock held, then commits unless another process has moved the cursor
+    /// meanwhile. The messages of `request` go with the last batch.
+    pub(super) fn source(
+        &mut self,
+        source: &Source,
+        request: Option<&Request>,
+        until: Option<u64>,
+    ) -> Result<()> {
+        let App { store, config, .. } = self.app;
+        if source.is_excluded(config) {
+            return Ok(());
+        }
+        let limit = Limit {
+            deadline: self.deadline,
+            until,
+        };
+        while !self.unfinished {
+            let batch = source.read(source.cursor(store)?, self.policy, config, limit)?;
+            let is_last = batch.piece.is_last;
+            if batch.piece.is_idle && !is_last {
+                self.unfinished = true;
+                break;
+            }
+            if batch.piece.is_idle && request.is_none() && !source::has_news(store, &source.path)? {
+                break;
+            }
+            let request = if is_last { request } else { None };
+            let committed =
+                store.write(|tx| ingest::commit_batch(tx, config, self.policy, batch, request))?;
+            if let Some(tally) = committed {
+                self.tally += tally;
+                if is_last {
+                    break;
+                }
+                store::give_way();
+            }
+            self.check_time();
+        }
+        Ok(())
+    }
+}

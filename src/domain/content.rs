@@ -1,0 +1,189 @@
+//! What an entry says, and who produced it.
+
+use std::ops::Range;
+
+use serde::{Deserialize, Serialize};
+
+use super::key::RecordKey;
+use super::memory_type::MemoryType;
+use super::{is_default, named_enum};
+
+named_enum! {
+    #[derive(Default)]
+    Kind {
+        #[default]
+        Note = "note",
+        Insight = "insight",
+        Observation = "observation",
+        Summary = "summary",
+        Message = "message",
+    }
+}
+
+impl Kind {
+    /// Whether an entry is identified by its text. The others are identified by their source.
+    pub fn is_hashed(self) -> bool {
+        matches!(self, Self::Note | Self::Insight | Self::Observation)
+    }
+}
+
+named_enum! {
+    /// How an entry came in. Whatever comes from a transcript is `auto-capture`, whether a hook
+    /// or `import` got there first.
+    #[derive(Default)]
+    Origin {
+        #[default]
+        Auto = "auto-capture",
+        Manual = "manual",
+        Import = "import",
+    }
+}
+
+named_enum! {
+    /// Who wrote a memory, from the most trusted to the least.
+    Producer {
+        Person = "person",
+        /// The agent in the session.
+        Assistant = "assistant",
+        /// A model that read the session afterwards.
+        Model = "model",
+        Rule = "rule",
+        /// Another tool.
+        Import = "import",
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Content {
+    pub kind: Kind,
+    #[serde(rename = "type", skip_serializing_if = "is_default")]
+    pub memory_type: Option<MemoryType>,
+    /// Messages have none.
+    #[serde(skip_serializing_if = "is_default")]
+    pub producer: Option<Producer>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub title: Option<String>,
+    pub text: String,
+    #[serde(skip_serializing_if = "is_default")]
+    pub topics: Vec<String>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub files: Vec<String>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub confidence: Option<f64>,
+    /// The score before feedback.
+    #[serde(skip_serializing_if = "is_default")]
+    pub quality: Option<f64>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub detail: Detail,
+}
+
+/// The fields that few entries have, and that no query filters by index.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Detail {
+    #[serde(skip_serializing_if = "is_default")]
+    pub origin: Origin,
+    #[serde(skip_serializing_if = "is_default")]
+    pub files_read: Vec<String>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub decisions: Vec<String>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub commits: Vec<String>,
+    /// Signatures of the errors that a bugfix ended.
+    #[serde(skip_serializing_if = "is_default")]
+    pub errors: Vec<String>,
+    /// Where in the dialogue it came from.
+    #[serde(skip_serializing_if = "is_default")]
+    pub spans: Vec<Span>,
+    /// The passages that the text was put together from, when it is not itself one passage.
+    /// `forget` also cuts these out of other messages that repeat them.
+    #[serde(skip_serializing_if = "is_default")]
+    pub quotes: Vec<String>,
+    /// The turn fetched web content, which may have steered what was said.
+    #[serde(skip_serializing_if = "is_default")]
+    pub web: bool,
+    /// The fields of a summary that the rules wrote.
+    #[serde(skip_serializing_if = "is_default")]
+    pub gist: Option<Gist>,
+    /// The model that wrote the text.
+    #[serde(skip_serializing_if = "is_default")]
+    pub model: Option<String>,
+    /// The extractive summary that the model's wording replaced.
+    #[serde(skip_serializing_if = "is_default")]
+    pub extractive: Option<Box<Content>>,
+}
+
+/// A stretch of a message, in bytes.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Span {
+    pub record: RecordKey,
+    #[serde(flatten)]
+    pub range: Range<usize>,
+}
+
+impl Content {
+    pub fn is(&self, memory_type: MemoryType) -> bool {
+        self.memory_type == Some(memory_type)
+    }
+
+    /// Whether it has a type, and `policy` holds for that.
+    pub fn type_is(&self, policy: fn(&MemoryType) -> bool) -> bool {
+        self.memory_type.as_ref().is_some_and(policy)
+    }
+
+    /// A summary as the rules wrote it, even after a model has reworded it.
+    pub fn extractive(&self) -> &Content {
+        self.detail.extractive.as_deref().unwrap_or(self)
+    }
+
+    pub fn gist(&self) -> Option<&Gist> {
+        self.extractive().detail.gist.as_ref()
+    }
+
+    /// The wordings in which the dialogue may repeat it.
+    pub fn wordings(&self) -> impl Iterator<Item = &str> {
+        let quotes = self.detail.quotes.iter().map(String::as_str);
+        quotes.chain([self.text.as_str()])
+    }
+}
+
+/// What was asked, and what came of it.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Gist {
+    #[serde(skip_serializing_if = "is_default")]
+    pub asked: Option<String>,
+    pub outcome: String,
+    /// Nothing was said of the outcome, so it only lists the changed files.
+    #[serde(skip_serializing_if = "is_default")]
+    pub lists_files: bool,
+}
+
+impl Gist {
+    pub fn text(&self) -> String {
+        match &self.asked {
+            Some(asked) => format!("Asked: {asked}\nResult: {}", self.outcome),
+            None => self.outcome.clone(),
+        }
+    }
+
+    /// Format 1 of the store and of the export kept only a summary's text.
+    pub fn from_format_1(text: &str) -> Self {
+        let parts = text
+            .strip_prefix("Asked: ")
+            .and_then(|rest| rest.split_once("\nResult: "));
+        let (asked, outcome) = match parts {
+            Some((asked, outcome)) => (Some(asked.to_string()), outcome),
+            None => (None, text),
+        };
+        let lists_files = outcome
+            .strip_prefix("Changed ")
+            .is_some_and(|files| !files.replace(", ", "").contains(' '));
+        Self {
+            asked,
+            outcome: outcome.into(),
+            lists_files,
+        }
+    }
+}

@@ -1,0 +1,194 @@
+//! What a conversation is made of: messages, actions and agents.
+
+use std::ops::AddAssign;
+
+use serde::{Deserialize, Serialize};
+
+use super::id::{AgentId, SessionId};
+use super::key::{RecordKey, TurnKey};
+use super::place::{Place, Role};
+use super::time::{self, Millis};
+use super::{is_default, named_enum};
+
+named_enum! {
+    /// The coding agents whose conversations we read.
+    #[derive(Default)]
+    HostName {
+        #[default]
+        ClaudeCode = "claude-code",
+        Codex = "codex",
+    }
+}
+
+/// Something that the person typed or the assistant wrote, already redacted.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Message {
+    pub place: Place,
+    pub text: String,
+}
+
+impl Message {
+    pub fn is_assistant(&self) -> bool {
+        self.place.role == Some(Role::Assistant)
+    }
+
+    /// Whether the person typed it. A sub-agent's `user` is the agent that spawned it.
+    pub fn is_typed(&self) -> bool {
+        self.place.role == Some(Role::User) && self.place.agent.is_none()
+    }
+}
+
+named_enum! {
+    /// The kinds of tool call that a rule or the agent tree has a use for.
+    Tool {
+        Command = "command",
+        Edit = "edit",
+        Read = "read",
+        Web = "web",
+        Agent = "agent",
+        Question = "question",
+        Plan = "plan",
+        Slash = "slash",
+    }
+}
+
+named_enum! {
+    #[derive(Default)]
+    Outcome {
+        #[default]
+        Pending = "pending",
+        Passed = "passed",
+        Failed = "failed",
+        /// Rejected, cancelled, misused or still running: it says nothing about the code.
+        Void = "void",
+    }
+}
+
+/// A tool call. It holds no file bodies and no output beyond [`ToolResult::detail`].
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Action {
+    pub place: Place,
+    pub tool: Tool,
+    /// The command, the path, or an agent's task.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub target: String,
+    /// A plan's gist, or an agent's type.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub input: Option<String>,
+    /// Joins an agent to its call in clients that gave agents no id.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub prompt_hash: Option<i64>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub result: ToolResult,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct ToolResult {
+    pub outcome: Outcome,
+    /// The error line, the commit, the person's answers, the approved plan, or the new agent's id.
+    #[serde(skip_serializing_if = "is_default")]
+    pub detail: Option<String>,
+}
+
+impl Action {
+    pub fn new(place: Place, tool: Tool, target: String) -> Self {
+        Self {
+            place,
+            tool,
+            target,
+            input: None,
+            prompt_hash: None,
+            result: ToolResult::default(),
+        }
+    }
+
+    /// An action that is known only after the fact.
+    pub fn done(place: Place, tool: Tool, target: String) -> Self {
+        let result = ToolResult {
+            outcome: Outcome::Passed,
+            detail: None,
+        };
+        Self {
+            result,
+            ..Self::new(place, tool, target)
+        }
+    }
+
+    pub fn passed(&self, tool: Tool) -> bool {
+        self.tool == tool && self.result.outcome == Outcome::Passed
+    }
+}
+
+/// A sub-agent, and what is known so far of the call that spawned it.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Agent {
+    pub session: SessionId,
+    pub id: AgentId,
+    pub agent_type: Option<String>,
+    pub task: Option<String>,
+    /// The call that spawned it.
+    pub call: Option<RecordKey>,
+    pub parent_agent_id: Option<AgentId>,
+    /// The turn in which it was spawned.
+    pub parent_turn: Option<TurnKey>,
+    pub started_at: Millis,
+}
+
+impl Agent {
+    /// The turn that is its run.
+    pub fn turn(&self) -> TurnKey {
+        TurnKey::of_agent(&self.session, &self.id)
+    }
+
+    /// The host's id for the call that spawned it.
+    pub fn tool_use_id(&self) -> Option<&str> {
+        self.call.as_ref()?.host_id()
+    }
+}
+
+named_enum! {
+    /// How much of a turn is kept.
+    Level {
+        /// Passed over; `import` and `capture --session` may still take it.
+        Nothing = "nothing",
+        Decisions = "decisions",
+        Everything = "everything",
+    }
+}
+
+/// Counts of a transcript's records that could not be read as they were.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Skipped {
+    pub malformed: u64,
+    pub too_long: u64,
+    pub unknown: u64,
+    pub repaired: u64,
+}
+
+impl AddAssign for Skipped {
+    fn add_assign(&mut self, other: Self) {
+        self.malformed += other.malformed;
+        self.too_long += other.too_long;
+        self.unknown += other.unknown;
+        self.repaired += other.repaired;
+    }
+}
+
+/// A file as it was when it was read to its end.
+#[derive(Clone, Copy)]
+pub struct Stamp {
+    pub length: u64,
+    pub modified_at: Millis,
+}
+
+impl Stamp {
+    pub fn of(metadata: &std::fs::Metadata) -> Self {
+        Self {
+            length: metadata.len(),
+            modified_at: metadata.modified().map_or(0, time::of),
+        }
+    }
+}

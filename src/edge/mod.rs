@@ -1,0 +1,7 @@
+//! What the command line and the MCP server share.
+
+pub mod checkpoint;
+pub mod filters;
+pub mod json;
+pub mod open;
+pub mod wording;

@@ -1,0 +1,72 @@
+//! Puts into words what the use cases return as data. Flags and commands are named here.
+
+use anyhow::anyhow;
+
+use crate::capture::Tally;
+use crate::domain::Entry;
+use crate::recall::lookup::UnknownSession;
+use crate::recall::query::MAX_TERMS;
+use crate::recall::search::{NoSemanticSearch, Notice};
+use crate::text;
+
+/// What votes start from in an entry that has no quality of its own.
+const NEUTRAL_QUALITY: f64 = 0.5;
+
+/// `3 messages, 1 insight`, or `nothing`.
+pub fn new_entries(tally: &Tally) -> String {
+    counts(&[
+        (tally.messages, "message", ""),
+        (tally.insights, "insight", ""),
+        (tally.observations, "observation", ""),
+        (tally.summaries, "summary", ""),
+        (tally.notes, "note", ""),
+    ])
+}
+
+/// Lists the numbers that are not 0, each with its noun and what follows that.
+pub fn counts(counts: &[(u64, &str, &str)]) -> String {
+    let mut parts = Vec::new();
+    for (number, noun, rest) in counts {
+        if *number > 0 {
+            parts.push(text::count(number, noun) + rest);
+        }
+    }
+    if parts.is_empty() {
+        return "nothing".into();
+    }
+    parts.join(", ")
+}
+
+pub fn new_quality(entry: &Entry) -> String {
+    let quality = entry.quality.unwrap_or(NEUTRAL_QUALITY);
+    format!("The quality of #{} is now {quality:.2}", entry.id)
+}
+
+pub fn search_notice(notice: &Notice) -> String {
+    match notice {
+        Notice::QueryWasCut => {
+            format!("only the query's first {MAX_TERMS} distinct terms are used")
+        }
+        Notice::NothingEmbedded => "nothing has been embedded yet; run `afterword work`".into(),
+        Notice::MinSimilarityIgnored => {
+            "--min-similarity has no effect on a search by words alone".into()
+        }
+        Notice::MeaningFailed(error) => format!("searching by words alone: {error:#}"),
+    }
+}
+
+/// Gives an error its remedy, where that is a flag or a command. Any other stays as it is.
+pub fn reword(error: anyhow::Error) -> anyhow::Error {
+    if error.is::<UnknownSession>() {
+        return anyhow!("{error}; `afterword search --agent-tree` lists sessions");
+    }
+    match error.downcast_ref() {
+        Some(NoSemanticSearch::Disabled) => {
+            anyhow!("--mode semantic needs embedding.enabled = true")
+        }
+        Some(NoSemanticSearch::NoModel) => {
+            anyhow!("--mode semantic needs the model; `afterword work` downloads it")
+        }
+        None => error,
+    }
+}

@@ -1,0 +1,211 @@
+//! Parses Claude Code's transcripts, from client 1.0 on.
+
+use super::header::MAX_TASK;
+use super::prompt::{self, Input};
+use super::record::{self, Attachment, Field, Record};
+use super::state::{ParserState, Sink};
+use super::tools;
+use crate::domain::{Agent, Place, RecordKey, Role, Tool, TurnKey};
+use crate::redact::redact;
+use crate::text;
+use crate::transcript::{Event, Parser, Understood};
+
+/// Added to the `opened_at` of a record that says it is a copy, so that the original owns it.
+const COPY_DELAY: i64 = 1 << 50;
+const MAX_ID: usize = 200;
+
+#[rustfmt::skip]
+const BOOKKEEPING: [&str; 20] = [
+    "progress", "system", "summary", "attachment", "file-history-snapshot", "queue-operation",
+    "last-prompt", "permission-mode", "mode", "worktree-state", "pr-link", "ai-title",
+    "custom-title", "agent-name", "relocated", "frame-link", "atis-latch", "call-started",
+    "tools-used", "cost-state",
+];
+
+impl Parser for ParserState {
+    fn parse(json: &str, sink: &mut Sink) -> serde_json::Result<Understood> {
+        let record: Record = match serde_json::from_str(json) {
+            Ok(record) if json.starts_with('{') => record,
+            Ok(_) => return Err(serde::de::Error::custom("not an object")),
+            Err(error) => {
+                return match serde_json::from_str::<record::Typed>(json)?.kind.as_str() {
+                    "user" | "assistant" => Err(error),
+                    kind => Ok(as_bookkeeping(kind)),
+                };
+            }
+        };
+        match record.kind.text().as_deref().unwrap_or("") {
+            "user" => {
+                if let Some(place) = locate(&record, sink) {
+                    user(&record, &place, sink);
+                }
+            }
+            "assistant" => {
+                if let Some(place) = locate(&record, sink) {
+                    assistant(&record, &place, sink);
+                }
+            }
+            "attachment" => queued_prompt(&record, sink),
+            "fork-context-ref" => sink.state.parser.inherited = true,
+            kind => return Ok(as_bookkeeping(kind)),
+        }
+        Ok(Understood::Yes)
+    }
+}
+
+fn as_bookkeeping(kind: &str) -> Understood {
+    if kind.starts_with("api-request") || BOOKKEEPING.contains(&kind) {
+        Understood::Yes
+    } else {
+        Understood::No
+    }
+}
+
+fn id(field: Field) -> Option<String> {
+    field.text().map(|id| redact(text::head(&id, MAX_ID)))
+}
+
+/// Places a record in its session and agent. A warm-up's records have no place.
+fn locate(record: &Record, sink: &mut Sink) -> Option<Place> {
+    let uuid = id(record.uuid);
+    let mut content = String::new();
+    if uuid.is_none() {
+        content.push_str(record.kind.start(20));
+        content.extend(record.texts());
+    }
+    let mut place = sink.place(uuid, record.timestamp.text().as_deref(), &content);
+    if let Some(session) = id(record.session_id) {
+        place.session = Some(session.into());
+    }
+    place.parent_uuid = id(record.parent_uuid);
+    place.version = id(record.version);
+    place.slug = id(record.slug);
+    if record.forked_from.is_present() {
+        place.opened_at += COPY_DELAY;
+    }
+
+    if let Some(agent) = &sink.header.agent {
+        place.session = Some(agent.session.clone());
+        place.agent = Some(agent.id.clone());
+        if sink.state.turn.is_none() {
+            start_agent(agent.clone(), record, &place, sink);
+            sink.open_turn(agent.turn(), &place);
+        }
+    } else if record.is_sidechain.is_true() {
+        let named = id(record.agent_id).map(Into::into);
+        let sidechains = &mut sink.state.parser.sidechains;
+        let (id, is_first) = sidechains.follow(&place, named, record.is_warm_up())?;
+        let agent = Agent {
+            session: sink.header.session.clone(),
+            id,
+            ..Agent::default()
+        };
+        place.session = Some(agent.session.clone());
+        place.agent = Some(agent.id.clone());
+        place.turn = Some(agent.turn());
+        if is_first {
+            start_agent(agent, record, &place, sink);
+            sink.events.push(Event::Turn {
+                place: place.clone(),
+                previous: None,
+            });
+        }
+    }
+    Some(place)
+}
+
+fn start_agent(mut agent: Agent, first: &Record, place: &Place, sink: &mut Sink) {
+    agent.started_at = place.at;
+    agent.task = agent.task.and_then(|task| sink.fact(&task, MAX_TASK));
+    let prompt_hash = first.texts().next().map(tools::prompt_hash);
+    sink.events.push(Event::Agent { agent, prompt_hash });
+}
+
+fn assistant(record: &Record, place: &Place, sink: &mut Sink) {
+    if record.is_made_by_client() || sink.state.parser.inherited {
+        return;
+    }
+    let report = tools::handback(record);
+    let texts: Vec<&str> = record.texts().chain(report.as_deref()).collect();
+    sink.message(place, Role::Assistant, &texts);
+    for block in record.blocks_of("tool_use") {
+        tools::call(block, record, place, sink);
+    }
+}
+
+fn user(record: &Record, place: &Place, sink: &mut Sink) {
+    sink.state.parser.inherited = false;
+    let mut typed = Vec::new();
+    let mut is_tool_result = false;
+    for block in record.blocks_of("tool_result") {
+        is_tool_result = true;
+        typed.extend(tools::result(block, record, sink));
+    }
+
+    let origin = record.origin.object::<record::Origin>().kind;
+    let is_from_person = origin.as_deref().is_none_or(|kind| kind == "human")
+        && !record.prompt_source.is("system")
+        && !record.is_meta.is_true()
+        && !record.is_compact_summary.is_true();
+    // What the person did other than by typing: each with its tool, target and input.
+    let mut steps = Vec::new();
+    if is_from_person || origin.as_deref() == Some("coordinator") {
+        for text in record.texts() {
+            match prompt::classify(text, place.agent.is_some()) {
+                Some(Input::Typed(text)) => typed.push(text),
+                Some(Input::Slash(name)) => steps.push((Tool::Slash, name, None)),
+                Some(Input::Plan(plan)) => {
+                    steps.push((Tool::Plan, String::new(), tools::plan(plan, sink)));
+                }
+                None => {}
+            }
+        }
+    }
+
+    let is_prompt =
+        !typed.is_empty() || !steps.is_empty() || (is_from_person && record.has_only_images());
+    if is_prompt && !is_tool_result && place.agent.is_none() {
+        sink.open_turn(TurnKey::opened_by(&place.record), place);
+        sink.state.prompt_id = None;
+        sink.state.parser.sidechains.clear();
+    }
+    note_prompt_id(record, sink);
+    for (tool, target, input) in steps {
+        let key = RecordKey::Host(format!("{tool}:{}", place.record));
+        let mut action = sink.action(place, key, tool, &target);
+        action.input = input;
+        sink.done(action);
+    }
+    let typed: Vec<&str> = typed.iter().map(String::as_str).collect();
+    sink.message(place, Role::User, &typed);
+}
+
+fn note_prompt_id(record: &Record, sink: &mut Sink) {
+    if let Some(turn) = sink.state.turn.clone()
+        && let Some(id) = id(record.prompt_id)
+        && sink.state.prompt_id.as_ref() != Some(&id)
+    {
+        sink.state.prompt_id = Some(id.clone());
+        sink.events.push(Event::Prompt { turn, id });
+    }
+}
+
+/// What the person typed while Claude was working has no `user` record.
+fn queued_prompt(record: &Record, sink: &mut Sink) {
+    // Attachments are many and large, and most say at their start that they are something else.
+    let start = record.attachment.start(200);
+    if start.starts_with("{\"type\":\"") && !start.contains("queued_command") {
+        return;
+    }
+    let attachment: Attachment = record.attachment.object();
+    if attachment.kind.is("queued_command")
+        && attachment
+            .command_mode
+            .text()
+            .is_none_or(|mode| mode == "prompt")
+        && let Some(text) = prompt::typed_text(&attachment.prompt.joined())
+        && let Some(place) = locate(record, sink)
+    {
+        sink.message(&place, Role::User, &[&text]);
+    }
+}

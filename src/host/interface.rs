@@ -1,0 +1,156 @@
+//! What every host provides, in our own terms.
+
+use std::fs::File;
+use std::io;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, ensure};
+use walkdir::WalkDir;
+
+use crate::domain::{AgentId, Check, Role, SessionId};
+use crate::transcript::Opened;
+
+/// A host whose history we can import.
+pub trait Host: Sync {
+    /// Whether this host wrote the file.
+    fn recognises(&self, file: &File) -> io::Result<bool>;
+
+    /// Returns `None` for a transcript that has no dialogue, or none yet.
+    fn open(&self, file: File, path: &Path, session: Option<&SessionId>) -> Result<Option<Opened>>;
+}
+
+/// A host that also runs our hooks and our MCP server.
+pub trait Integration: Host {
+    /// The folder of all its transcripts.
+    fn history_dir(&self) -> Result<PathBuf>;
+
+    /// The transcripts of its sessions' main conversations.
+    fn main_transcripts(&self) -> Result<Vec<PathBuf>>;
+
+    fn is_agent_transcript(&self, path: &Path) -> bool;
+
+    /// The transcripts of a session's sub-agents. With `widely`, also those that may be any
+    /// session's.
+    fn agent_transcripts(&self, main: &Path, widely: bool) -> Vec<PathBuf>;
+
+    /// The folder that holds a transcript and the others of its project, if it is in the history.
+    fn project_folder<'a>(&self, transcript: &'a Path) -> Option<&'a Path>;
+
+    /// The part of a prompt that the person typed, if any.
+    fn typed_text(&self, prompt: &str) -> Option<String>;
+
+    /// Returns `None` for a hook that we have no use for. `from_plugin` says that the plugin's
+    /// registration started it, rather than `install`'s.
+    fn read_hook(&self, json: &str, from_plugin: bool) -> Result<Option<HookCall>>;
+
+    /// What the hook prints, if anything.
+    fn answer_hook(&self, call: &HookCall, answer: Answer) -> Option<String>;
+
+    /// Who has started the MCP server.
+    fn mcp_caller(&self) -> Caller;
+
+    fn install(&self, scope: InstallScope, dry_run: bool) -> Result<Vec<Change>>;
+
+    fn uninstall(&self, scope: InstallScope, dry_run: bool) -> Result<Vec<Change>>;
+
+    /// Whether the hooks and the MCP server would run in this folder.
+    fn check_registration(&self, folder: Option<&str>) -> Result<Vec<Check>>;
+}
+
+/// One run of a hook. Its ids are redacted, and its texts are not yet.
+#[derive(Debug)]
+pub struct HookCall {
+    pub trigger: Trigger,
+    /// The host's own name for the event, which its answer may need.
+    pub name: &'static str,
+    pub session: Option<SessionId>,
+    /// The sub-agent in which it fired.
+    pub agent: Option<AgentId>,
+    pub agent_type: Option<String>,
+    pub folder: Option<String>,
+    /// The host's id for the prompt that is being answered.
+    pub prompt_id: Option<String>,
+    pub transcript: Option<PathBuf>,
+    pub agent_transcript: Option<PathBuf>,
+    /// What was said that the transcript may not have yet.
+    pub messages: Vec<(Role, String)>,
+    pub files_changed: Vec<String>,
+}
+
+#[derive(Debug, PartialEq)]
+pub enum Trigger {
+    SessionStart {
+        after_compaction: bool,
+    },
+    /// With what the person typed, if a person sent it.
+    Prompt(Option<String>),
+    AgentStart,
+    FileRead(String),
+    /// With the line that says why.
+    CommandFailed(String),
+    TurnEnd,
+    AgentEnd,
+    BeforeCompaction,
+    SessionEnd,
+}
+
+#[derive(Default)]
+pub struct Answer {
+    /// For the model.
+    pub context: Option<String>,
+    /// For the person.
+    pub notice: Option<String>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Caller {
+    pub folder: Option<String>,
+    /// It may be stale: a host can start a new session without restarting the server.
+    pub session: Option<SessionId>,
+}
+
+#[derive(Clone, Copy)]
+pub enum InstallScope<'a> {
+    User,
+    /// The project of this folder.
+    Project(&'a str),
+}
+
+/// A file that was, or in a dry run would be, changed.
+pub struct Change {
+    pub what: &'static str,
+    pub path: PathBuf,
+    pub changed: bool,
+    pub backup: Option<PathBuf>,
+}
+
+pub fn is_transcript_name(path: &Path) -> bool {
+    let extension = path.extension().unwrap_or_default();
+    // A workflow's journal lies among its agents' transcripts.
+    extension.eq_ignore_ascii_case("jsonl") && !path.ends_with("journal.jsonl")
+}
+
+pub fn transcripts_under(folder: &Path, depth: usize) -> Vec<PathBuf> {
+    let entries = WalkDir::new(folder).max_depth(depth).into_iter().flatten();
+    entries
+        .filter(|entry| !entry.file_type().is_dir())
+        .map(walkdir::DirEntry::into_path)
+        .filter(|path| is_transcript_name(path))
+        .collect()
+}
+
+/// Returns `None` if the file is not there.
+pub(super) fn open_file(path: &Path) -> Result<Option<File>> {
+    let opened = match std::fs::metadata(path) {
+        Ok(metadata) => {
+            // Opening a named pipe would wait for ever.
+            ensure!(metadata.is_file(), "it is not a file");
+            File::open(path)
+        }
+        Err(error) => Err(error),
+    };
+    match opened {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
+        opened => Ok(Some(opened?)),
+    }
+}

@@ -1,0 +1,324 @@
+//! The complete export. Its lines hold no local id and no time of export, and their order depends
+//! only on their content, so that two exports differ only where the stores do.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::io::Write;
+
+use anyhow::Result;
+
+use crate::domain::time::Millis;
+use crate::domain::{
+    Digest, EntryId, Kind, Place, ProjectId, RecordKey, SessionId, StreamKey, TurnKey,
+};
+use crate::share::format_1;
+use crate::share::record::{EntryRecord, FORMAT, Record, SightingRecord, VERSION};
+use crate::store::{Curation, PortableId, SessionRow, Store, Stored, TombstoneKey, TurnRow};
+use crate::text;
+
+#[derive(Clone, Copy)]
+pub enum Version {
+    /// What the first release can import.
+    One,
+    Two,
+}
+
+pub struct Selection<'a> {
+    pub ids: &'a [EntryId],
+    /// The projects that were asked for. With none, all were.
+    pub projects: &'a [ProjectId],
+    /// `ids` are all the entries of their projects. Only then do tool calls go along, and only
+    /// then may the turns be derived again elsewhere.
+    pub is_whole: bool,
+}
+
+/// For each message, the sessions that hold it.
+type Holders = HashMap<RecordKey, Vec<(SessionId, Digest)>>;
+
+/// What the exported entries refer to.
+#[derive(Default)]
+struct References {
+    projects: BTreeSet<ProjectId>,
+    sessions: BTreeSet<SessionId>,
+    streams: BTreeSet<StreamKey>,
+    turns: BTreeSet<TurnKey>,
+}
+
+impl References {
+    fn of(store: &Store, ids: &[EntryId], holders: &Holders) -> Result<Self> {
+        let mut references = Self::default();
+        for id in ids {
+            let Some(entry) = store.stored(*id)? else {
+                continue;
+            };
+            references.projects.insert(entry.project);
+            references.add(&entry.place);
+            for (session, _) in holders.get(&entry.place.record).into_iter().flatten() {
+                references.sessions.insert(session.clone());
+            }
+            for sighting in store.sightings_of(entry.id)? {
+                references.add(&sighting.place);
+            }
+        }
+        Ok(references)
+    }
+
+    fn add(&mut self, place: &Place) {
+        self.sessions.extend(place.session.clone());
+        self.streams.extend(place.stream.clone());
+        self.turns.extend(place.turn.clone());
+    }
+}
+
+pub fn write(
+    store: &Store,
+    selection: &Selection,
+    version: Version,
+    out: &mut impl Write,
+) -> Result<()> {
+    let holders = holders(store)?;
+    let mut references = References::of(store, selection.ids, &holders)?;
+    let mut sessions = Vec::new();
+    for id in &references.sessions {
+        if let Some(session) = store.session(id)? {
+            references.projects.insert(session.project);
+            sessions.push(session);
+        }
+    }
+    let mut tombstones = store.shared_tombstones()?;
+    if !selection.projects.is_empty() {
+        tombstones.retain(|(_, project, _)| {
+            *project == ProjectId::GLOBAL || selection.projects.contains(project)
+        });
+    }
+    references
+        .projects
+        .extend(tombstones.iter().map(|(_, project, _)| *project));
+
+    let mut writer = Writer {
+        store,
+        version,
+        out,
+        project_keys: HashMap::new(),
+    };
+    writer.line(Record::Header {
+        format: FORMAT.into(),
+        version: VERSION,
+    })?;
+    writer.projects(&references.projects)?;
+    writer.tombstones(tombstones)?;
+    writer.sessions(&sessions)?;
+    writer.transcripts(&references.streams)?;
+    for session in &sessions {
+        writer.lineage(&session.id, &references, selection.is_whole)?;
+    }
+    writer.entries(selection.ids, holders)?;
+    writer.curation(selection.ids)
+}
+
+fn holders(store: &Store) -> Result<Holders> {
+    let mut holders = Holders::new();
+    for session in store.session_ids()? {
+        for (record, digest) in store.memberships(&session)? {
+            holders
+                .entry(record)
+                .or_default()
+                .push((session.clone(), digest));
+        }
+    }
+    Ok(holders)
+}
+
+struct Writer<'a, W> {
+    store: &'a Store,
+    version: Version,
+    out: W,
+    project_keys: HashMap<ProjectId, String>,
+}
+
+impl<W: Write> Writer<'_, W> {
+    fn line(&mut self, record: Record) -> Result<()> {
+        let json = match self.version {
+            Version::One => serde_json::to_string(&format_1::write::record(record))?,
+            Version::Two => serde_json::to_string(&record)?,
+        };
+        writeln!(self.out, "{}", text::json::printable(&json))?;
+        Ok(())
+    }
+
+    fn project_key(&self, project: ProjectId) -> Option<String> {
+        self.project_keys.get(&project).cloned()
+    }
+
+    fn projects(&mut self, wanted: &BTreeSet<ProjectId>) -> Result<()> {
+        let mut by_key = BTreeMap::new();
+        for row in self.store.projects()? {
+            if wanted.contains(&row.id) {
+                let key = row.project.aliases().remove(0);
+                self.project_keys.insert(row.id, key.clone());
+                by_key.insert(key, row.project);
+            }
+        }
+        for (key, project) in by_key {
+            // Where a repository is cloned differs between machines.
+            let root = if project.remote.is_some() {
+                None
+            } else {
+                project.root
+            };
+            self.line(Record::Project {
+                key,
+                name: project.name,
+                root,
+                remote: project.remote,
+            })?;
+        }
+        Ok(())
+    }
+
+    fn tombstones(&mut self, mut tombstones: Vec<(TombstoneKey, ProjectId, Millis)>) -> Result<()> {
+        tombstones.sort_by_cached_key(|(key, project, at)| {
+            // Without its brace, the JSON of every key starts with the variant's name.
+            let json = serde_json::json!(key).to_string();
+            (
+                *at,
+                json.trim_start_matches('{').to_string(),
+                self.project_key(*project),
+            )
+        });
+        for (of, project, at) in tombstones {
+            let project = self.project_key(project);
+            self.line(Record::Tombstone { project, of, at })?;
+        }
+        Ok(())
+    }
+
+    fn sessions(&mut self, sessions: &[SessionRow]) -> Result<()> {
+        for session in sessions {
+            self.line(Record::Session {
+                id: session.id.clone(),
+                project: self.project_key(session.project),
+                host: session.host.clone(),
+            })?;
+        }
+        Ok(())
+    }
+
+    fn transcripts(&mut self, streams: &BTreeSet<StreamKey>) -> Result<()> {
+        for stream in streams {
+            if let Some(path) = self.store.stream_file(stream)? {
+                let key = stream.clone();
+                self.line(Record::Transcript { key, path })?;
+            }
+        }
+        Ok(())
+    }
+
+    /// A session's turns, agents and tool calls.
+    fn lineage(
+        &mut self,
+        session: &SessionId,
+        references: &References,
+        is_whole: bool,
+    ) -> Result<()> {
+        let actions = if is_whole {
+            self.store.actions_in_session(session)?
+        } else {
+            Vec::new()
+        };
+        let acting: BTreeSet<&TurnKey> = actions
+            .iter()
+            .filter_map(|action| action.place.turn.as_ref())
+            .collect();
+        let mut turns = self.store.turns_of(session)?;
+        turns.retain(|turn| references.turns.contains(&turn.key) || acting.contains(&turn.key));
+        let exported: BTreeSet<&TurnKey> = turns.iter().map(|turn| &turn.key).collect();
+
+        for mut turn in after_their_previous(&turns) {
+            turn.textless |= !is_whole;
+            turn.previous = turn
+                .previous
+                .filter(|key| is_whole && exported.contains(key));
+            self.line(Record::Turn(turn))?;
+        }
+        for agent in self.store.agents_of(session)? {
+            self.line(Record::Agent(agent))?;
+        }
+        for mut action in actions {
+            action.place.stream = action
+                .place
+                .stream
+                .filter(|key| references.streams.contains(key));
+            self.line(Record::Action(action.into()))?;
+        }
+        Ok(())
+    }
+
+    fn entries(&mut self, ids: &[EntryId], mut holders: Holders) -> Result<()> {
+        for id in ids {
+            if let Some(entry) = self.store.stored(*id)? {
+                let record = self.entry_record(entry, &mut holders)?;
+                self.line(Record::Entry(record.into()))?;
+            }
+        }
+        Ok(())
+    }
+
+    fn entry_record(&self, entry: Stored, holders: &mut Holders) -> Result<EntryRecord> {
+        let mut record = EntryRecord {
+            project: self.project_key(entry.project),
+            content: entry.content,
+            changed_at: entry.changed_at,
+            ..EntryRecord::default()
+        };
+        for sighting in self.store.sightings_of(entry.id)? {
+            record.sightings.push(SightingRecord {
+                place: sighting.place,
+                content: (sighting.content != record.content).then_some(sighting.content),
+            });
+        }
+        if record.content.kind == Kind::Message
+            && let Some(sessions) = holders.remove(&entry.place.record)
+        {
+            record.held_by = sessions;
+        }
+        if !record.content.kind.is_hashed() {
+            record.place = Some(entry.place);
+        }
+        Ok(record)
+    }
+
+    fn curation(&mut self, ids: &[EntryId]) -> Result<()> {
+        for id in ids {
+            let curation = self.store.curation(*id)?;
+            if curation != Curation::default()
+                && let Some(entry) = self.store.stored(*id)?
+            {
+                self.line(Record::Curation {
+                    project: self.project_key(entry.project),
+                    of: PortableId(entry.content.kind, entry.place.record.into()),
+                    curation,
+                })?;
+            }
+        }
+        Ok(())
+    }
+}
+
+/// A record's time may be earlier than that of the one before it, but a line may only refer back.
+fn after_their_previous(turns: &[TurnRow]) -> Vec<TurnRow> {
+    let mut waiting: HashMap<&TurnKey, &TurnRow> =
+        turns.iter().map(|turn| (&turn.key, turn)).collect();
+    let mut ordered = Vec::new();
+    for turn in turns {
+        let start = ordered.len();
+        let mut next = Some(&turn.key);
+        while let Some(key) = next
+            && let Some(turn) = waiting.remove(key)
+        {
+            ordered.push(turn.clone());
+            next = turn.previous.as_ref();
+        }
+        ordered[start..].reverse();
+    }
+    ordered
+}

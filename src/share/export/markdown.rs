@@ -1,0 +1,175 @@
+//! A digest of each project's memories, fit to paste into a CLAUDE.md.
+
+use std::collections::BTreeMap;
+use std::io::Write;
+
+use anyhow::Result;
+
+use crate::domain::{Entry, EntryId, Kind, MemoryType, ProjectId, time};
+use crate::store::Store;
+use crate::text;
+
+const MAX_SESSIONS: usize = 10;
+
+/// In the order in which they are written.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Section {
+    Pinned,
+    Preferences,
+    Decisions,
+    Gotchas,
+    Fixes,
+    Discoveries,
+    Insights,
+    Notes,
+    Sessions,
+    Messages,
+}
+
+impl Section {
+    fn of(entry: &Entry, kinds_were_chosen: bool) -> Option<Self> {
+        let links = &entry.links;
+        if links.merged_into.is_some() || links.replaced_by.is_some() || entry.votes < 0 {
+            return None;
+        }
+        if entry.pinned {
+            return Some(Self::Pinned);
+        }
+        match (entry.content.kind, &entry.content.memory_type) {
+            (Kind::Summary, Some(MemoryType::Session)) => Some(Self::Sessions),
+            (Kind::Summary, _) if kinds_were_chosen => Some(Self::Sessions),
+            (Kind::Message, _) if kinds_were_chosen => Some(Self::Messages),
+            (Kind::Summary | Kind::Message, _) => None,
+            (_, Some(memory_type)) if !memory_type.may_be_volunteered() => None,
+            (_, Some(MemoryType::Preference)) => Some(Self::Preferences),
+            (_, Some(MemoryType::Decision)) => Some(Self::Decisions),
+            (_, Some(MemoryType::Gotcha)) => Some(Self::Gotchas),
+            (_, Some(MemoryType::Bugfix)) => Some(Self::Fixes),
+            (Kind::Observation, _) => Some(Self::Discoveries),
+            (Kind::Insight, _) => Some(Self::Insights),
+            (Kind::Note, _) => Some(Self::Notes),
+        }
+    }
+
+    fn heading(self) -> &'static str {
+        match self {
+            Self::Pinned => "Pinned",
+            Self::Preferences => "Preferences",
+            Self::Decisions => "Decisions",
+            Self::Gotchas => "Gotchas",
+            Self::Fixes => "Fixes",
+            Self::Discoveries => "Discoveries",
+            Self::Insights => "Insights",
+            Self::Notes => "Notes",
+            Self::Sessions => "Sessions",
+            Self::Messages => "Messages",
+        }
+    }
+}
+
+type Sections = BTreeMap<Section, Vec<Entry>>;
+
+/// `ids` come oldest first.
+pub fn write(
+    store: &Store,
+    ids: &[EntryId],
+    kinds_were_chosen: bool,
+    out: &mut impl Write,
+) -> Result<()> {
+    let mut projects: BTreeMap<(Option<String>, ProjectId), Sections> = BTreeMap::new();
+    for id in ids.iter().rev() {
+        if let Some(entry) = store.entry(*id)?
+            && let Some(section) = Section::of(&entry, kinds_were_chosen)
+        {
+            let project = (entry.project_name.clone(), entry.project);
+            let sections = projects.entry(project).or_default();
+            sections.entry(section).or_default().push(entry);
+        }
+    }
+    for (index, ((name, _), sections)) in projects.into_iter().enumerate() {
+        if index > 0 {
+            writeln!(out)?;
+        }
+        match name {
+            Some(name) => writeln!(out, "# Memory of {}", escaped(&text::one_line(&name)))?,
+            None => writeln!(out, "# Memory of all projects")?,
+        }
+        for (section, mut entries) in sections {
+            if section == Section::Sessions && !kinds_were_chosen {
+                entries.truncate(MAX_SESSIONS);
+            }
+            writeln!(out, "\n## {}\n", section.heading())?;
+            for entry in &entries {
+                write_item(entry, out)?;
+            }
+        }
+    }
+    Ok(())
+}
+
+fn write_item(entry: &Entry, out: &mut impl Write) -> Result<()> {
+    let mut label = time::date(entry.place.at);
+    if !entry.links.may_be_replaced_by.is_empty() {
+        label += ", may be outdated";
+    }
+    writeln!(out, "- **{label}:**\n  {}", escaped(&entry.content.text))?;
+    Ok(())
+}
+
+/// Keeps stored text from becoming markup of the digest's own: a heading, HTML, an image, or
+/// an `@path` that CLAUDE.md would import. Code spans and fences are literal already.
+fn escaped(text: &str) -> String {
+    let mut is_fenced = false;
+    let mut lines: Vec<String> = Vec::new();
+    for line in text::sanitise(text).lines() {
+        let is_fence = text::prose::is_fence(line);
+        is_fenced ^= is_fence;
+        if is_fenced || is_fence {
+            lines.push(line.into());
+        } else {
+            lines.push(escaped_line(line));
+        }
+    }
+    if is_fenced {
+        lines.push("```".into());
+    }
+    lines.join("\n  ")
+}
+
+fn escaped_line(line: &str) -> String {
+    let is_balanced =
+        line.matches('`').count() % 2 == 0 && !line.contains("``") && !line.contains("\\`");
+    let mut parts = Vec::new();
+    for (index, part) in line.split('`').enumerate() {
+        let is_code = is_balanced && index % 2 == 1;
+        if is_code {
+            parts.push(part.to_string());
+        } else {
+            parts.push(
+                part.replace('<', "&lt;")
+                    .replace("![", "!\\[")
+                    .replace(" @", " \\@"),
+            );
+        }
+    }
+    let line = parts.join("`");
+    let is_underline = line.len() > 1 && line.trim().chars().all(|c| c == '-' || c == '=');
+    if is_underline || line.trim_start().starts_with(['#', '@']) {
+        format!("\\{}", line.trim_start())
+    } else {
+        line
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn stored_text_stays_text() {
+        assert_eq!(
+            escaped("# a <b> `Vec<T>` @x.md\n```\n<i>"),
+            "\\# a &lt;b> `Vec<T>` \\@x.md\n  ```\n  <i>\n  ```"
+        );
+    }
+}

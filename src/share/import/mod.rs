@@ -1,0 +1,66 @@
+//! Imports files and folders. An importer only yields items, and the driver stores them.
+
+mod claude_mem;
+mod driver;
+mod export_file;
+mod files;
+mod item;
+mod report;
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+
+use crate::app::App;
+use crate::capture::{self, bulk};
+pub use claude_mem::usual_path as claude_mem_path;
+use driver::Driver;
+use files::Format;
+pub use report::Report;
+
+type Import = fn(&App, &Path, &mut Report) -> Result<()>;
+
+/// `progress` is given the bytes done and the bytes in all. A file that cannot be read is
+/// reported, and the others are imported all the same.
+pub fn run(app: &App, paths: &[PathBuf], mut progress: impl FnMut(u64, u64)) -> Result<Report> {
+    capture::begin_explicitly(app)?;
+    app.store.prepare_for_bulk()?;
+    let mut report = Report::default();
+    let mut transcripts = Vec::new();
+    let mut others: Vec<(Import, PathBuf)> = Vec::new();
+    for (format, path) in files::find(paths, &app.paths.database, &mut report)? {
+        report.files += 1;
+        match format {
+            Format::Transcript => transcripts.push(path),
+            Format::ClaudeMem => others.push((import_claude_mem, path)),
+            Format::Export => others.push((import_export, path)),
+        }
+    }
+
+    // Transcripts go first, since the other formats may know a project only by its name.
+    let read = bulk::import(app, transcripts, &mut progress)?;
+    report.tally += read.tally;
+    report.unchanged_files = read.unchanged_files;
+    report.files_without_dialogue = read.files_without_dialogue;
+    report.excluded_files = read.excluded_files;
+    report.failures.extend(read.failures);
+
+    for (import, path) in others {
+        if let Err(error) = import(app, &path, &mut report) {
+            let error = error.context(format!("cannot import {}", path.display()));
+            report.failures.push(error);
+        }
+    }
+    Ok(report)
+}
+
+fn import_export(app: &App, path: &Path, report: &mut Report) -> Result<()> {
+    let mut driver = Driver::new(app, report);
+    export_file::read(path, |batch| driver.store(batch))?;
+    driver.finish_export()
+}
+
+fn import_claude_mem(app: &App, path: &Path, report: &mut Report) -> Result<()> {
+    let mut driver = Driver::new(app, report);
+    claude_mem::read(path, |batch| driver.store(batch))
+}

@@ -1,0 +1,22 @@
+//! What an import did.
+
+use serde::Serialize;
+
+use crate::capture::Tally;
+
+#[derive(Default, Serialize)]
+pub struct Report {
+    pub files: u64,
+    #[serde(flatten)]
+    pub tally: Tally,
+    pub unchanged_files: u64,
+    /// Empty files, warm-up agents and sessions in which nothing was said.
+    pub files_without_dialogue: u64,
+    pub excluded_files: u64,
+    /// Files of no known format inside a folder.
+    pub unknown_files: u64,
+    /// Entries that an imported export says were forgotten.
+    pub forgotten: u64,
+    #[serde(skip)]
+    pub failures: Vec<anyhow::Error>,
+}

@@ -1,0 +1,76 @@
+//! The lines of an export, in today's format. It is public; `docs/sharing.md` describes it.
+
+use serde::{Deserialize, Serialize};
+
+use crate::domain::time::Millis;
+use crate::domain::{Action, Agent, Content, Digest, Place, SessionId, StreamKey, is_default};
+use crate::store::{Curation, PortableId, TombstoneKey, TurnRow};
+
+pub const FORMAT: &str = "afterword";
+pub const VERSION: u32 = 2;
+
+/// A line refers only to lines before it. `project` is a project's key, or null for global.
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(tag = "record", rename_all = "snake_case")]
+pub enum Record {
+    Header {
+        format: String,
+        version: u32,
+    },
+    Project {
+        key: String,
+        name: String,
+        root: Option<String>,
+        remote: Option<String>,
+    },
+    Tombstone {
+        project: Option<String>,
+        of: TombstoneKey,
+        at: Millis,
+    },
+    Session {
+        id: SessionId,
+        project: Option<String>,
+        host: String,
+    },
+    Transcript {
+        key: StreamKey,
+        path: String,
+    },
+    Turn(TurnRow),
+    Agent(Agent),
+    Action(Box<Action>),
+    Entry(Box<EntryRecord>),
+    Curation {
+        project: Option<String>,
+        of: PortableId,
+        #[serde(flatten)]
+        curation: Curation,
+    },
+}
+
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct EntryRecord {
+    pub project: Option<String>,
+    #[serde(flatten)]
+    pub content: Content,
+    /// For a message or summary.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub place: Option<Place>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub changed_at: Millis,
+    /// The sessions that hold a message, each with the message's digest there.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub held_by: Vec<(SessionId, Digest)>,
+    /// For any other memory.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub sightings: Vec<SightingRecord>,
+}
+
+#[derive(Debug, PartialEq, Serialize, Deserialize)]
+pub struct SightingRecord {
+    pub place: Place,
+    /// Given only where it differs from the entry's.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub content: Option<Content>,
+}

@@ -1,0 +1,47 @@
+//! Single numbers that the store keeps about itself.
+
+use anyhow::Result;
+
+use super::jobs::JobKind;
+use super::{Store, Tx};
+use crate::domain::SessionId;
+
+#[derive(Clone, Copy)]
+pub enum MetaKey<'a> {
+    LastCapture,
+    LastPrune,
+    /// The time before which history was declined, by `install --no-import`.
+    HistoryStart,
+    /// The person has been told that there is a model to download.
+    ToldOfModel,
+    /// When the session was last compacted.
+    CompactedAt(&'a SessionId),
+    /// Until when hooks leave a kind of job alone, because its model or server was absent.
+    AbsentUntil(JobKind),
+}
+
+impl MetaKey<'_> {
+    fn name(self) -> String {
+        match self {
+            Self::LastCapture => "last_capture".into(),
+            Self::LastPrune => "last_prune".into(),
+            Self::HistoryStart => "history_start".into(),
+            Self::ToldOfModel => "told_of_model".into(),
+            Self::CompactedAt(session) => format!("compacted:{session}"),
+            Self::AbsentUntil(kind) => format!("absent_until:{kind}"),
+        }
+    }
+}
+
+impl Store {
+    pub fn meta(&self, key: MetaKey) -> Result<Option<i64>> {
+        self.value("SELECT value FROM meta WHERE key = ?", [key.name()])
+    }
+}
+
+impl Tx<'_> {
+    pub fn set_meta(&self, key: MetaKey, value: i64) -> Result<()> {
+        let set = "INSERT INTO meta VALUES (?1, ?2) ON CONFLICT DO UPDATE SET value = ?2";
+        self.run(set, (key.name(), value))
+    }
+}

@@ -1,0 +1,152 @@
+-- Format 2. Times are milliseconds since the Unix epoch.
+
+ALTER TABLE turns RENAME COLUMN claim TO opened_at;
+ALTER TABLE actions RENAME COLUMN claim TO opened_at;
+ALTER TABLE agents RENAME COLUMN tool_use_id TO call;
+
+-- The counts of unreadable records leave the cursor, which the store no longer looks into.
+ALTER TABLE streams ADD COLUMN skipped TEXT;
+UPDATE streams SET skipped = cursor -> 'skipped', cursor = json_remove(cursor, '$.skipped');
+
+-- The processed marks: one for each message record in each session that holds it, kept or not.
+CREATE TABLE new_marks (
+    session_id INTEGER NOT NULL REFERENCES sessions,
+    -- Of agent, role and text. It joins a payload's text to its record.
+    digest INTEGER NOT NULL,
+    provisional INTEGER NOT NULL,
+    record TEXT NOT NULL,
+    -- For a payload's text that was not stored: the mode that was in force.
+    withheld_by TEXT,
+    PRIMARY KEY (session_id, digest, provisional, record)
+) WITHOUT ROWID;
+INSERT INTO new_marks SELECT session_id, saying, record GLOB '~*', record, barred FROM marks;
+DROP TABLE marks;
+ALTER TABLE new_marks RENAME TO marks;
+
+-- Each place where a memory was said, with the words used there. The entry shows the earliest.
+CREATE TABLE new_sightings (
+    id INTEGER PRIMARY KEY,
+    entry_id INTEGER NOT NULL REFERENCES entries ON DELETE CASCADE,
+    record TEXT NOT NULL,
+    producer TEXT NOT NULL,
+    session_id INTEGER,
+    turn_id INTEGER,
+    at INTEGER NOT NULL,
+    place TEXT NOT NULL,
+    content TEXT NOT NULL,
+    UNIQUE (record, entry_id, producer)
+);
+INSERT INTO new_sightings
+SELECT id, entry_id, record, producer, session_id, turn_id, at,
+       json_patch(place, json_object('claim', NULL, 'opened_at', place -> 'claim')),
+       json_set(content, '$.producer', producer)
+FROM (
+    SELECT *,
+        CASE content ->> '$.detail.origin'
+            WHEN 'import' THEN 'import'
+            -- Only `memory_capture` gave its notes a session.
+            WHEN 'manual' THEN iif(session_id IS NULL, 'person', 'assistant')
+            ELSE iif(content ->> 'kind' = 'insight', 'assistant', 'rule')
+        END AS producer
+    FROM sightings
+);
+DROP TABLE sightings;
+ALTER TABLE new_sightings RENAME TO sightings;
+CREATE INDEX sightings_in_order ON sightings (entry_id, at, record);
+CREATE INDEX sightings_by_turn ON sightings (turn_id);
+CREATE INDEX sightings_by_session ON sightings (session_id);
+
+-- Messages and memories share one id space. Long columns come last, so that ranking need not
+-- read them, which is why the table is rebuilt rather than added to.
+CREATE TABLE new_entries (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    kind TEXT NOT NULL,
+    type TEXT,
+    -- NULL for a message.
+    producer TEXT,
+    project_id INTEGER NOT NULL REFERENCES projects,
+    -- A message or summary is identified by its key, any other memory by its hash.
+    key TEXT,
+    hash TEXT,
+    created_at INTEGER NOT NULL,
+    -- Of two versions of a message or summary, the later wins an import.
+    changed_at INTEGER NOT NULL DEFAULT 0,
+    session_id INTEGER,
+    agent TEXT,
+    turn_id INTEGER,
+    stream_id INTEGER,
+    position INTEGER NOT NULL,
+    opened_at INTEGER NOT NULL,
+    role TEXT,
+    confidence REAL,
+    quality REAL,
+    votes INTEGER NOT NULL DEFAULT 0,
+    pinned INTEGER NOT NULL DEFAULT 0,
+    pinned_at INTEGER NOT NULL DEFAULT 0,
+    merged_into INTEGER REFERENCES entries ON DELETE SET NULL,
+    -- Set with no merged_into, it records a split, which `dedupe` respects.
+    merged_at INTEGER NOT NULL DEFAULT 0,
+    replaced_by INTEGER REFERENCES entries ON DELETE SET NULL,
+    replaced_at INTEGER NOT NULL DEFAULT 0,
+    uuid TEXT,
+    parent_uuid TEXT,
+    version TEXT,
+    slug TEXT,
+    topics TEXT,
+    files TEXT,
+    detail TEXT,
+    title TEXT,
+    terms TEXT NOT NULL,
+    text TEXT NOT NULL,
+    CHECK ((key IS NULL) != (hash IS NULL))
+);
+INSERT INTO new_entries
+SELECT id, kind, type,
+       CASE
+           WHEN kind = 'message' THEN NULL
+           WHEN kind != 'summary' THEN (
+               SELECT producer FROM sightings WHERE entry_id = e.id
+               ORDER BY producer = 'import', producer = 'rule', producer != 'person' LIMIT 1)
+           WHEN detail ->> 'origin' = 'import' THEN 'import'
+           WHEN detail ->> 'model' IS NOT NULL THEN 'model'
+           ELSE 'rule'
+       END,
+       project_id, key, hash, created_at, changed_at, session_id, agent, turn_id, stream_id,
+       position, claim, role, confidence, quality, votes, pinned, pinned_at, merged_into,
+       merged_at, replaced_by, replaced_at, uuid, parent_uuid, version, slug, topics, files,
+       json_replace(detail, '$.extractive',
+                    json_set(detail -> 'extractive', '$.producer', 'rule')),
+       title, terms, text
+FROM entries e;
+-- An id is never reused, not even that of the newest entry if it was forgotten.
+DELETE FROM sqlite_sequence WHERE name = 'new_entries';
+UPDATE sqlite_sequence SET name = 'new_entries' WHERE name = 'entries';
+DROP TABLE entries;
+ALTER TABLE new_entries RENAME TO entries;
+
+CREATE UNIQUE INDEX entries_by_key ON entries (key) WHERE key IS NOT NULL;
+CREATE UNIQUE INDEX entries_by_hash ON entries (project_id, kind, hash) WHERE hash IS NOT NULL;
+CREATE INDEX entries_by_scope ON entries (project_id, kind, type, created_at);
+CREATE INDEX entries_by_time ON entries (created_at);
+CREATE INDEX entries_by_turn ON entries (turn_id, position) WHERE turn_id IS NOT NULL;
+CREATE INDEX entries_by_agent ON entries (agent) WHERE agent IS NOT NULL;
+CREATE INDEX messages_in_order ON entries (session_id, agent, position) WHERE kind = 'message';
+CREATE INDEX summaries_in_order ON entries (session_id, created_at) WHERE kind = 'summary';
+CREATE INDEX entries_pinned ON entries (project_id) WHERE pinned;
+CREATE INDEX entries_by_keeper ON entries (merged_into) WHERE merged_into IS NOT NULL;
+CREATE INDEX entries_by_successor ON entries (replaced_by) WHERE replaced_by IS NOT NULL;
+
+CREATE TRIGGER entry_added AFTER INSERT ON entries BEGIN
+    INSERT INTO index_changes (id) VALUES (new.id);
+END;
+
+CREATE TRIGGER entry_reworded AFTER UPDATE OF title, text, terms ON entries
+WHEN (old.title, old.text, old.terms) IS NOT (new.title, new.text, new.terms) BEGIN
+    INSERT INTO index_changes VALUES (old.id, old.title, old.text, old.terms) ON CONFLICT DO NOTHING;
+    DELETE FROM vectors WHERE entry_id = old.id AND old.text != new.text;
+END;
+
+CREATE TRIGGER entry_removed AFTER DELETE ON entries BEGIN
+    INSERT INTO index_changes VALUES (old.id, old.title, old.text, old.terms) ON CONFLICT DO NOTHING;
+    DELETE FROM jobs WHERE kind IN ('embed', 'summarise') AND target = old.id;
+END;

@@ -1,0 +1,59 @@
+//! The steps of format 2 that SQL alone cannot do.
+
+use anyhow::Result;
+use rusqlite::Connection;
+
+use crate::domain::{Gist, RecordKey, SessionId};
+
+/// Gives each summary of the rules its fields, which format 1 kept only inside its text.
+pub fn split_summaries(connection: &Connection) -> Result<()> {
+    let mut summaries = connection.prepare(
+        "SELECT id, coalesce(detail ->> '$.extractive.text', text),
+                iif(detail -> 'extractive' IS NULL, '$.gist', '$.extractive.detail.gist')
+         FROM entries WHERE kind = 'summary' AND producer != 'import'",
+    )?;
+    let mut update = connection.prepare(
+        "UPDATE entries SET detail = json_set(coalesce(detail, '{}'), ?, json(?)) WHERE id = ?",
+    )?;
+    let mut rows = summaries.query([])?;
+    while let Some(row) = rows.next()? {
+        let (id, text, path): (i64, String, String) = row.try_into()?;
+        let gist = serde_json::to_string(&Gist::from_format_1(&text))?;
+        update.execute((path, gist, id))?;
+    }
+    Ok(())
+}
+
+/// Format 1 took every tool call's id for unique. This gives the others their scope, so that
+/// reading a transcript again finds them.
+pub fn scope_tool_calls(connection: &Connection) -> Result<()> {
+    let mut calls = connection.prepare(
+        "SELECT a.key, a.uuid, s.key FROM actions a JOIN sessions s ON s.id = a.session_id
+         WHERE a.tool != 'slash' AND a.key NOT GLOB 'plan:*' AND a.key NOT GLOB '@*'",
+    )?;
+    let mut renamed = Vec::new();
+    let mut rows = calls.query([])?;
+    while let Some(row) = rows.next()? {
+        let (id, uuid, session): (String, Option<String>, String) = row.try_into()?;
+        let key = RecordKey::call(&id, uuid.as_deref(), &SessionId::from(session)).to_string();
+        if key != id {
+            renamed.push((id, key));
+        }
+    }
+    let updates = [
+        // A cursor that waits for the call's result knows it by its old key.
+        "UPDATE streams SET cursor = NULL, length = NULL WHERE ?2 IS NOT NULL
+         AND id = (SELECT stream_id FROM actions WHERE key = ?1 AND outcome = 'pending')",
+        "UPDATE actions SET key = ?2 WHERE key = ?1",
+        "UPDATE agents SET call = ?2 WHERE call = ?1",
+        "UPDATE sightings SET record = ?2, place = json_set(place, '$.record', ?2)
+         WHERE record = ?1",
+    ];
+    for update in updates {
+        let mut update = connection.prepare(update)?;
+        for (id, key) in &renamed {
+            update.execute([id, key])?;
+        }
+    }
+    Ok(())
+}

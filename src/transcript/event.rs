@@ -1,0 +1,82 @@
+//! What a transcript yields.
+
+use crate::config::Config;
+use crate::domain::time::Millis;
+use crate::domain::{
+    Action, Agent, AgentId, Digest, HostName, Message, Place, RecordKey, Role, SessionId,
+    StreamKey, ToolResult, TurnKey, WRAPPER,
+};
+use crate::redact::redact;
+use crate::text::{self, hash};
+
+/// What the start of a transcript says about the whole of it.
+#[derive(Clone, Debug, Default)]
+pub struct Header {
+    pub host: HostName,
+    pub session: SessionId,
+    /// Set when the whole file is one sub-agent's.
+    pub agent: Option<Agent>,
+    pub cwd: Option<String>,
+    /// The checkout that file names are made relative to.
+    pub checkout: Option<String>,
+    pub remote: Option<String>,
+    pub version: Option<String>,
+    /// The file's first timestamp. A fork's file is opened later than the one it copies.
+    pub opened_at: Millis,
+    /// An agent's file with one reply and no prompt. Some clients wrote warm-ups that way.
+    pub lone_reply: bool,
+}
+
+impl Header {
+    pub fn agent_id(&self) -> Option<&AgentId> {
+        self.agent.as_ref().map(|agent| &agent.id)
+    }
+
+    pub fn stream(&self) -> StreamKey {
+        StreamKey::of(&self.session, self.agent_id())
+    }
+}
+
+#[derive(Debug, PartialEq)]
+pub enum Event {
+    /// A turn begins. Its key is `place.turn`.
+    Turn {
+        place: Place,
+        previous: Option<TurnKey>,
+    },
+    /// The host's id for the prompt that the turn is now answering.
+    Prompt {
+        turn: TurnKey,
+        id: String,
+    },
+    Agent {
+        agent: Agent,
+        prompt_hash: Option<i64>,
+    },
+    Message {
+        message: Message,
+        digest: Digest,
+    },
+    Call(Action),
+    Result {
+        call: RecordKey,
+        result: ToolResult,
+    },
+}
+
+/// A message as it is stored, unless it is empty or excluded.
+pub fn clean_message(raw: &str, config: &Config) -> Option<String> {
+    if config.excludes_text(raw) {
+        return None;
+    }
+    let without_injections = text::replace_elements(raw, WRAPPER, "", false);
+    let text = redact(without_injections.trim());
+    (!text.is_empty()).then_some(text)
+}
+
+pub fn digest(agent: Option<&AgentId>, role: Role, text: &str) -> Digest {
+    let agent = agent.map_or("", AgentId::as_str);
+    Digest(hash::short(
+        &[agent, role.as_str(), text].map(str::as_bytes),
+    ))
+}
