@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use crate::config::Config;
+use crate::config::{Config, Mode};
 use crate::domain::ProjectId;
 use crate::log::Log;
 use crate::model::{self, LocalModel};
@@ -34,6 +34,12 @@ impl App {
     /// The kinds of job that the configuration has a use for. The others wait.
     pub fn wanted_jobs(&self) -> Vec<JobKind> {
         let mut kinds = vec![JobKind::CatchUp];
+        if self.config.capture.mode == Mode::Always && self.config.capture.messages {
+            kinds.push(JobKind::Reread);
+        }
+        if self.config.capture.mode != Mode::Off {
+            kinds.push(JobKind::Rederive);
+        }
         if self.config.embedding.enabled {
             kinds.push(JobKind::Embed);
         }

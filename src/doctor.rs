@@ -6,7 +6,7 @@ use anyhow::Result;
 
 use crate::app::App;
 use crate::capture::{discover, spool};
-use crate::config::{Config, Mode};
+use crate::config::{Ask, Config, Mode};
 use crate::domain::time::{self, MINUTE, Millis};
 use crate::domain::{Check, Status};
 use crate::host::INTEGRATIONS;
@@ -16,6 +16,7 @@ use crate::platform;
 use crate::store::{COMMAND_TIMEOUT, JobKind, MetaKey, Opened, Store};
 use crate::text::count;
 
+const TURNS_TO_EXPECT_A_LINE: i64 = 100;
 /// A transcript that was written this recently may be in the middle of a turn.
 const LIVE_FOR: Millis = 30 * MINUTE;
 /// The log has whole seconds.
@@ -53,6 +54,7 @@ pub fn examine(paths: &Paths) -> Vec<Check> {
         attempt(&mut checks, "capture", |checks| {
             capture(checks, &app, last_capture)
         });
+        attempt(&mut checks, "remember", |checks| remembering(checks, &app));
         checks.push(model(&app));
         attempt(&mut checks, "jobs", |checks| jobs(checks, &app));
     }
@@ -169,6 +171,25 @@ fn capture(checks: &mut Vec<Check>, app: &App, last_capture: Option<Millis>) -> 
         );
         checks.push(Check::ok("capture", detail));
     }
+    Ok(())
+}
+
+/// A model that ignores the note would otherwise go unnoticed.
+fn remembering(checks: &mut Vec<Check>, app: &App) -> Result<()> {
+    let rate = app.store.remember_rate()?;
+    let Some(per_100) = rate.lines_per_100_turns else {
+        return Ok(());
+    };
+    let turns = count(rate.turns, "turn");
+    let detail = format!("{per_100} ★ Remember lines per 100 turns, over {turns}");
+    let is_ignored = rate.lines == 0 && rate.turns >= TURNS_TO_EXPECT_A_LINE;
+    checks.push(if is_ignored && app.config.capture.ask != Ask::Never {
+        let remedy = "the model seems to ignore the request; `afterword distill` can write notes \
+                      afterwards, and `afterword config set capture.ask never` saves the tokens";
+        Check::warning("remember", detail, remedy)
+    } else {
+        Check::ok("remember", detail)
+    });
     Ok(())
 }
 

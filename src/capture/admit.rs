@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use super::policy::Policy;
 use crate::config::Config;
-use crate::domain::{Level, Place, ProjectId, time};
+use crate::domain::{Level, Place, ProjectId, TurnFacts, time};
 use crate::store::{Tombstone, TombstoneKey, TurnRow, Tx};
 
 /// Marks a prompt as typed in mode `off`, even before its record is on disk.
@@ -27,7 +27,7 @@ pub fn new_turn(
         && tx
             .turn_at(&session, place.at)?
             .is_some_and(|turn| turn.sealed);
-    Ok(TurnRow {
+    let mut turn = TurnRow {
         key: place.turn.clone().unwrap_or_default(),
         sealed: is_in_sealed_turn || tx.was_forgotten(project, Some(&session), place.at)?,
         session,
@@ -37,7 +37,19 @@ pub fn new_turn(
         textless: !policy.keeps_text(config),
         opened_at: place.opened_at,
         started_at: place.at,
-    })
+        follows: None,
+        facts: TurnFacts::default(),
+    };
+    // Today's parser may see a turn where an earlier one saw part of the turn before.
+    if policy == Policy::Reread
+        && let Some(around) = tx.turn_at(&turn.session, place.at)?
+        && !is_open(&around, policy)
+    {
+        turn.level = Level::Nothing;
+        turn.textless = true;
+        turn.sealed |= around.sealed;
+    }
+    Ok(turn)
 }
 
 /// Updates a turn whose first record is being read.
@@ -50,5 +62,8 @@ pub fn reopen(turn: &mut TurnRow, config: &Config, policy: Policy) {
 
 /// Whether more of the turn may be stored.
 pub fn is_open(turn: &TurnRow, policy: Policy) -> bool {
+    if policy == Policy::Reread && (turn.level < Level::Everything || turn.textless) {
+        return false;
+    }
     !turn.sealed && turn.level > Level::Nothing && policy.level() > Level::Nothing
 }

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Result, anyhow};
 
-use super::ingest;
+use super::commit;
 use super::policy::Policy;
 use super::run::Run;
 use super::source::{self, Batch, Limit, Source};
@@ -169,7 +169,7 @@ impl<'a, P: FnMut(u64, u64)> Writer<'a, P> {
             Read::Batch(batch) => {
                 let total = self.starts[self.starts.len() - 1];
                 (self.progress)(self.starts[index] + batch.piece.tail.bytes, total);
-                match ingest::commit_batch(tx, &self.app.config, Policy::Explicit, *batch, None)? {
+                match commit::batch(tx, &self.app.config, Policy::Explicit, *batch, None)? {
                     Some(tally) => self.report.tally += tally,
                     None => {
                         self.again.insert(index);

@@ -12,8 +12,8 @@ use super::tally::Tally;
 use crate::config::Config;
 use crate::domain::time::Millis;
 use crate::domain::{
-    Action, Content, FORGOTTEN, Kind, Level, MemoryType, Message, Place, Producer, ProjectId,
-    SessionId, TurnKey,
+    Action, Content, FORGOTTEN, Hold, Kind, Level, MemoryType, Message, Place, Producer, ProjectId,
+    SessionId, Tool, TurnFacts, TurnKey,
 };
 use crate::extract::{self, Finding, Turn, summary};
 use crate::store::{Job, Tombstone, TombstoneKey, TurnRow, Tx};
@@ -29,6 +29,8 @@ pub struct Derivation<'a> {
     pub tally: Tally,
     /// When it derives because something was forgotten, the time of that.
     pub(super) erased_at: Option<Millis>,
+    /// What is stored keeps its text, and is held back rather than removed.
+    pub(super) only_adds: bool,
     /// The touched turns, in the order in which they were first touched.
     turns: Vec<TurnKey>,
     is_touched: HashSet<TurnKey>,
@@ -42,6 +44,8 @@ struct Material {
     messages: Vec<Message>,
     actions: Vec<Action>,
     earlier_actions: Vec<Action>,
+    facts: TurnFacts,
+    agents_fetched_web: bool,
     /// When it last grew, or had something cut out.
     changed_at: Millis,
 }
@@ -65,7 +69,10 @@ impl Material {
     }
 
     fn view(&self) -> Turn<'_> {
-        Turn::new(&self.messages, &self.actions, &self.earlier_actions)
+        let mut turn = Turn::new(&self.messages, &self.actions, &self.earlier_actions);
+        turn.facts = self.facts.clone();
+        turn.agents_fetched_web = self.agents_fetched_web;
+        turn
     }
 }
 
@@ -76,6 +83,7 @@ impl<'a> Derivation<'a> {
             config,
             tally: Tally::default(),
             erased_at: None,
+            only_adds: false,
             turns: Vec::new(),
             is_touched: HashSet::new(),
             sessions: BTreeSet::new(),
@@ -113,12 +121,11 @@ impl<'a> Derivation<'a> {
     }
 
     pub fn finish(mut self) -> Result<Tally> {
-        for key in std::mem::take(&mut self.turns) {
-            if let Some(turn) = self.tx.turn(&key)?
-                && turn.level > Level::Nothing
-                && let Some(material) = self.material_of(&turn)?
-            {
-                self.derive_turn(turn, material)?;
+        // Deriving an agent's run may touch the turn that spawned it.
+        while !self.turns.is_empty() {
+            self.is_touched.clear();
+            for key in std::mem::take(&mut self.turns) {
+                self.derive_if_kept(&key)?;
             }
         }
         for session in std::mem::take(&mut self.sessions) {
@@ -127,24 +134,55 @@ impl<'a> Derivation<'a> {
         Ok(self.tally)
     }
 
+    fn derive_if_kept(&mut self, key: &TurnKey) -> Result<()> {
+        let Some(turn) = self
+            .tx
+            .turn(key)?
+            .filter(|turn| turn.level > Level::Nothing)
+        else {
+            return Ok(());
+        };
+        match self.material_of(&turn)? {
+            Some(material) => self.derive_turn(turn, material),
+            None if turn.facts.rewound => sightings::hold_all(self.tx, key, Hold::Rewound),
+            None => Ok(()),
+        }
+    }
+
+    /// Whether an agent that one of these calls spawned has fetched web content.
+    fn agents_fetched_web(&self, actions: &[Action]) -> Result<bool> {
+        for call in actions.iter().filter(|action| action.tool == Tool::Agent) {
+            for agent in self.tx.agents_called_by(&call.place.record)? {
+                let summary = self.tx.keyed(&agent.turn().summary())?;
+                if summary.is_some_and(|summary| summary.content.detail.web) {
+                    return Ok(true);
+                }
+            }
+        }
+        Ok(false)
+    }
+
     /// Returns `None` if the turn's dialogue is neither stored nor at hand.
     fn material_of(&mut self, turn: &TurnRow) -> Result<Option<Material>> {
         let mut changed_at = 0;
         let mut messages = Vec::new();
         if turn.textless {
-            let Some(offered) = self.offered.remove(&turn.key) else {
+            let Some(offered) = self.offered.get(&turn.key) else {
                 return Ok(None);
             };
-            messages = offered;
+            messages.clone_from(offered);
         } else {
             for stored in self.tx.messages_of(&turn.key)? {
                 changed_at = changed_at.max(stored.changed_at);
                 messages.push(stored.into());
             }
         }
+        let actions = self.tx.actions_of(&turn.key)?;
         let mut material = Material {
             messages,
-            actions: self.tx.actions_of(&turn.key)?,
+            facts: turn.facts.clone(),
+            agents_fetched_web: self.agents_fetched_web(&actions)?,
+            actions,
             earlier_actions: match &turn.previous {
                 Some(previous) => self.tx.actions_of(previous)?,
                 None => Vec::new(),
@@ -196,6 +234,7 @@ impl<'a> Derivation<'a> {
             turn: &turn,
             producers: &READ_BY_RULES,
             findings: &findings,
+            only_adds: self.only_adds,
         };
         self.tally += sightings::replace(tx, self.config, &replacement)?;
 
@@ -208,6 +247,14 @@ impl<'a> Derivation<'a> {
             ..first.unwrap_or_default()
         };
         if self.save_summary(project, summary, place, material.changed_at)? {
+            if view.fetched_web()
+                && let Some(agent) = &turn.agent
+                && let Some(parent) = tx
+                    .agent(&turn.session, agent)?
+                    .and_then(|own| own.parent_turn)
+            {
+                self.touch(&parent);
+            }
             self.sessions.extend([known.session, turn.session]);
         }
         if is_empty && turn.key.opener().is_provisional() && !turn.sealed {
@@ -257,6 +304,7 @@ impl<'a> Derivation<'a> {
                 continue;
             };
             message.text = text;
+            message.provenance.lose_positions();
             if let Some(stored) = self.tx.keyed(&message.place.record)? {
                 let changed_at = stored.changed_at.max(found.forgotten_at);
                 self.tx
@@ -302,7 +350,7 @@ impl<'a> Derivation<'a> {
     fn save_summary(
         &mut self,
         project: ProjectId,
-        summary: Option<Content>,
+        mut summary: Option<Content>,
         place: Place,
         mut changed_at: Millis,
     ) -> Result<bool> {
@@ -322,6 +370,11 @@ impl<'a> Derivation<'a> {
             changed_at = changed_at.max(tombstone.at);
         }
 
+        if self.only_adds
+            && let Some(known) = &known
+        {
+            summary = Some(with_wording_of(&known.content, summary));
+        }
         let content = match (&known, &summary) {
             (None, None) => return Ok(false),
             (Some(known), None) => {
@@ -350,5 +403,17 @@ impl<'a> Derivation<'a> {
             tx.queue(Job::Summarise(id), place.at)?;
         }
         Ok(true)
+    }
+}
+
+/// A summary with today's fields and the words that it was stored with.
+fn with_wording_of(stored: &Content, today: Option<Content>) -> Content {
+    match today {
+        Some(today) if stored.detail.model.is_none() => Content {
+            title: stored.title.clone(),
+            text: stored.text.clone(),
+            ..today
+        },
+        _ => stored.extractive().clone(),
     }
 }

@@ -224,6 +224,7 @@ impl<'a> Erasure<'a> {
             return Ok(());
         }
         entry.content = rest;
+        entry.content.detail.provenance.lose_positions();
         entry.changed_at = entry.changed_at.max(at);
         self.tx.update_entry(&entry)?;
         self.derivation.touch_turn_of(&entry.place);

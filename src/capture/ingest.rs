@@ -1,132 +1,24 @@
-//! The one transaction: events, processed marks, what is derived from them, and the cursor.
+//! Stores a transcript's events, as far as the policy admits them.
 
 use std::collections::{HashMap, HashSet};
 
 use anyhow::Result;
 
-use super::cursor::Cursor;
 use super::derive::Derivation;
 use super::placing::{self, Admission, Placed};
 use super::policy::Policy;
-use super::request::{PayloadMessages, Request};
-use super::source::Batch;
 use super::tally::Tally;
-use super::{admit, lineage, provisional};
+use super::{admit, lineage};
 use crate::config::{Config, Mode};
 use crate::domain::{
     Action, Digest, HostName, Kind, Level, Message, Outcome, Place, ProjectId, RecordKey,
     SessionId, Tool, ToolResult, TurnKey, time,
 };
 use crate::project::Project;
-use crate::store::{
-    Job, MetaKey, ProjectEvidence, SessionRow, TombstoneKey, TurnRow, Tx, WithheldBy,
-};
-use crate::transcript::Event;
+use crate::store::{MetaKey, ProjectEvidence, SessionRow, TombstoneKey, TurnRow, Tx, WithheldBy};
+use crate::transcript::{Event, Fact};
 
-/// Commits a batch, with the messages of the `request` that it lacks. Returns `None`, having
-/// changed nothing, if another process has moved the cursor.
-pub fn commit_batch(
-    tx: &Tx,
-    config: &Config,
-    policy: Policy,
-    batch: Batch,
-    request: Option<&Request>,
-) -> Result<Option<Tally>> {
-    let Batch {
-        path,
-        header,
-        project,
-        piece,
-        mut cursor,
-    } = batch;
-    let stream = header.stream();
-    if Cursor::load(tx, &stream)?.revision != cursor.revision {
-        return Ok(None);
-    }
-    tx.ensure_stream(&stream, &path)?;
-    let (project, evidence) = match project {
-        Some(project) if header.agent.is_none() => (Some(project), ProjectEvidence::OwnTranscript),
-        Some(project) => (Some(project), ProjectEvidence::OtherTranscript),
-        None => {
-            let folder = request.and_then(|request| request.cwd.as_deref());
-            (folder.map(Project::of), ProjectEvidence::Payload)
-        }
-    };
-    let mut ingest = Ingest::new(tx, config, policy, header.host, project.as_ref())?;
-    ingest.session(&header.session, evidence)?;
-    // The transcript's own marks must be there before the payload is compared with them.
-    ingest.apply(piece.events)?;
-
-    let tail = piece.tail;
-    let mut awaits_record = false;
-    if let Some(request) = request
-        && let Some(payload) = &request.payload
-    {
-        let is_new_prompt = matches!(
-            (&request.prompt_id, &tail.prompt_id),
-            (Some(requested), Some(last_read)) if requested != last_read
-        );
-        let continues_turn = !is_new_prompt || payload.agent.is_some();
-        let place = Place {
-            session: Some(header.session.clone()),
-            stream: Some(stream.clone()),
-            turn: if continues_turn {
-                tail.turn.clone()
-            } else {
-                None
-            },
-            position: tail.position,
-            opened_at: header.opened_at,
-            ..Place::default()
-        };
-        let events = provisional::events(tx, request, payload, place)?;
-        awaits_record = !events.is_empty() && policy.level() > Level::Nothing;
-        ingest.apply(events)?;
-    }
-
-    cursor.textless = false;
-    if let Some(key) = &tail.turn
-        && let Some(turn) = tx.turn(key)?
-    {
-        cursor.textless = turn.textless && admit::is_open(&turn, policy);
-    }
-    cursor.passed_over |= ingest.passed_over;
-    cursor.text_withheld |= ingest.text_withheld;
-    cursor.revision += 1;
-    let stream = cursor.save(tx, &stream, &path, piece.stamp)?;
-    if awaits_record && config.worker.auto {
-        tx.queue(Job::CatchUp(stream), time::now())?;
-    }
-    let mut tally = ingest.finish()?;
-    tally.skipped = piece.skipped;
-    Ok(Some(tally))
-}
-
-/// Commits messages for which there is no transcript.
-pub fn commit_payload(
-    tx: &Tx,
-    config: &Config,
-    policy: Policy,
-    project: Option<&Project>,
-    request: &Request,
-    payload: &PayloadMessages,
-) -> Result<Tally> {
-    let session = provisional::session_of(request, payload);
-    let mut ingest = Ingest::new(tx, config, policy, HostName::default(), project)?;
-    ingest.session(&session, ProjectEvidence::Payload)?;
-    let place = Place {
-        position: tx.last_position(&session, payload.agent_id())?,
-        session: Some(session),
-        opened_at: request.at,
-        ..Place::default()
-    };
-    let mut events = provisional::events(tx, request, payload, place)?;
-    provisional::add_edits(&mut events, &payload.files_changed, project);
-    ingest.apply(events)?;
-    ingest.finish()
-}
-
-struct Ingest<'a> {
+pub struct Ingest<'a> {
     tx: &'a Tx<'a>,
     config: &'a Config,
     policy: Policy,
@@ -138,18 +30,20 @@ struct Ingest<'a> {
     /// The turns that this transcript owns and that were read from their start.
     read_whole: HashSet<TurnKey>,
     derivation: Derivation<'a>,
-    passed_over: bool,
-    text_withheld: bool,
+    pub passed_over: bool,
+    pub text_withheld: bool,
 }
 
 impl<'a> Ingest<'a> {
-    fn new(
+    pub fn new(
         tx: &'a Tx<'a>,
         config: &'a Config,
         policy: Policy,
         host: HostName,
         project: Option<&Project>,
     ) -> Result<Self> {
+        let mut derivation = Derivation::new(tx, config);
+        derivation.only_adds = policy == Policy::Reread;
         Ok(Self {
             tx,
             config,
@@ -159,14 +53,14 @@ impl<'a> Ingest<'a> {
             sessions: HashMap::new(),
             turns: HashMap::new(),
             read_whole: HashSet::new(),
-            derivation: Derivation::new(tx, config),
+            derivation,
             passed_over: false,
             text_withheld: false,
         })
     }
 
     /// Makes sure that the session is stored, and returns its project.
-    fn session(&mut self, id: &SessionId, evidence: ProjectEvidence) -> Result<ProjectId> {
+    pub fn session(&mut self, id: &SessionId, evidence: ProjectEvidence) -> Result<ProjectId> {
         if let Some(project) = self.sessions.get(id) {
             return Ok(*project);
         }
@@ -226,7 +120,7 @@ impl<'a> Ingest<'a> {
         Ok(is_open.then_some(turn))
     }
 
-    fn apply(&mut self, events: Vec<Event>) -> Result<()> {
+    pub fn apply(&mut self, events: Vec<Event>) -> Result<()> {
         // A turn's fate may show only in its last record, so that goes before anything is stored.
         for event in &events {
             match event {
@@ -241,6 +135,7 @@ impl<'a> Ingest<'a> {
         for event in events {
             match event {
                 Event::Message { message, digest } => self.message(message, digest)?,
+                Event::Fact { place, fact } => self.fact(&place, fact)?,
                 Event::Call(action) => self.call(&action)?,
                 Event::Result { call, result } => self.result(&call, result)?,
                 Event::Agent { agent, prompt_hash } => {
@@ -275,6 +170,52 @@ impl<'a> Ingest<'a> {
         if place.opened_at == turn.opened_at {
             self.read_whole.insert(turn.key);
         }
+        Ok(())
+    }
+
+    fn fact(&mut self, place: &Place, fact: Fact) -> Result<()> {
+        // A fork's copy says nothing new, and may be of only a part of the turn.
+        let Some(before) = self
+            .open_turn(place)?
+            .filter(|turn| place.opened_at <= turn.opened_at)
+        else {
+            return Ok(());
+        };
+        if let Fact::Follows(record) = &fact {
+            self.rewind(&before, record)?;
+        }
+        let after = self.update_turn(place, |turn| match fact {
+            Fact::Follows(record) => turn.follows = Some(record),
+            Fact::Branch(branch) => turn.facts.branch = Some(branch),
+            Fact::Automated => turn.facts.automated = true,
+            Fact::Outside => turn.facts.outside = true,
+            Fact::CutOff(cut_off) => turn.facts.cut_off = cut_off,
+        })?;
+        if after.facts != before.facts {
+            self.derivation.touch(&after.key);
+        }
+        Ok(())
+    }
+
+    /// If an earlier prompt follows the same record as this turn's, the person has gone back, and
+    /// all the turns from that one to this are undone.
+    fn rewind(&mut self, turn: &TurnRow, follows: &str) -> Result<()> {
+        let Some(first) = self.tx.turn_following(&turn.session, follows)? else {
+            return Ok(());
+        };
+        let undone = first.started_at..turn.started_at;
+        if undone.is_empty() {
+            return Ok(());
+        }
+        for mut other in self.tx.turns_of(&turn.session)? {
+            if undone.contains(&other.started_at) && !other.facts.rewound {
+                other.facts.rewound = true;
+                self.tx.save_turn(&other)?;
+                self.derivation.touch(&other.key);
+                self.turns.insert(other.key.clone(), other);
+            }
+        }
+        self.derivation.touch_session(&turn.session);
         Ok(())
     }
 
@@ -319,6 +260,11 @@ impl<'a> Ingest<'a> {
     fn message(&mut self, message: Message, digest: Digest) -> Result<()> {
         let project = self.project_of(&message.place)?;
         let open_turn = self.open_turn(&message.place)?;
+        if self.policy == Policy::Reread
+            && (open_turn.is_none() || placing::was_processed(self.tx, &message.place, digest)?)
+        {
+            return Ok(());
+        }
         let admission = match &open_turn {
             Some(turn) if !turn.textless && self.config.capture.messages => Admission::Store,
             _ => Admission::MarkOnly(self.policy.withheld_by()),
@@ -382,8 +328,10 @@ impl<'a> Ingest<'a> {
         Ok(())
     }
 
-    fn finish(self) -> Result<Tally> {
-        self.tx.set_meta(MetaKey::LastCapture, time::now())?;
+    pub fn finish(self) -> Result<Tally> {
+        if self.policy != Policy::Reread {
+            self.tx.set_meta(MetaKey::LastCapture, time::now())?;
+        }
         self.derivation.finish()
     }
 }

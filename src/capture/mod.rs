@@ -2,6 +2,7 @@
 
 mod admit;
 pub mod bulk;
+mod commit;
 mod cursor;
 mod cutting;
 mod derive;
@@ -22,6 +23,7 @@ mod sightings;
 mod source;
 pub mod spool;
 mod tally;
+pub mod upgrade;
 
 pub use derive::Derivation;
 pub use hook::for_hook;

@@ -44,6 +44,15 @@ pub(super) fn withheld_by(tx: &Tx, place: &Place, digest: Digest) -> Result<Opti
     Ok(provisional_mark(tx, place, digest)?.and_then(|mark| mark.withheld_by))
 }
 
+/// Whether the record is stored, in whatever words, or was left out.
+pub(super) fn was_processed(tx: &Tx, place: &Place, digest: Digest) -> Result<bool> {
+    let session = place.session.clone().unwrap_or_default();
+    Ok(
+        tx.keyed(&place.record)?.is_some()
+            || tx.mark_of(&session, digest, &place.record)?.is_some(),
+    )
+}
+
 /// Marks the message as processed, and stores it if it is admitted or its text is there already.
 pub fn place(
     derivation: &mut Derivation,
@@ -106,6 +115,7 @@ fn move_to(
     // The stored text stands if `forget` has cut it.
     if known.changed_at > 0 {
         message.text = known.content.text;
+        message.provenance = known.content.detail.provenance;
     }
     let tx = derivation.tx;
     tx.save_message(Some(known.id), project, &message, known.changed_at)?;

@@ -11,12 +11,14 @@ pub enum Policy {
     Hook(Mode),
     /// A person asked, so what hooks passed over is taken too.
     Explicit,
+    /// A transcript is read again after an upgrade, to add to the turns that were kept in full.
+    Reread,
 }
 
 impl Policy {
     pub(super) fn level(self) -> Level {
         match self {
-            Self::Explicit | Self::Hook(Mode::Always) => Level::Everything,
+            Self::Explicit | Self::Reread | Self::Hook(Mode::Always) => Level::Everything,
             Self::Hook(Mode::Decisions) => Level::Decisions,
             Self::Hook(Mode::Manual | Mode::Off) => Level::Nothing,
         }

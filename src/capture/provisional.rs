@@ -10,7 +10,7 @@ use crate::domain::{Action, Digest, Message, Place, RecordKey, Role, SessionId, 
 use crate::project::{self, Project};
 use crate::store::Store;
 use crate::text::hash;
-use crate::transcript::Event;
+use crate::transcript::{Event, Fact};
 
 const MADE_UP_ID_LENGTH: usize = 12;
 
@@ -99,22 +99,27 @@ pub(super) fn events(
             });
         }
         events.push(Event::Message {
-            message: Message {
-                place: place.clone(),
-                text: message.text.clone(),
-            },
+            message: Message::new(place.clone(), message.text.clone()),
             digest: message.digest,
         });
+        if request.automated && place.stream.is_none() {
+            let place = place.clone();
+            events.push(Event::Fact {
+                place,
+                fact: Fact::Automated,
+            });
+        }
     }
     Ok(events)
 }
 
 /// Adds the payload's changed files as edits in the turn of its last message.
 pub(super) fn add_edits(events: &mut Vec<Event>, files: &[String], project: Option<&Project>) {
-    let Some(Event::Message { message, .. }) = events.last() else {
-        return;
-    };
-    let last = message.place.clone();
+    let last = events.iter().rev().find_map(|event| match event {
+        Event::Message { message, .. } => Some(message.place.clone()),
+        _ => None,
+    });
+    let Some(last) = last else { return };
     let turn = last.turn.as_ref().map_or("", TurnKey::as_str);
     let checkout = project.and_then(|project| project.checkout.as_deref());
     for file in files {

@@ -18,6 +18,9 @@ pub struct Request {
     pub session: Option<SessionId>,
     pub cwd: Option<String>,
     pub prompt_id: Option<String>,
+    /// The host said that nobody is watching.
+    #[serde(default)]
+    pub automated: bool,
     pub files: Vec<RequestedFile>,
     #[serde(alias = "talk")]
     pub payload: Option<PayloadMessages>,

@@ -10,7 +10,7 @@ use super::policy::{self, Policy};
 use super::request::Request;
 use super::source::{self, Limit, Source};
 use super::tally::Tally;
-use super::{admit, ingest};
+use super::{admit, commit};
 use crate::app::App;
 use crate::config::Mode;
 use crate::domain::{Stamp, time};
@@ -72,7 +72,7 @@ impl<'a> Run<'a> {
         }
         if !is_excluded && !self.unfinished {
             self.tally += store.write(|tx| {
-                ingest::commit_payload(tx, config, self.policy, project.as_ref(), request, payload)
+                commit::payload(tx, config, self.policy, project.as_ref(), request, payload)
             })?;
         }
         Ok(())
@@ -146,7 +146,7 @@ impl<'a> Run<'a> {
             }
             let request = if is_last { request } else { None };
             let committed =
-                store.write(|tx| ingest::commit_batch(tx, config, self.policy, batch, request))?;
+                store.write(|tx| commit::batch(tx, config, self.policy, batch, request))?;
             if let Some(tally) = committed {
                 self.tally += tally;
                 if is_last {

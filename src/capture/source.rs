@@ -82,6 +82,7 @@ impl Source {
 
     pub fn is_excluded(&self, config: &Config) -> bool {
         match (&self.header.cwd, &self.project) {
+            _ if self.header.is_observer => true,
             (Some(cwd), Some(project)) => policy::is_excluded(cwd, project, config),
             _ => false,
         }

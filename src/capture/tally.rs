@@ -14,6 +14,7 @@ pub struct Tally {
     pub observations: u64,
     pub summaries: u64,
     pub notes: u64,
+    pub commits: u64,
     pub known: u64,
     /// Memories that were removed because their source no longer yields them.
     pub removed: u64,
@@ -31,6 +32,7 @@ impl Tally {
             Kind::Observation => &mut self.observations,
             Kind::Summary => &mut self.summaries,
             Kind::Note => &mut self.notes,
+            Kind::Commit => &mut self.commits,
         };
         *counter += 1;
     }
@@ -43,6 +45,7 @@ impl AddAssign for Tally {
         self.observations += other.observations;
         self.summaries += other.summaries;
         self.notes += other.notes;
+        self.commits += other.commits;
         self.known += other.known;
         self.removed += other.removed;
         self.withheld += other.withheld;

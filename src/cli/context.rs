@@ -2,6 +2,7 @@ use anyhow::Result;
 
 use super::output::{Out, notice};
 use crate::app::App;
+use crate::domain::Hold;
 use crate::host::{CLAUDE_CODE, Integration};
 use crate::recall::audience::Audience;
 use crate::recall::choose::{self, Occasion, Omission, Pick, Reason};
@@ -86,7 +87,12 @@ fn why_left_out(omission: Omission) -> &'static str {
         Omission::Replaced => "it was replaced",
         Omission::VotedDown => "it was voted down",
         Omission::Merged => "it was merged into another",
-        Omission::FromWeb => "its turn fetched web content",
+        Omission::Held(Hold::Outside) => {
+            "its turn fetched web content or read a message from outside"
+        }
+        Omission::Held(Hold::Automated) => "it is from a script's run",
+        Omission::Held(Hold::Rewound) => "its turn was rewound",
+        Omission::Held(Hold::Rejected) => "today's rules reject it",
         Omission::Sensitive => "it is marked as sensitive",
         Omission::SaidHere => "this session said it",
         Omission::AlreadyShown => "it was shown already",

@@ -12,7 +12,13 @@ use crate::edge::filters::Filters;
 use crate::platform;
 use crate::share::export::{self, Request, Version};
 
-const MEMORY_KINDS: [Kind; 4] = [Kind::Insight, Kind::Observation, Kind::Summary, Kind::Note];
+const MEMORY_KINDS: [Kind; 5] = [
+    Kind::Insight,
+    Kind::Observation,
+    Kind::Summary,
+    Kind::Note,
+    Kind::Commit,
+];
 
 #[derive(Clone, Copy, ValueEnum)]
 enum Format {

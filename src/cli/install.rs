@@ -12,6 +12,7 @@ use crate::domain::time;
 use crate::host::{CLAUDE_CODE, Change, InstallScope, Integration};
 use crate::paths::{self, Paths};
 use crate::platform;
+use crate::recall::ask;
 use crate::share::import;
 use crate::store::MetaKey;
 
@@ -99,6 +100,13 @@ pub fn install(args: &Args, out: &mut Out) -> Result<()> {
     let folder = args.target.folder()?;
     let changes = CLAUDE_CODE.install(scope(folder.as_deref()), dry_run)?;
     report(&changes, dry_run, &INSTALLING, out)?;
+
+    if ask::is_wanted(&app.config, Some(true)) {
+        out.say(
+            "Notes: on. Claude is asked to add a ★ Remember line when it learns something worth \
+             keeping; `afterword config set capture.ask never` turns that off.",
+        )?;
+    }
 
     let imports = !args.no_import && app.config.capture.mode != Mode::Off;
     let downloads = !args.no_model && app.config.embedding.enabled;

@@ -56,6 +56,10 @@ fn rows(stats: &Stats) -> Vec<(&'static str, i64, String)> {
         0 => String::new(),
         parked => format!("and {parked} parked"),
     };
+    let remember_rate = match stats.remember.lines_per_100_turns {
+        Some(rate) => format!("{rate} lines per 100 turns"),
+        None => "no session has been asked for them yet".into(),
+    };
     vec![
         ("Projects", stats.projects, largest(&stats.by_project)),
         ("Sessions", stats.sessions, String::new()),
@@ -65,6 +69,8 @@ fn rows(stats: &Stats) -> Vec<(&'static str, i64, String)> {
         ("Observations", stats.observations, types("observation")),
         ("Summaries", stats.summaries, types("summary")),
         ("Notes", stats.notes, types("note")),
+        ("Commits", stats.commits, types("commit")),
+        ("★ Remember", stats.remember.lines, remember_rate),
         (
             "Topics",
             stats.by_topic.len() as i64,

@@ -23,6 +23,15 @@ named_enum! {
     }
 }
 
+named_enum! {
+    /// Where the agent is asked for `★ Remember` lines.
+    Ask {
+        Attended = "attended",
+        Always = "always",
+        Never = "never",
+    }
+}
+
 /// Defines a section with the default of each key. The defaults also give each key's type.
 macro_rules! section {
     ($name:ident { $($key:ident: $type:ty = $default:expr),+ $(,)? }) => {
@@ -42,6 +51,7 @@ macro_rules! section {
 
 section!(Capture {
     mode: Mode = Mode::Always,
+    ask: Ask = Ask::Attended,
     min_length: usize = 200,
     exclude_patterns: Vec<String> = Vec::new(),
     exclude_projects: Vec<String> = Vec::new(),

@@ -77,7 +77,7 @@ pub fn undo(app: &App, id: EntryId, dry_run: bool) -> Result<Vec<EntryId>> {
 /// Compares one memory, which has its vector, with the others of its project and kind.
 pub fn relate(tx: &Tx, app: &App, id: EntryId, report: &mut Report) -> Result<()> {
     let memory = match tx.stored(id)? {
-        Some(memory) if memory.content.kind.is_hashed() => memory,
+        Some(memory) if memory.content.kind.is_statement() => memory,
         _ => return Ok(()),
     };
     let Some(own) = tx.vector(id, app.embedding_model().model.name)? else {

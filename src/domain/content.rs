@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
+use super::conversation::Provenance;
 use super::key::RecordKey;
 use super::memory_type::MemoryType;
 use super::{is_default, named_enum};
@@ -17,12 +18,28 @@ named_enum! {
         Observation = "observation",
         Summary = "summary",
         Message = "message",
+        /// The message of a commit, or the description of a pull request.
+        Commit = "commit",
     }
 }
 
 impl Kind {
+    /// What a search yields unless it names kinds.
+    pub const USUAL: [Self; 5] = [
+        Self::Note,
+        Self::Insight,
+        Self::Observation,
+        Self::Summary,
+        Self::Message,
+    ];
+
     /// Whether an entry is identified by its text. The others are identified by their source.
     pub fn is_hashed(self) -> bool {
+        self.is_statement() || self == Self::Commit
+    }
+
+    /// Whether it states something to remember, rather than recording what happened.
+    pub fn is_statement(self) -> bool {
         matches!(self, Self::Note | Self::Insight | Self::Observation)
     }
 }
@@ -50,6 +67,20 @@ named_enum! {
         Rule = "rule",
         /// Another tool.
         Import = "import",
+    }
+}
+
+named_enum! {
+    /// Why a memory is not volunteered until the person keeps it, from the mildest reason.
+    Hold {
+        /// It is from a script's run, so it stays out of the brief.
+        Automated = "automated",
+        /// Its turn read the web, or a message from outside the session.
+        Outside = "outside",
+        /// The person went back to before its turn.
+        Rewound = "rewound",
+        /// An earlier release's rules found it, and today's do not.
+        Rejected = "rejected",
     }
 }
 
@@ -103,6 +134,23 @@ pub struct Detail {
     /// The turn fetched web content, which may have steered what was said.
     #[serde(skip_serializing_if = "is_default")]
     pub web: bool,
+    #[serde(skip_serializing_if = "is_default")]
+    pub hold: Option<Hold>,
+    /// It is meant for every project, and holds in the others once it is pinned.
+    #[serde(skip_serializing_if = "is_default")]
+    pub global: bool,
+    /// For a message.
+    #[serde(skip_serializing_if = "is_default")]
+    pub provenance: Provenance,
+    /// The addresses of pull requests.
+    #[serde(skip_serializing_if = "is_default")]
+    pub pull_requests: Vec<String>,
+    /// The host's title for the session, as of this summary.
+    #[serde(skip_serializing_if = "is_default")]
+    pub session_title: Option<String>,
+    /// The host's recap of the session, as of this summary.
+    #[serde(skip_serializing_if = "is_default")]
+    pub recap: Option<String>,
     /// The fields of a summary that the rules wrote.
     #[serde(skip_serializing_if = "is_default")]
     pub gist: Option<Gist>,

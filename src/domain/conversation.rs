@@ -1,6 +1,6 @@
 //! What a conversation is made of: messages, actions and agents.
 
-use std::ops::AddAssign;
+use std::ops::{AddAssign, Range};
 
 use serde::{Deserialize, Serialize};
 
@@ -25,9 +25,60 @@ named_enum! {
 pub struct Message {
     pub place: Place,
     pub text: String,
+    pub provenance: Provenance,
+}
+
+/// Where a message's words are from, beyond what its role says.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Provenance {
+    /// The bytes of the text that the host says were pasted. A range may pass its end.
+    #[serde(skip_serializing_if = "is_default")]
+    pub pasted: Vec<Range<usize>>,
+    /// It came in a tool's result or a notification, so no rule mines it.
+    #[serde(skip_serializing_if = "is_default")]
+    pub relayed: bool,
+}
+
+impl Provenance {
+    /// For when the text has been cut. Better to take all of it for pasted than to take a paste
+    /// for the person's words.
+    pub fn lose_positions(&mut self) {
+        self.pasted.truncate(1);
+        self.pasted.fill(0..i32::MAX as usize);
+    }
+}
+
+/// The circumstances of a turn.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct TurnFacts {
+    /// The git branch on which it ended.
+    #[serde(skip_serializing_if = "is_default")]
+    pub branch: Option<String>,
+    /// A script gave the prompt.
+    #[serde(skip_serializing_if = "is_default")]
+    pub automated: bool,
+    /// It read a message from outside the session.
+    #[serde(skip_serializing_if = "is_default")]
+    pub outside: bool,
+    /// The person or an error stopped it before its end.
+    #[serde(skip_serializing_if = "is_default")]
+    pub cut_off: bool,
+    /// The person went back to before it.
+    #[serde(skip_serializing_if = "is_default")]
+    pub rewound: bool,
 }
 
 impl Message {
+    pub fn new(place: Place, text: String) -> Self {
+        Self {
+            place,
+            text,
+            provenance: Provenance::default(),
+        }
+    }
+
     pub fn is_assistant(&self) -> bool {
         self.place.role == Some(Role::Assistant)
     }
@@ -39,7 +90,7 @@ impl Message {
 }
 
 named_enum! {
-    /// The kinds of tool call that a rule or the agent tree has a use for.
+    /// The kinds of tool call, and of step by the host, that we have a use for.
     Tool {
         Command = "command",
         Edit = "edit",
@@ -49,6 +100,16 @@ named_enum! {
         Question = "question",
         Plan = "plan",
         Slash = "slash",
+        /// `input` is the message, and `detail` the hash.
+        Commit = "commit",
+        /// `target` is the title, `input` the description, and `detail` the address.
+        PullRequest = "pull_request",
+        /// `target` names one of the host's own memory files, and `input` is what was written.
+        MemoryFile = "memory_file",
+        /// The host gave the session the title in `target`.
+        Title = "title",
+        /// The host wrote the recap in `input`.
+        Recap = "recap",
     }
 }
 

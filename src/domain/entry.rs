@@ -1,7 +1,7 @@
 //! Entries: the messages and memories that people search, with all that is known of each.
 
 use super::content::{Content, Kind};
-use super::conversation::Agent;
+use super::conversation::{Agent, TurnFacts};
 use super::id::{EntryId, ProjectId};
 use super::key::RecordKey;
 use super::memory_type::MemoryType;
@@ -21,6 +21,7 @@ pub struct Entry {
     pub source: Option<Source>,
     /// The sub-agent whose work it is.
     pub agent: Option<Agent>,
+    pub turn: TurnFacts,
     /// The score after feedback.
     pub quality: Option<f64>,
     pub pinned: bool,
@@ -61,6 +62,7 @@ impl Entry {
         ) {
             (Kind::Message, _, Some(role)) => format!("{role} message"),
             (Kind::Summary, Some(memory_type), _) => format!("{memory_type} summary"),
+            (Kind::Commit, Some(MemoryType::PullRequest), _) => "pull request".into(),
             (kind, None | Some(MemoryType::General), _) => kind.to_string(),
             (kind, Some(memory_type), _) => format!("{kind}: {memory_type}"),
         }

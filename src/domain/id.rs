@@ -71,6 +71,7 @@ row_id! {
 }
 row_id!(ProjectId);
 row_id!(StreamId);
+row_id!(SessionRowId);
 
 impl ProjectId {
     /// The project of notes that hold everywhere.

@@ -17,6 +17,10 @@ pub enum MemoryType {
     Bugfix,
     Discovery,
     Preference,
+    /// How to run or do something in the project.
+    Howto,
+    /// The description of a pull request.
+    PullRequest,
     /// The summary of a turn.
     Turn,
     /// The summary of a sub-agent's run.
@@ -31,7 +35,7 @@ pub enum MemoryType {
 
 impl MemoryType {
     /// The types that a note may be given.
-    pub const FOR_NOTES: [Self; 12] = [
+    pub const FOR_NOTES: [Self; 13] = [
         Self::Pattern,
         Self::Architecture,
         Self::BestPractice,
@@ -41,6 +45,7 @@ impl MemoryType {
         Self::Bugfix,
         Self::Discovery,
         Self::Preference,
+        Self::Howto,
         Self::Turn,
         Self::Agent,
         Self::Session,
@@ -57,6 +62,8 @@ impl MemoryType {
             Self::Bugfix => "bugfix",
             Self::Discovery => "discovery",
             Self::Preference => "preference",
+            Self::Howto => "howto",
+            Self::PullRequest => "pull_request",
             Self::Turn => "turn",
             Self::Agent => "agent",
             Self::Session => "session",
@@ -113,7 +120,9 @@ impl MemoryType {
 
 impl From<String> for MemoryType {
     fn from(name: String) -> Self {
-        let mut known = Self::FOR_NOTES.into_iter().chain([Self::Sensitive]);
+        let mut known = Self::FOR_NOTES
+            .into_iter()
+            .chain([Self::PullRequest, Self::Sensitive]);
         let found = known.find(|known| known.as_str() == name);
         found.unwrap_or(Self::Other(name))
     }

@@ -13,12 +13,13 @@ mod place;
 pub mod time;
 
 pub use check::{Check, Status};
-pub use content::{Content, Detail, Gist, Kind, Origin, Producer, Span};
+pub use content::{Content, Detail, Gist, Hold, Kind, Origin, Producer, Span};
 pub use conversation::{
-    Action, Agent, HostName, Level, Message, Outcome, Skipped, Stamp, Tool, ToolResult,
+    Action, Agent, HostName, Level, Message, Outcome, Provenance, Skipped, Stamp, Tool, ToolResult,
+    TurnFacts,
 };
 pub use entry::{Entry, Links, Source};
-pub use id::{AgentId, Digest, EntryId, ProjectId, SessionId, StreamId, StreamKey};
+pub use id::{AgentId, Digest, EntryId, ProjectId, SessionId, SessionRowId, StreamId, StreamKey};
 pub use key::{RecordKey, TurnKey};
 pub use memory_type::MemoryType;
 pub(crate) use named::named_enum;
@@ -29,6 +30,9 @@ pub const FORGOTTEN: &str = "[forgotten]";
 
 /// The element that wraps injected memories. Text inside it is never captured.
 pub const WRAPPER: &str = "afterword-memory";
+
+/// How `distill`'s prompt begins, so that a session that answers it is never captured.
+pub const DISTILL_OPENING: &str = "You are afterword's note taker.";
 
 /// For `skip_serializing_if`, which keeps stored and exported JSON short.
 pub fn is_default<T: Default + PartialEq>(value: &T) -> bool {

@@ -10,7 +10,7 @@ use serde::{Deserialize, Deserializer, de};
 use serde_json::Value;
 
 use crate::domain::time::{self, Edge, Millis};
-use crate::domain::{AgentId, Kind, MemoryType, ProjectId, Role, SessionId};
+use crate::domain::{AgentId, Kind, MemoryType, Producer, ProjectId, Role, SessionId};
 use crate::project::{self, Project};
 use crate::recall::lookup::{self, UnknownProject};
 use crate::store::{Filter, Store};
@@ -29,7 +29,7 @@ pub struct Filters {
     /// Every project
     #[arg(long)]
     pub all: bool,
-    /// insight, observation, summary, note or message
+    /// insight, observation, summary, note, message or commit
     #[arg(long, value_delimiter = ',')]
     #[serde(deserialize_with = "one_or_many")]
     pub kind: Vec<Kind>,
@@ -37,6 +37,14 @@ pub struct Filters {
     #[arg(long = "type", value_name = "TYPE", value_delimiter = ',')]
     #[serde(rename = "type", deserialize_with = "one_or_many")]
     pub memory_type: Vec<String>,
+    /// Who wrote a memory: person, assistant, model, rule or import
+    #[arg(long, value_delimiter = ',')]
+    #[serde(deserialize_with = "one_or_many")]
+    pub producer: Vec<Producer>,
+    /// The git branch at the time
+    #[arg(long, value_name = "NAME")]
+    #[serde(deserialize_with = "one_or_many")]
+    pub branch: Vec<String>,
     /// A topic or tag
     #[arg(long, value_delimiter = ',')]
     #[serde(deserialize_with = "one_or_many")]
@@ -168,6 +176,8 @@ impl Filters {
                 .iter()
                 .map(|topic| topic.trim().to_lowercase())
                 .collect(),
+            producers: self.producer.clone(),
+            branches: self.branch.clone(),
             roles: self.role.clone(),
             files: self.file.iter().map(|path| stored_path(path)).collect(),
             sessions: self.sessions(store)?,

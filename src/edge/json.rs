@@ -3,7 +3,8 @@
 use serde::Serialize;
 
 use crate::domain::{
-    AgentId, Entry, EntryId, Kind, MemoryType, Origin, Producer, Role, SessionId, time,
+    AgentId, Entry, EntryId, Hold, Kind, MemoryType, Origin, Producer, ProjectId, Role, SessionId,
+    time,
 };
 use crate::recall::search::Hit;
 use crate::recall::show::{Seen, Shown};
@@ -50,6 +51,10 @@ pub struct EntryJson<'a> {
     may_be_replaced_by: &'a [EntryId],
     from_web: bool,
     producer: Option<Producer>,
+    branch: Option<&'a str>,
+    pull_requests: &'a [String],
+    held: Option<Hold>,
+    global: bool,
 }
 
 impl<'a> EntryJson<'a> {
@@ -100,6 +105,10 @@ impl<'a> EntryJson<'a> {
             may_be_replaced_by: &links.may_be_replaced_by,
             from_web: content.detail.web,
             producer: content.producer,
+            branch: entry.turn.branch.as_deref(),
+            pull_requests: &content.detail.pull_requests,
+            held: content.detail.hold.filter(|_| !entry.pinned),
+            global: content.detail.global || entry.project == ProjectId::GLOBAL,
         }
     }
 

@@ -3,7 +3,7 @@
 use anyhow::Result;
 
 use crate::app::App;
-use crate::capture::spool;
+use crate::capture::{spool, upgrade};
 use crate::config::Config;
 use crate::paths::Paths;
 use crate::store::{COMMAND_TIMEOUT, Opened, Store};
@@ -53,6 +53,7 @@ pub fn app(if_missing: IfMissing, tell: impl Fn(Notice)) -> Result<App> {
                 config,
                 store,
             };
+            upgrade::check_findings(&app)?;
             // Hooks left their requests while the store was the older one.
             spool::drain(&app, None)?;
             Ok(app)

@@ -20,6 +20,7 @@ pub fn new_entries(tally: &Tally) -> String {
         (tally.observations, "observation", ""),
         (tally.summaries, "summary", ""),
         (tally.notes, "note", ""),
+        (tally.commits, "commit", ""),
     ])
 }
 

@@ -51,7 +51,7 @@ fn by_person(content: Content, action: &Action) -> Finding {
         role: Some(Role::User),
         ..action.place.clone()
     };
-    Finding { content, place }
+    Finding::new(content, place)
 }
 
 /// `line` is a question, its answer and what the answer meant, with tabs between.

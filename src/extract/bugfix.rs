@@ -169,7 +169,7 @@ fn fix(turn: &Turn, actions: &[&Action], failures: &[usize]) -> Option<Finding> 
         &mut content.detail.errors,
         errors.into_iter().filter_map(command::error_signature),
     );
-    Some(Finding { content, place })
+    Some(Finding::new(content, place))
 }
 
 fn listed(files: &[String]) -> String {

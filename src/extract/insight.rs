@@ -267,7 +267,7 @@ pub fn in_message(message: &Message, config: &config::Insights) -> Vec<Finding> 
             record: place.record.clone(),
             range,
         });
-        found.push(Finding { content, place });
+        found.push(Finding::new(content, place));
     }
     found
 }

@@ -9,14 +9,15 @@ mod discovery;
 pub mod insight;
 pub mod mentions;
 mod preference;
+pub mod remember;
 mod statement;
 pub mod summary;
 pub mod topics;
 
 use crate::config::Config;
 use crate::domain::{
-    Action, Content, FORGOTTEN, Kind, MemoryType, Message, Place, Producer, Span, Tool,
-    extend_unique,
+    Action, Content, EntryId, FORGOTTEN, Hold, Kind, MemoryType, Message, Place, Producer, Span,
+    Tool, TurnFacts, extend_unique,
 };
 use crate::text::{self, prose};
 use statement::Statement;
@@ -37,6 +38,8 @@ pub struct Turn<'a> {
     pub actions: &'a [Action],
     /// The actions of the turn before: a failure is often fixed one prompt later.
     pub earlier_actions: &'a [Action],
+    pub facts: TurnFacts,
+    pub agents_fetched_web: bool,
     /// Each message, cut into sentences once for all the rules.
     statements: Vec<Vec<Statement<'a>>>,
 }
@@ -45,6 +48,18 @@ pub struct Turn<'a> {
 pub struct Finding {
     pub content: Content,
     pub place: Place,
+    /// The memories that it says it overturns, by the ids that its session was shown.
+    pub replaces: Vec<EntryId>,
+}
+
+impl Finding {
+    pub fn new(content: Content, place: Place) -> Self {
+        Self {
+            content,
+            place,
+            replaces: Vec::new(),
+        }
+    }
 }
 
 impl<'a> Turn<'a> {
@@ -57,6 +72,8 @@ impl<'a> Turn<'a> {
             messages,
             actions,
             earlier_actions,
+            facts: TurnFacts::default(),
+            agents_fetched_web: false,
             statements: messages.iter().map(statement::split).collect(),
         }
     }
@@ -73,7 +90,29 @@ impl<'a> Turn<'a> {
     }
 
     pub fn fetched_web(&self) -> bool {
-        self.actions.iter().any(fetches_web)
+        self.agents_fetched_web || self.actions.iter().any(fetches_web)
+    }
+
+    /// Why what the assistant said in this turn is not to be volunteered, if it is not.
+    pub fn hold(&self) -> Option<Hold> {
+        if self.facts.rewound {
+            Some(Hold::Rewound)
+        } else if self.facts.outside || self.fetched_web() {
+            Some(Hold::Outside)
+        } else {
+            self.facts.automated.then_some(Hold::Automated)
+        }
+    }
+
+    /// Whether the person typed all of the finding, so that nothing that was read steered it.
+    fn is_typed(&self, finding: &Finding) -> bool {
+        let is_source = |message: &&Message| message.place.record == finding.place.record;
+        !self.facts.automated
+            && self
+                .messages
+                .iter()
+                .find(is_source)
+                .is_some_and(Message::is_typed)
     }
 }
 
@@ -102,9 +141,17 @@ fn touched<'a>(actions: impl IntoIterator<Item = &'a Action>, tool: Tool) -> Vec
 pub fn findings(turn: &Turn, config: &Config) -> Vec<Finding> {
     let mut found: Vec<Finding> = RULES.iter().flat_map(|rule| rule(turn)).collect();
     for message in turn.messages {
-        if message.is_assistant() {
+        if message.is_assistant() && !message.provenance.relayed {
             found.extend(insight::in_message(message, &config.insights));
+            found.extend(remember::find(message));
         }
+    }
+    if turn.facts.rewound {
+        // Going back undoes no commit.
+        found.retain(|finding| finding.content.kind == Kind::Commit);
+    }
+    if turn.facts.automated {
+        found.retain(|finding| !finding.content.is(MemoryType::Preference));
     }
     // What is left around a forgotten span is not a statement that anyone made.
     found.retain(|finding| !finding.content.text.contains(FORGOTTEN));
@@ -113,9 +160,13 @@ pub fn findings(turn: &Turn, config: &Config) -> Vec<Finding> {
     }
     let known_files = [turn.files(Tool::Edit), turn.files(Tool::Read)].concat();
     let fetched_web = turn.fetched_web();
-    for Finding { content, .. } in &mut found {
-        annotate(content, &known_files, config);
-        content.detail.web = fetched_web;
+    let hold = turn.hold();
+    for finding in &mut found {
+        annotate(&mut finding.content, &known_files, config);
+        finding.content.detail.web = fetched_web;
+        if !turn.is_typed(finding) {
+            finding.content.detail.hold = hold;
+        }
     }
     found
 }
@@ -158,10 +209,7 @@ fn quoting(
     if passages.len() > 1 {
         content.detail.quotes = passages.iter().map(ToString::to_string).collect();
     }
-    Finding {
-        content,
-        place: message.place.clone(),
-    }
+    Finding::new(content, message.place.clone())
 }
 
 /// Where the passages lie that are slices of the message's text.
@@ -228,14 +276,12 @@ mod testing {
     use crate::domain::Role;
 
     pub fn message(role: Role, position: i64, text: &str) -> Message {
-        Message {
-            place: Place {
-                role: Some(role),
-                position,
-                ..Place::default()
-            },
-            text: text.into(),
-        }
+        let place = Place {
+            role: Some(role),
+            position,
+            ..Place::default()
+        };
+        Message::new(place, text.into())
     }
 
     /// The texts that a rule finds in one message.

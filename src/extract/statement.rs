@@ -1,6 +1,6 @@
 //! A message as the sentences that its author is asserting.
 
-use super::{insight, mentions};
+use super::{insight, mentions, remember};
 use crate::domain::Message;
 use crate::text::prose::{self, Phrases, Shape};
 use crate::text::range_in;
@@ -44,7 +44,10 @@ pub fn split(message: &Message) -> Vec<Statement<'_>> {
     let mut statements = Vec::new();
     for (line_number, prose::Block { shape, text: line }) in blocks.enumerate() {
         // A line that cites one of our ids is repeating what we injected.
-        let shape = if line.contains("[#") || line.starts_with(['"', '{', '}', '<']) {
+        let shape = if line.contains("[#")
+            || remember::is_marked(line)
+            || line.starts_with(['"', '{', '}', '<'])
+        {
             Shape::Other
         } else {
             shape

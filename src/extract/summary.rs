@@ -96,6 +96,7 @@ fn detail_of(turn: &Turn, edited: &[String], findings: &[Finding]) -> Detail {
     let mut detail = Detail {
         files_read: turn.files(Tool::Read),
         web: turn.fetched_web(),
+        hold: turn.hold(),
         ..Detail::default()
     };
     let known = [edited, &detail.files_read].concat();
@@ -155,6 +156,7 @@ pub fn of_session(parts: &[Content]) -> Option<Content> {
         add_to_list(&mut detail.commits, &part.detail.commits);
         detail.web |= part.detail.web;
     }
+    detail.hold = parts.iter().filter_map(|part| part.detail.hold).max();
     topics.sort();
     Some(Content {
         topics,

@@ -16,7 +16,8 @@ use crate::config::Config;
 use crate::host::{Answer, CLAUDE_CODE, HookCall, Integration, Trigger};
 use crate::log::{self, Log};
 use crate::paths::{self, Paths};
-use crate::recall::{Occasion, inject};
+use crate::project::Project;
+use crate::recall::{Occasion, ask, inject};
 use crate::redact::redact;
 use crate::store::{self, Opened, Reader, Store};
 use crate::worker;
@@ -28,6 +29,9 @@ const LOCK_TIMEOUT: Duration = Duration::from_millis(250);
 
 const UPGRADE_WAITS: &str = "afterword must upgrade its store, and recalls nothing until then. \
     Nothing is lost meanwhile. Run `afterword work`.";
+
+const ASKING_IS_NEW: &str = "afterword now asks Claude to add a ★ Remember line when it learns \
+    something worth keeping. `afterword config set capture.ask never` turns that off.";
 
 /// `from_plugin` says that the plugin's registration started it, rather than `install`'s.
 pub fn run(from_plugin: bool) {
@@ -51,11 +55,18 @@ pub fn run(from_plugin: bool) {
         host,
         call: &call,
         answer: Answer::default(),
+        asks: false,
         failure: None,
     };
     let outcome = guarded(|| hook.handle());
     let failure = hook.failure.or(outcome.err());
     let mut answer = hook.answer;
+    if hook.asks {
+        answer.context = Some(match answer.context {
+            Some(brief) => format!("{brief}\n\n{}", ask::NOTE),
+            None => ask::NOTE.into(),
+        });
+    }
     if let Some(error) = &failure {
         report(&log, error);
     }
@@ -107,6 +118,8 @@ struct Hook<'a> {
     host: &'a dyn Integration,
     call: &'a HookCall,
     answer: Answer,
+    /// Whether the answer asks for `★ Remember` lines.
+    asks: bool,
     /// What went wrong in capturing, which does not keep it from recalling.
     failure: Option<anyhow::Error>,
 }
@@ -116,6 +129,10 @@ impl Hook<'_> {
         let deadline = Instant::now() + TIME_LIMIT;
         let config = Config::load(&self.paths.config)?;
         let request = request::of(self.call, &config);
+        self.asks = self.is_session_start()
+            && self.call.agent.is_none()
+            && ask::is_wanted(&config, self.call.attended)
+            && !self.is_excluded(&config);
         let recalls = config.recall.enabled && occasion(&self.call.trigger).is_some();
         if request.is_none() && !(recalls && self.paths.database.exists()) {
             return Ok(());
@@ -149,6 +166,12 @@ impl Hook<'_> {
             }
             self.failure = Some(error);
         }
+        if self.asks
+            && self.failure.is_none()
+            && let Ok(true) = ask::record(&app.store, self.call.session.as_ref())
+        {
+            self.answer.notice = Some(ASKING_IS_NEW.into());
+        }
         if recalls {
             self.answer.context = self.recall(&app)?;
         }
@@ -156,6 +179,11 @@ impl Hook<'_> {
             app.store.leave_checkpoint_to_others()?;
         }
         Ok(())
+    }
+
+    fn is_excluded(&self, config: &Config) -> bool {
+        let folder = self.call.folder.clone().or_else(paths::working_dir);
+        folder.is_some_and(|folder| capture::is_excluded(&folder, &Project::of(&folder), config))
     }
 
     fn is_session_start(&self) -> bool {

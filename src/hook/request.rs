@@ -21,6 +21,7 @@ pub fn of(call: &HookCall, config: &Config) -> Option<Request> {
             .map(redact)
             .or_else(paths::working_dir),
         prompt_id: call.prompt_id.clone(),
+        automated: call.attended == Some(false),
         ..Request::default()
     };
     match &call.trigger {

@@ -68,6 +68,8 @@ pub struct HookCall {
     pub agent: Option<AgentId>,
     pub agent_type: Option<String>,
     pub folder: Option<String>,
+    /// Whether a person is watching, if the host says.
+    pub attended: Option<bool>,
     /// The host's id for the prompt that is being answered.
     pub prompt_id: Option<String>,
     pub transcript: Option<PathBuf>,

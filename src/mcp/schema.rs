@@ -3,14 +3,22 @@
 use rmcp::model::{Tool, ToolAnnotations};
 use serde_json::{Map, Value, json};
 
-const KINDS: [&str; 5] = ["insight", "observation", "summary", "note", "message"];
+const KINDS: [&str; 6] = [
+    "insight",
+    "observation",
+    "summary",
+    "note",
+    "message",
+    "commit",
+];
 
 /// The types that the model is offered. Those of summaries would only mislead it.
-const TYPES: [&str; 9] = [
+const TYPES: [&str; 10] = [
     "decision",
     "bugfix",
     "discovery",
     "preference",
+    "howto",
     "gotcha",
     "pattern",
     "architecture",

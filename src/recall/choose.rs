@@ -8,7 +8,7 @@ use super::audience::Audience;
 use super::pack::{self, Packer};
 use super::relevance::{self, Strictness};
 use crate::app::App;
-use crate::domain::{Entry, EntryId, Kind, MemoryType, ProjectId, command};
+use crate::domain::{Entry, EntryId, Hold, Kind, MemoryType, ProjectId, command};
 use crate::extract::mentions::ends_with_path;
 use crate::project;
 use crate::store::{MemoryScope, Moment, Store};
@@ -88,7 +88,7 @@ pub enum Omission {
     Replaced,
     VotedDown,
     Merged,
-    FromWeb,
+    Held(Hold),
     Sensitive,
     SaidHere,
     AlreadyShown,
@@ -124,6 +124,7 @@ pub fn choose(
         audience,
         project: audience.project.unwrap_or(ProjectId::GLOBAL),
         cross_project: app.config.recall.cross_project,
+        is_brief: matches!(occasion, Occasion::SessionStart | Occasion::AgentStart),
         packer: Packer::new(audience, budget),
         picks: Vec::new(),
     };
@@ -160,6 +161,7 @@ struct Chooser<'a> {
     audience: &'a Audience,
     project: ProjectId,
     cross_project: bool,
+    is_brief: bool,
     packer: Packer<'a>,
     picks: Vec<Pick>,
 }
@@ -310,7 +312,9 @@ impl Chooser<'_> {
             .store
             .newest_session_summaries(self.project, SESSIONS_CONSIDERED)?;
         let mut summaries = self.store.entries(&newest)?.into_iter();
-        let Some(mut last) = summaries.find(|summary| !self.audience.has_said(summary)) else {
+        let Some(mut last) =
+            summaries.find(|summary| !self.audience.has_said(summary) && !summary.turn.automated)
+        else {
             return Ok(None);
         };
         // It must not bring back, as a quotation, what was replaced or voted down.
@@ -416,8 +420,10 @@ impl Chooser<'_> {
             Some(Omission::Merged)
         } else if entry.pinned {
             None
-        } else if entry.content.detail.web {
-            Some(Omission::FromWeb)
+        } else if let Some(hold) = entry.content.detail.hold
+            && (hold != Hold::Automated || self.is_brief)
+        {
+            Some(Omission::Held(hold))
         } else if !memory_type.is_none_or(MemoryType::may_be_volunteered) {
             Some(Omission::Sensitive)
         } else if self.audience.has_said(entry) {

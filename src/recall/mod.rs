@@ -3,6 +3,7 @@
 //! `retrieve` finds which entries have which words. `search` ranks those for someone who asked.
 //! `choose` picks the few that are worth volunteering, and `pack` fits them into a budget.
 
+pub mod ask;
 pub mod audience;
 mod bm25;
 pub mod choose;

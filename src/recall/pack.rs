@@ -8,8 +8,9 @@ use crate::domain::{Entry, Kind, MemoryType, ProjectId};
 use crate::extract::mentions;
 use crate::text;
 
-/// The client saves longer context to a file, and shows the model only its start.
-const MAX_UTF16: usize = 9500;
+/// The client saves longer context to a file, and shows the model only its start. This leaves
+/// room for the note that asks for `★ Remember` lines.
+const MAX_UTF16: usize = 9200;
 /// A line that would have to be clipped shorter than this is left out.
 const MIN_TOKENS: usize = 15;
 /// A pinned memory may be this many times as long as another.
@@ -67,7 +68,9 @@ impl<'a> Packer<'a> {
         let flat = text::one_line(text::head(&entry.content.text, MAX_TEXT_BYTES));
         let mut text = reference::inert(&flat.replace("**", ""));
         let mut remarks = Vec::new();
-        if entry.project != ProjectId::GLOBAL && Some(entry.project) != self.audience.project {
+        let is_foreign =
+            entry.project != ProjectId::GLOBAL && Some(entry.project) != self.audience.project;
+        if is_foreign && !entry.content.detail.global {
             let name = entry.project_name.as_deref().unwrap_or_default();
             remarks.push(format!("from project {name}"));
             text = without_paths(&text);
@@ -81,7 +84,7 @@ impl<'a> Packer<'a> {
     /// A bare name in prose may be in any folder, so only paths that are known in full are checked.
     fn missing_file<'e>(&self, entry: &'e Entry) -> Option<&'e String> {
         let checkout = Path::new(self.audience.checkout.as_deref()?);
-        if entry.project == ProjectId::GLOBAL || !checkout.is_dir() {
+        if Some(entry.project) != self.audience.project || !checkout.is_dir() {
             return None;
         }
         let content = &entry.content;

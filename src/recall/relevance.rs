@@ -3,6 +3,7 @@
 
 use anyhow::Result;
 
+use super::ids::IdSet;
 use super::query::{Query, Term};
 use super::retrieve::{Eligible, Retriever, TermSet, terms_in};
 use crate::domain::{Entry, EntryId};
@@ -87,7 +88,8 @@ pub fn find(
     scopes: &[MemoryScope],
     strictness: Strictness,
 ) -> Result<Vec<Relevant>> {
-    let mut retriever = Retriever::new(store, scopes, &Eligible::All)?;
+    let all = Eligible::Except(IdSet::default());
+    let mut retriever = Retriever::new(store, scopes, &all)?;
     let prompt = Prompt::read(prompt, &mut retriever)?;
     let mut pool: Vec<(f64, EntryId)> = Vec::new();
     for id in retriever.found() {

@@ -6,7 +6,7 @@
 use anyhow::Result;
 
 use super::ids::{IdMap, IdSet};
-use crate::domain::EntryId;
+use crate::domain::{EntryId, Kind};
 use crate::store::{Filter, MemoryScope, Store};
 
 /// How many of a term's newest matches its frequency is estimated from.
@@ -33,23 +33,36 @@ pub fn has_term(set: TermSet, term: usize) -> bool {
 
 /// The entries that may be results.
 pub enum Eligible {
-    All,
+    Except(IdSet),
     Only(IdSet),
 }
 
 impl Eligible {
     pub fn by(store: &Store, filter: &Filter) -> Result<Self> {
+        let mut commits = IdSet::default();
+        if filter.means_usual_kinds() {
+            let of_commits = Filter {
+                projects: filter.projects.clone(),
+                kinds: vec![Kind::Commit],
+                ..Filter::default()
+            };
+            store.each_filtered(&of_commits, |id| commits.insert(id))?;
+        }
         if *filter == Filter::default() {
-            return Ok(Self::All);
+            return Ok(Self::Except(commits));
         }
         let mut passing = IdSet::default();
-        store.each_filtered(filter, |id| passing.insert(id))?;
+        store.each_filtered(filter, |id| {
+            if !commits.contains(id) {
+                passing.insert(id);
+            }
+        })?;
         Ok(Self::Only(passing))
     }
 
     pub fn contains(&self, id: EntryId) -> bool {
         match self {
-            Self::All => true,
+            Self::Except(ids) => !ids.contains(id),
             Self::Only(ids) => ids.contains(id),
         }
     }

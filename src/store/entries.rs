@@ -102,7 +102,7 @@ fn extra_terms(project: ProjectId, content: &Content) -> String {
     }
     let files = content.files[..content.files.len().min(INDEXED_FILES)].join(" ");
     parts.extend([words::index_terms(&files), files]);
-    if content.kind.is_hashed() {
+    if content.kind.is_statement() {
         parts.push(content.topics.join(" "));
         parts.push(MemoryScope::Project(project).word());
     }

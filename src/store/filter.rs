@@ -9,7 +9,7 @@ use super::Store;
 use super::curation::QUALITY;
 use super::sql;
 use crate::domain::time::Millis;
-use crate::domain::{AgentId, EntryId, Kind, MemoryType, ProjectId, Role, SessionId};
+use crate::domain::{AgentId, EntryId, Kind, MemoryType, Producer, ProjectId, Role, SessionId};
 
 /// An entry passes if it meets every field that is set. Any one value of a list will do.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -17,6 +17,8 @@ pub struct Filter {
     pub projects: Vec<ProjectId>,
     pub kinds: Vec<Kind>,
     pub types: Vec<MemoryType>,
+    pub producers: Vec<Producer>,
+    pub branches: Vec<String>,
     pub topics: Vec<String>,
     pub roles: Vec<Role>,
     pub files: Vec<String>,
@@ -30,6 +32,8 @@ pub struct Filter {
 
 const HAS_TOPIC: &str = "
     e.topics IS NOT NULL AND EXISTS (SELECT 1 FROM json_each(e.topics) t WHERE t.value IN @)";
+
+const IS_ON_BRANCH: &str = "e.turn_id IN (SELECT id FROM turns WHERE facts ->> 'branch' IN @)";
 
 const NAMES_FILE: &str = "
     e.kind != 'message' AND EXISTS (
@@ -76,6 +80,11 @@ impl Condition {
 }
 
 impl Filter {
+    /// Whether a search is to leave out the kinds that are not among [`Kind::USUAL`].
+    pub fn means_usual_kinds(&self) -> bool {
+        self.kinds.is_empty() && !self.types.contains(&MemoryType::PullRequest)
+    }
+
     pub(super) fn condition(&self) -> Condition {
         let mut all = Condition {
             sql: "1".into(),
@@ -89,6 +98,8 @@ impl Filter {
         all.any("e.project_id IN @", &self.projects);
         all.any("e.kind IN @", &self.kinds);
         all.any("e.type IN @", &self.types);
+        all.any("e.producer IN @", &self.producers);
+        all.any(IS_ON_BRANCH, &self.branches);
         all.any("e.role IN @", &self.roles);
         all.any(HAS_TOPIC, &self.topics);
         all.any(NAMES_FILE, &self.files);
@@ -115,9 +126,13 @@ impl Store {
         })
     }
 
-    /// The newest entries that pass, with its keeper in place of one that was merged.
+    /// The newest entries that a search lists, with its keeper in place of one that was merged.
     pub fn newest_filtered(&self, filter: &Filter, limit: usize) -> Result<Vec<EntryId>> {
-        let Condition { sql, values } = filter.condition();
+        let mut condition = filter.condition();
+        if filter.means_usual_kinds() {
+            condition.any("+e.kind IN @", &Kind::USUAL);
+        }
+        let Condition { sql, values } = condition;
         let limit = sql::limit(limit);
         let newest = format!(
             "SELECT id FROM (

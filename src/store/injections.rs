@@ -57,9 +57,15 @@ impl Store {
         self.column(retired, [session])
     }
 
-    /// The project's pinned entries and the global ones, the last pinned first.
+    pub fn was_shown(&self, session: &SessionId, entry: EntryId) -> Result<bool> {
+        let shown = "SELECT 1 FROM injections WHERE entry_id = ? AND session = ?";
+        self.holds(shown, (entry, session))
+    }
+
+    /// The project's pinned entries and those for every project, the last pinned first.
     pub fn pinned(&self, project: ProjectId, limit: usize) -> Result<Vec<EntryId>> {
-        let pinned = "SELECT id FROM entries WHERE pinned AND project_id IN (0, ?)
+        let pinned = "SELECT id FROM entries INDEXED BY entries_pinned
+                      WHERE pinned AND (project_id IN (0, ?) OR detail ->> 'global')
                       ORDER BY pinned_at DESC LIMIT ?";
         self.column(pinned, (project, sql::limit(limit)))
     }
@@ -76,7 +82,8 @@ impl Store {
         let best = "
             SELECT id FROM (
                 SELECT id, quality, votes, created_at FROM entries
-                WHERE project_id = ? AND kind = ? AND type = ? ORDER BY created_at DESC LIMIT ?)
+                WHERE project_id = ? AND kind = ? AND type = ?
+                  AND detail ->> 'hold' IS NOT 'rejected' ORDER BY created_at DESC LIMIT ?)
             WHERE votes >= 0 ORDER BY votes DESC, quality DESC, created_at DESC LIMIT ?";
         let (window, limit) = (sql::limit(window), sql::limit(limit));
         self.column(best, (project, kind, memory_type, window, limit))
@@ -88,7 +95,8 @@ impl Store {
         limit: usize,
     ) -> Result<Vec<EntryId>> {
         let newest = "SELECT id FROM entries WHERE project_id = ? AND kind = 'summary'
-                      AND type = 'session' ORDER BY created_at DESC LIMIT ?";
+                      AND type = 'session' AND detail ->> 'hold' IS NOT 'automated'
+                      ORDER BY created_at DESC LIMIT ?";
         self.column(newest, (project, sql::limit(limit)))
     }
 }

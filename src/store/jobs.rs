@@ -5,14 +5,20 @@ use anyhow::Result;
 use super::sql::{self, stored_by_name};
 use super::{Store, Tx};
 use crate::domain::time::{self, MINUTE, Millis};
-use crate::domain::{EntryId, StreamId, named_enum};
+use crate::domain::{EntryId, SessionRowId, StreamId, named_enum};
 
 /// After this many failures a job is parked.
 const MAX_ATTEMPTS: i64 = 3;
 const RETRY_DELAY: Millis = MINUTE;
 
 named_enum! {
-    JobKind { CatchUp = "catch-up", Embed = "embed", Summarise = "summarise" }
+    JobKind {
+        CatchUp = "catch-up",
+        Reread = "reread",
+        Rederive = "rederive",
+        Embed = "embed",
+        Summarise = "summarise",
+    }
 }
 stored_by_name!(JobKind);
 
@@ -20,6 +26,10 @@ stored_by_name!(JobKind);
 pub enum Job {
     /// Read a transcript whose last message came only in a payload.
     CatchUp(StreamId),
+    /// Read a transcript again for what an earlier release did not keep.
+    Reread(StreamId),
+    /// Add what today's rules find in a session that an earlier release stored.
+    Rederive(SessionRowId),
     Embed(EntryId),
     Summarise(EntryId),
 }
@@ -28,6 +38,8 @@ impl Job {
     fn new(kind: JobKind, target: i64) -> Self {
         match kind {
             JobKind::CatchUp => Self::CatchUp(StreamId(target)),
+            JobKind::Reread => Self::Reread(StreamId(target)),
+            JobKind::Rederive => Self::Rederive(SessionRowId(target)),
             JobKind::Embed => Self::Embed(EntryId(target)),
             JobKind::Summarise => Self::Summarise(EntryId(target)),
         }
@@ -36,6 +48,8 @@ impl Job {
     pub fn kind(self) -> JobKind {
         match self {
             Self::CatchUp(_) => JobKind::CatchUp,
+            Self::Reread(_) => JobKind::Reread,
+            Self::Rederive(_) => JobKind::Rederive,
             Self::Embed(_) => JobKind::Embed,
             Self::Summarise(_) => JobKind::Summarise,
         }
@@ -43,7 +57,8 @@ impl Job {
 
     pub fn target(self) -> i64 {
         match self {
-            Self::CatchUp(StreamId(id)) => id,
+            Self::CatchUp(StreamId(id)) | Self::Reread(StreamId(id)) => id,
+            Self::Rederive(SessionRowId(id)) => id,
             Self::Embed(EntryId(id)) | Self::Summarise(EntryId(id)) => id,
         }
     }

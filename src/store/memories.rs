@@ -143,8 +143,8 @@ impl Tx<'_> {
         Ok(())
     }
 
-    /// Makes the entry show its earliest sighting and its most trusted producer, so that the order
-    /// of capture does not matter. Returns whether it is gone, for want of any.
+    /// Makes the entry show its earliest sighting and its most trusted producer and mildest hold,
+    /// so that the order of capture does not matter. Returns whether it is gone, for want of any.
     fn refresh_memory(&self, id: EntryId) -> Result<bool> {
         let mut sightings = self.first_sightings(id, SHOWN_SIGHTINGS)?.into_iter();
         let (Some(earliest), Some(shown)) = (sightings.next(), self.stored(id)?) else {
@@ -156,6 +156,13 @@ impl Tx<'_> {
             extend_unique(&mut content.topics, later.content.topics);
             extend_unique(&mut content.files, later.content.files);
             content.memory_type = content.memory_type.or(later.content.memory_type);
+            extend_unique(&mut content.detail.commits, later.content.detail.commits);
+            extend_unique(
+                &mut content.detail.pull_requests,
+                later.content.detail.pull_requests,
+            );
+            content.detail.hold = content.detail.hold.min(later.content.detail.hold);
+            content.detail.global |= later.content.detail.global;
             content.producer = content.producer.min(later.content.producer);
         }
         let place = Place {
@@ -177,6 +184,9 @@ impl Tx<'_> {
         place: &Place,
     ) -> Result<EntryId> {
         let id = self.save_entry(id, project, content, place, 0)?;
+        if !content.kind.is_statement() {
+            return Ok(id);
+        }
         let file_names = content.files.iter().map(|file| base_name(file));
         for cue in file_names.chain(content.detail.errors.iter().map(String::as_str)) {
             let add = "INSERT INTO cues VALUES (?, ?, ?) ON CONFLICT DO NOTHING";

@@ -8,8 +8,8 @@ use super::sql::{self, stored_by_name};
 use super::{Store, Tx};
 use crate::domain::time::Millis;
 use crate::domain::{
-    AgentId, Content, Digest, EntryId, Kind, Message, Place, ProjectId, RecordKey, SessionId,
-    TurnKey, named_enum,
+    AgentId, Content, Detail, Digest, EntryId, Kind, Message, Place, ProjectId, RecordKey,
+    SessionId, TurnKey, named_enum,
 };
 
 named_enum! {
@@ -42,6 +42,7 @@ impl From<Stored> for Message {
         Self {
             place: stored.place,
             text: stored.content.text,
+            provenance: stored.content.detail.provenance,
         }
     }
 }
@@ -120,6 +121,10 @@ impl Tx<'_> {
         let content = Content {
             kind: Kind::Message,
             text: message.text.clone(),
+            detail: Detail {
+                provenance: message.provenance.clone(),
+                ..Detail::default()
+            },
             ..Content::default()
         };
         self.save_entry(id, project, &content, &message.place, changed_at)

@@ -14,6 +14,10 @@ pub enum MetaKey<'a> {
     HistoryStart,
     /// The person has been told that there is a model to download.
     ToldOfModel,
+    /// The store is from before Claude was asked for notes, and the person has not been told.
+    OwesNoticeOfAsking,
+    /// When the session was last asked for notes.
+    AskedAt(&'a SessionId),
     /// When the session was last compacted.
     CompactedAt(&'a SessionId),
     /// Until when hooks leave a kind of job alone, because its model or server was absent.
@@ -27,6 +31,8 @@ impl MetaKey<'_> {
             Self::LastPrune => "last_prune".into(),
             Self::HistoryStart => "history_start".into(),
             Self::ToldOfModel => "told_of_model".into(),
+            Self::OwesNoticeOfAsking => "owes_notice_of_asking".into(),
+            Self::AskedAt(session) => format!("asked:{session}"),
             Self::CompactedAt(session) => format!("compacted:{session}"),
             Self::AbsentUntil(kind) => format!("absent_until:{kind}"),
         }

@@ -134,7 +134,9 @@ impl Tx<'_> {
             self.add_feedback(id, feedback)?;
         }
         for (older, conflict) in &theirs.links {
-            if let Some(older) = self.local_id(project, older)? {
+            // A line that would replace a global note is only linked to it.
+            let global = self.local_id(ProjectId::GLOBAL, older)?;
+            if let Some(older) = self.local_id(project, older)?.or(global) {
                 self.link(older, id, *conflict)?;
             }
         }

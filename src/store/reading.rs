@@ -35,6 +35,7 @@ impl Store {
             }
         }
         let agent = self.agent_at(&place)?;
+        let turn = self.turn_of(&place)?.map(|turn| turn.facts);
         let rest = format!(
             "SELECT (SELECT name FROM projects WHERE id = e.project_id AND id != 0), {QUALITY},
                     pinned, votes, merged_into, replaced_by,
@@ -63,6 +64,7 @@ impl Store {
                 place,
                 source: host.map(|host| Source { host, file, line }),
                 agent,
+                turn: turn.unwrap_or_default(),
                 quality: row.get(1)?,
                 pinned: row.get(2)?,
                 votes: row.get(3)?,

@@ -9,7 +9,7 @@ use serde::de::DeserializeOwned;
 use super::{Store, Tx};
 use crate::domain::{
     AgentId, Digest, EntryId, Kind, Level, MemoryType, Outcome, Producer, ProjectId, RecordKey,
-    Role, SessionId, StreamId, StreamKey, Tool, TurnKey,
+    Role, SessionId, SessionRowId, StreamId, StreamKey, Tool, TurnKey,
 };
 
 impl Store {
@@ -158,7 +158,7 @@ macro_rules! stored_as_number {
         }
     )+};
 }
-stored_as_number!(EntryId, ProjectId, StreamId, Digest);
+stored_as_number!(EntryId, ProjectId, SessionRowId, StreamId, Digest);
 
 macro_rules! stored_as_text {
     ($($name:ty),+) => {$(

@@ -39,6 +39,16 @@ pub struct Stats {
     pub injected_tokens: i64,
     pub injections_by_moment: Counts,
     pub skipped_records: Skipped,
+    pub commits: i64,
+    pub remember: RememberRate,
+}
+
+/// The `★ Remember` lines in the sessions that were asked for them.
+#[derive(Debug, Serialize)]
+pub struct RememberRate {
+    pub turns: i64,
+    pub lines: i64,
+    pub lines_per_100_turns: Option<f64>,
 }
 
 #[derive(Debug, Serialize)]
@@ -79,6 +89,26 @@ impl Store {
                 title: row.get(1)?,
                 usage_count: row.get(2)?,
             })
+        })
+    }
+
+    pub fn remember_rate(&self) -> Result<RememberRate> {
+        let asked = "SELECT s.id FROM meta m JOIN sessions s ON s.key = substr(m.key, 7)
+                     WHERE m.key GLOB 'asked:*'";
+        let turns = format!(
+            "SELECT count(*) FROM turns
+             WHERE session_id IN ({asked}) AND agent IS NULL AND level != 'nothing' AND NOT sealed"
+        );
+        let lines = format!(
+            "SELECT count(*) FROM sightings WHERE session_id IN ({asked})
+             AND producer = 'assistant' AND content ->> 'kind' = 'observation'"
+        );
+        let (turns, lines) = (self.number(&turns, [])?, self.number(&lines, [])?);
+        let rate = (1000.0 * lines as f64 / turns as f64).round() / 10.0;
+        Ok(RememberRate {
+            turns,
+            lines,
+            lines_per_100_turns: (turns > 0).then_some(rate),
         })
     }
 
@@ -135,6 +165,8 @@ impl Store {
                 "SELECT moment, count(*) FROM injections WHERE moment != 'asked' GROUP BY 1",
             )?,
             skipped_records: self.skipped_records()?,
+            commits: of_kind("commit"),
+            remember: self.remember_rate()?,
         })
     }
 }

@@ -42,6 +42,12 @@ impl Store {
         self.value("SELECT path FROM streams WHERE id = ?", [id])
     }
 
+    /// The file, and its length when it was last read to its end.
+    pub fn read_extent(&self, id: StreamId) -> Result<Option<(String, i64)>> {
+        let extent = "SELECT path, length FROM streams WHERE id = ? AND length IS NOT NULL";
+        self.row(extent, [id], |row| row.try_into())
+    }
+
     pub fn stream_file(&self, stream: &StreamKey) -> Result<Option<String>> {
         self.value("SELECT path FROM streams WHERE key = ?", [stream])
     }

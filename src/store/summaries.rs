@@ -13,13 +13,15 @@ const FIRST_PARTS: usize = 20;
 const LAST_PARTS: usize = 60;
 
 impl Store {
-    /// The summaries of the session's fully kept turns and agents, in time order.
+    /// The summaries of the session's fully kept turns and agents that were not rewound, in time
+    /// order.
     pub fn session_parts(&self, session: &SessionId) -> Result<Vec<Stored>> {
         let from_end = |order: &str, limit: usize| {
             let parts = format!(
                 "{STORED} WHERE e.kind = 'summary' AND e.type != 'session'
                  AND e.session_id = (SELECT id FROM sessions WHERE key = ?)
-                 AND (SELECT level FROM turns WHERE id = e.turn_id) = 'everything'
+                 AND (SELECT level = 'everything' AND facts ->> 'rewound' IS NULL
+                      FROM turns WHERE id = e.turn_id)
                  ORDER BY e.created_at {order}, e.key {order} LIMIT ?"
             );
             self.rows(&parts, (session, sql::limit(limit)), stored_row)

@@ -4,9 +4,12 @@ use anyhow::Result;
 use rusqlite::{Row, named_params};
 use serde::{Deserialize, Serialize};
 
+use super::sql::{Json, json};
 use super::{Store, Tx};
 use crate::domain::time::Millis;
-use crate::domain::{AgentId, Level, Place, SessionId, TurnKey, is_default};
+use crate::domain::{
+    AgentId, Level, Place, SessionId, SessionRowId, TurnFacts, TurnKey, is_default,
+};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct TurnRow {
@@ -26,11 +29,16 @@ pub struct TurnRow {
     /// When the transcript that owns it was opened.
     pub opened_at: Millis,
     pub started_at: Millis,
+    /// The record that its prompt follows.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub follows: Option<String>,
+    #[serde(flatten)]
+    pub facts: TurnFacts,
 }
 
 const TURNS: &str = "
     SELECT t.key, s.key, t.agent, (SELECT key FROM turns WHERE id = t.previous_id), t.level,
-           t.textless, t.sealed, t.opened_at, t.started_at
+           t.textless, t.sealed, t.opened_at, t.started_at, t.follows, t.facts
     FROM turns t JOIN sessions s ON s.id = t.session_id";
 
 fn turn_row(row: &Row) -> rusqlite::Result<TurnRow> {
@@ -44,6 +52,8 @@ fn turn_row(row: &Row) -> rusqlite::Result<TurnRow> {
         sealed: row.get(6)?,
         opened_at: row.get(7)?,
         started_at: row.get(8)?,
+        follows: row.get(9)?,
+        facts: json(row, 10)?,
     })
 }
 
@@ -74,6 +84,25 @@ impl Store {
         self.row(&latest, (session, at), turn_row)
     }
 
+    /// The session's first turn whose prompt follows this record.
+    pub fn turn_following(&self, session: &SessionId, record: &str) -> Result<Option<TurnRow>> {
+        let first = format!("{TURNS} WHERE t.follows = ? AND +s.key = ? ORDER BY t.started_at");
+        self.row(&first, (record, session), turn_row)
+    }
+
+    pub fn whole_turns_in(&self, session: SessionRowId) -> Result<Vec<TurnKey>> {
+        let whole = "SELECT key FROM turns WHERE session_id = ? AND NOT textless ORDER BY id";
+        self.column(whole, [session])
+    }
+
+    /// The turns whose dialogue is all stored, and in which a rule has found something.
+    pub fn whole_turns_with_findings(&self) -> Result<Vec<TurnKey>> {
+        let with_findings = "
+            SELECT key FROM turns WHERE NOT textless
+            AND id IN (SELECT turn_id FROM sightings WHERE producer = 'rule') ORDER BY id";
+        self.column(with_findings, [])
+    }
+
     /// The turns whose dialogue is all stored.
     pub fn whole_turns(&self) -> Result<Vec<TurnKey>> {
         self.column("SELECT key FROM turns WHERE NOT textless ORDER BY id", [])
@@ -84,13 +113,14 @@ impl Tx<'_> {
     pub fn save_turn(&self, turn: &TurnRow) -> Result<()> {
         let save = "
             INSERT INTO turns (key, session_id, agent, previous_id, level, textless, sealed,
-                               opened_at, started_at)
+                               opened_at, started_at, follows, facts)
             VALUES (:key, (SELECT id FROM sessions WHERE key = :session), :agent,
                     (SELECT id FROM turns WHERE key = :previous), :level, :textless, :sealed,
-                    :opened_at, :started_at)
+                    :opened_at, :started_at, :follows, :facts)
             ON CONFLICT DO UPDATE SET session_id = excluded.session_id,
                 previous_id = excluded.previous_id, level = :level, textless = :textless,
-                sealed = :sealed, opened_at = :opened_at, started_at = :started_at";
+                sealed = :sealed, opened_at = :opened_at, started_at = :started_at,
+                follows = :follows, facts = :facts";
         let values = named_params! {
             ":key": turn.key,
             ":session": turn.session,
@@ -101,6 +131,8 @@ impl Tx<'_> {
             ":sealed": turn.sealed,
             ":opened_at": turn.opened_at,
             ":started_at": turn.started_at,
+            ":follows": turn.follows,
+            ":facts": Json(&turn.facts),
         };
         self.run(save, values)
     }

@@ -25,6 +25,8 @@ pub struct Header {
     pub opened_at: Millis,
     /// An agent's file with one reply and no prompt. Some clients wrote warm-ups that way.
     pub lone_reply: bool,
+    /// A memory tool ran the session to have another one read.
+    pub is_observer: bool,
 }
 
 impl Header {
@@ -44,6 +46,11 @@ pub enum Event {
         place: Place,
         previous: Option<TurnKey>,
     },
+    /// Something that holds for the turn of `place`.
+    Fact {
+        place: Place,
+        fact: Fact,
+    },
     /// The host's id for the prompt that the turn is now answering.
     Prompt {
         turn: TurnKey,
@@ -62,6 +69,17 @@ pub enum Event {
         call: RecordKey,
         result: ToolResult,
     },
+}
+
+#[derive(Debug, PartialEq)]
+pub enum Fact {
+    /// Its prompt follows the record with this uuid.
+    Follows(String),
+    Branch(String),
+    Automated,
+    Outside,
+    /// False if it went on after all.
+    CutOff(bool),
 }
 
 /// A message as it is stored, unless it is empty or excluded.

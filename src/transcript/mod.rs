@@ -6,7 +6,7 @@ mod reader;
 pub mod records;
 mod sink;
 
-pub use event::{Event, Header, clean_message, digest};
+pub use event::{Event, Fact, Header, clean_message, digest};
 pub use json_lines::{JsonLines, Parser, Understood, has_known_record};
 pub use reader::{Bookmark, Opened, Piece, ReadOptions, Transcript};
 pub use records::MAX_RECORD;

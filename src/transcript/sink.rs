@@ -1,23 +1,26 @@
 //! Where parsers put what they find. It keeps the turns, and nothing passes it unredacted.
 
 use std::collections::VecDeque;
+use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
-use super::event::{Event, Header, clean_message, digest};
+use super::event::{Event, Fact, Header, clean_message, digest};
 use crate::config::Config;
 use crate::domain::time::{self, Millis};
 use crate::domain::{
-    Action, Message, Outcome, Place, RecordKey, Role, Tool, ToolResult, TurnKey, command,
+    Action, Message, Outcome, Place, Provenance, RecordKey, Role, Tool, ToolResult, TurnKey,
+    command,
 };
 use crate::project;
 use crate::redact::{redact, redact_clipped};
-use crate::text;
+use crate::text::{self, hash};
 
 /// A turn is derived anew whenever it grows, so an endless one is cut to keep hooks quick.
 const MAX_TURN_EVENTS: u32 = 1000;
 const MAX_PENDING: usize = 64;
 const MAX_TARGET: usize = 300;
+const MAX_BRANCH: usize = 200;
 const MAX_COMMIT: usize = 100;
 
 /// What to look for in a call's result.
@@ -38,13 +41,24 @@ pub struct State<P> {
     pub prompt_id: Option<String>,
     turn_events: u32,
     last_at: Millis,
+    /// A hash of the setting that was last reported for the turn.
+    reported_setting: i64,
+    cut_off: bool,
     /// Calls whose result has not come yet.
     pending: VecDeque<(RecordKey, Expected)>,
     #[serde(flatten)]
     pub parser: P,
 }
 
+/// What the host says of the circumstances of the record being read.
+#[derive(Default)]
+pub struct Setting {
+    pub branch: Option<String>,
+    pub automated: bool,
+}
+
 pub struct Sink<'a, P> {
+    pub setting: Setting,
     pub header: &'a Header,
     config: &'a Config,
     pub state: State<P>,
@@ -59,6 +73,7 @@ pub struct Sink<'a, P> {
 impl<'a, P: Clone> Sink<'a, P> {
     pub(super) fn new(header: &'a Header, config: &'a Config, state: State<P>) -> Self {
         Self {
+            setting: Setting::default(),
             header,
             config,
             state,
@@ -105,6 +120,8 @@ impl<'a, P: Clone> Sink<'a, P> {
         let previous = self.state.turn.replace(key.clone());
         let previous = previous.filter(|previous| *previous != key);
         self.state.turn_events = 0;
+        self.state.reported_setting = 0;
+        self.state.cut_off = false;
         self.turn_is_full = false;
         let place = Place {
             turn: Some(key),
@@ -122,14 +139,58 @@ impl<'a, P: Clone> Sink<'a, P> {
             self.open_turn(TurnKey::opened_by(&place.record), place);
         }
         self.state.turn_events += 1;
+        self.report_setting(place);
         Place {
             turn: self.state.turn.clone(),
             ..place.clone()
         }
     }
 
+    fn report_setting(&mut self, place: &Place) {
+        let branch = self.setting.branch.as_deref().unwrap_or_default();
+        let setting = hash::short(&[branch.as_bytes(), &[self.setting.automated.into()]]);
+        if std::mem::replace(&mut self.state.reported_setting, setting) == setting {
+            return;
+        }
+        if let Some(branch) = self.fact(branch, MAX_BRANCH) {
+            self.turn_fact(place, Fact::Branch(branch));
+        }
+        if self.setting.automated {
+            self.turn_fact(place, Fact::Automated);
+        }
+    }
+
+    /// Notes something about the turn that is under way, if one is.
+    pub fn turn_fact(&mut self, place: &Place, fact: Fact) {
+        if let Some(turn) = place.turn.clone().or(self.state.turn.clone()) {
+            let place = Place {
+                turn: Some(turn),
+                ..place.clone()
+            };
+            self.events.push(Event::Fact { place, fact });
+        }
+    }
+
+    pub fn set_cut_off(&mut self, place: &Place, cut_off: bool) {
+        if place.turn.is_none() && self.state.cut_off != cut_off {
+            self.state.cut_off = cut_off;
+            self.turn_fact(place, Fact::CutOff(cut_off));
+        }
+    }
+
     /// Takes the text blocks of one record as one message.
     pub fn message(&mut self, place: &Place, role: Role, blocks: &[&str]) {
+        self.message_with_pastes(place, role, blocks, &[]);
+    }
+
+    /// `pastes` are the parts of the blocks that the host says were pasted.
+    pub fn message_with_pastes(
+        &mut self,
+        place: &Place,
+        role: Role,
+        blocks: &[&str],
+        pastes: &[String],
+    ) {
         let Some(text) = clean_message(&blocks.join("\n\n"), self.config) else {
             return;
         };
@@ -147,7 +208,18 @@ impl<'a, P: Clone> Sink<'a, P> {
             role: Some(role),
             ..self.in_turn(place)
         };
-        let message = Message { place, text };
+        let provenance = Provenance {
+            pasted: pastes
+                .iter()
+                .map(|paste| locate_paste(&text, paste))
+                .collect(),
+            relayed: false,
+        };
+        let message = Message {
+            place,
+            text,
+            provenance,
+        };
         self.events.push(Event::Message { message, digest });
     }
 
@@ -258,5 +330,14 @@ impl<'a, P: Clone> Sink<'a, P> {
         } else {
             self.result(call, Outcome::Passed, None);
         }
+    }
+}
+
+/// If redaction has hidden where a paste begins or ends, all of the text counts as pasted.
+fn locate_paste(text: &str, paste: &str) -> Range<usize> {
+    let paste = redact(paste.trim());
+    match text.rfind(&paste) {
+        Some(start) => start..start + paste.len(),
+        None => 0..text.len(),
     }
 }

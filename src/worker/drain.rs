@@ -8,7 +8,7 @@ use anyhow::Result;
 use super::outcome::JobOutcome;
 use super::{embed, summarise};
 use crate::app::App;
-use crate::capture::{Policy, Run, spool};
+use crate::capture::{Policy, Run, spool, upgrade};
 use crate::curate::{dedupe, prune};
 use crate::domain::time::{self, MINUTE, Millis};
 use crate::domain::{EntryId, StreamId};
@@ -114,8 +114,10 @@ impl Worker<'_> {
                 if self.pace == Pace::Background {
                     std::thread::sleep(TRANSCRIPT_LAG);
                 }
-                let streams = jobs.iter().map(|job| StreamId(job.target()));
-                streams.map(|stream| catch_up(self.app, stream)).collect()
+                jobs.iter().map(|job| capture(self.app, *job)).collect()
+            }
+            Job::Reread(_) | Job::Rederive(_) => {
+                jobs.iter().map(|job| capture(self.app, *job)).collect()
             }
             Job::Embed(_) => {
                 let entries: Vec<EntryId> = jobs.iter().map(|job| EntryId(job.target())).collect();
@@ -157,16 +159,26 @@ impl Worker<'_> {
     }
 }
 
-fn catch_up(app: &App, stream: StreamId) -> Result<JobOutcome> {
-    if let Some(path) = app.store.stream_path(stream)? {
-        let mut run = Run::new(app, Policy::Hook(app.config.capture.mode), None);
-        match run.file(Path::new(&path)) {
-            Ok(()) => {}
-            Err(error) if store::is_store_fault(&error) => return Err(error),
-            Err(error) => return Ok(JobOutcome::Failed(error)),
-        }
+/// Does a job whose results commit as it goes, and which changes nothing if it is done twice.
+fn capture(app: &App, job: Job) -> Result<JobOutcome> {
+    let outcome = match job {
+        Job::Reread(stream) => upgrade::reread(app, stream),
+        Job::Rederive(session) => upgrade::rederive(app, session),
+        _ => catch_up(app, StreamId(job.target())),
+    };
+    match outcome {
+        Ok(()) => app.store.write(|tx| tx.finish_job(job))?,
+        Err(error) if store::is_store_fault(&error) => return Err(error),
+        Err(error) => return Ok(JobOutcome::Failed(error)),
     }
-    // The cursor has committed with the results, so doing this twice changes nothing.
-    app.store.write(|tx| tx.finish_job(Job::CatchUp(stream)))?;
     Ok(JobOutcome::Done)
+}
+
+fn catch_up(app: &App, stream: StreamId) -> Result<()> {
+    match app.store.stream_path(stream)? {
+        Some(path) => {
+            Run::new(app, Policy::Hook(app.config.capture.mode), None).file(Path::new(&path))
+        }
+        None => Ok(()),
+    }
 }

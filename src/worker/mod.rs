@@ -44,7 +44,7 @@ fn feasible(app: &App) -> Result<Vec<JobKind>> {
             JobKind::Embed => app.embedding_model().is_installed(),
             // Under another mode it would read other sessions' turns as this one's.
             JobKind::CatchUp => matches!(app.config.capture.mode, Mode::Always | Mode::Decisions),
-            JobKind::Summarise => true,
+            JobKind::Reread | JobKind::Rederive | JobKind::Summarise => true,
         };
         if is_possible && app.store.meta(MetaKey::AbsentUntil(kind))? < Some(time::now()) {
             kinds.push(kind);

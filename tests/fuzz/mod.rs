@@ -16,11 +16,11 @@ use crate::transcript::{Bookmark, Event, ReadOptions};
 use crate::{redact, text};
 
 #[rustfmt::skip]
-const PIECES: [&str; 48] = [
+const PIECES: [&str; 49] = [
     "\n", "\r\n", "\n\n", " ", ". ", ": ", "\"", "'", "\\", "`", "```", "**", "*", "_", "- ", "> ", "# ", "{", "}", "[",
     "](", "<", "\0", "\x1b[", "\u{FEFF}", "é", "İ", "数据", "。", "🦀", "\\ud83d", "null", "-1e999", "★ Insight ", "───",
     "<private>", "</private>", "password=", "://a:", "@", "sk-", "eyJ", "-----BEGIN PRIVATE KEY-----", "C++", "aB",
-    "Root cause: ", "Never ", "We chose ",
+    "Root cause: ", "Never ", "We chose ", "\n★ Remember (howto, replaces #1): ",
 ];
 const PROSE: &str = "From now on, never log tokens.\n## Key design decisions\n- We chose `jobs.rs` over [Redis](u) because \
     it is simpler.\nFound it. The upload fails because nginx limits bodies, as of 5 March 2026.\n\
@@ -72,12 +72,12 @@ fn transcript(bytes: &[u8]) {
 
 fn rules(bytes: &[u8]) {
     let (text, config) = (String::from_utf8_lossy(bytes), Config::default());
-    let message = |role| Message {
-        place: Place {
+    let message = |role| {
+        let place = Place {
             role: Some(role),
             ..Place::default()
-        },
-        text: text.to_string(),
+        };
+        Message::new(place, text.to_string())
     };
     let messages = [message(Role::User), message(Role::Assistant)];
     let turn = Turn::new(&messages, &[], &[]);

@@ -10,7 +10,7 @@ use serde_json::Value;
 
 use super::files;
 use super::record::Record as FullRecord;
-use crate::domain::{Agent, RecordKey, SessionId, Stamp, time};
+use crate::domain::{Agent, DISTILL_OPENING, RecordKey, SessionId, Stamp, time};
 use crate::host::interface::open_file;
 use crate::redact::{redact, redact_clipped};
 use crate::text::{self, hash};
@@ -18,6 +18,15 @@ use crate::transcript::Header;
 use crate::transcript::records::{self, Position, Record, Records};
 
 pub const MAX_TASK: usize = 300;
+
+/// How memory tools, this one included, open the sessions in which a model reads another session.
+const OBSERVER_OPENINGS: [&str; 5] = [
+    "You are a Claude-Mem",
+    "Hello memory agent",
+    "<observed_from_primary_session>",
+    "You are a memory processor",
+    DISTILL_OPENING,
+];
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
@@ -107,6 +116,8 @@ fn scan(mut file: &File, path: &Path, session: Option<&SessionId>) -> Result<Opt
             continue;
         }
 
+        let first = serde_json::from_slice::<FullRecord>(bytes).unwrap_or_default();
+        header.is_observer = is_observer(&first, header.cwd.as_deref());
         header.session = match (non_empty(&opening.session_id), session) {
             _ if is_uuid(&stem) => stem.as_ref().into(),
             (Some(named), _) => redact(named).into(),
@@ -114,7 +125,7 @@ fn scan(mut file: &File, path: &Path, session: Option<&SessionId>) -> Result<Opt
             (None, None) => hash::key(&[&path.to_string_lossy()]).into(),
         };
         if let Some(id) = stem.strip_prefix("agent-") {
-            if serde_json::from_slice::<FullRecord>(bytes).is_ok_and(|first| first.is_warm_up()) {
+            if first.is_warm_up() {
                 return Ok(None);
             }
             header.agent = Some(Agent {
@@ -127,6 +138,14 @@ fn scan(mut file: &File, path: &Path, session: Option<&SessionId>) -> Result<Opt
         return Ok(Some(header));
     }
     Ok(None)
+}
+
+fn is_observer(first: &FullRecord, folder: Option<&str>) -> bool {
+    let prompt = first.texts().next().unwrap_or_default().trim_start();
+    folder.is_some_and(|folder| folder.ends_with("observer-sessions"))
+        || OBSERVER_OPENINGS
+            .iter()
+            .any(|opening| prompt.starts_with(opening))
 }
 
 fn non_empty(value: &Value) -> Option<&str> {

@@ -117,6 +117,7 @@ impl Payload {
             messages: self.messages(name)?,
             files_changed: self.files_changed(),
             folder: self.cwd,
+            attended: attended(),
             trigger,
         }))
     }
@@ -157,9 +158,7 @@ impl Payload {
 
     fn messages(&self, name: HookName) -> Result<Vec<(Role, String)>> {
         let mut messages = self.conversation()?;
-        // Compaction fires a SubagentStop too, with its summary as the message.
-        let is_compaction = name == HookName::SubagentStop
-            && (self.agent_id.is_none() || self.agent_type.as_deref() == Some(""));
+        let is_compaction = name == HookName::SubagentStop && self.is_compaction();
         if let Some(last) = &self.last_assistant_message
             && name != HookName::StopFailure
             && !is_compaction
@@ -174,6 +173,19 @@ impl Payload {
             Role::Assistant => Some((role, text)),
         });
         Ok(spoken.collect())
+    }
+
+    /// Compaction fires a SubagentStop too, with its summary as the message. Under `--agent` that
+    /// has the session's agent type, but it never has a transcript.
+    fn is_compaction(&self) -> bool {
+        let message = self.last_assistant_message.as_deref().unwrap_or_default();
+        let is_summary = ["<analysis>", "<summary>"]
+            .iter()
+            .any(|tag| message.trim_start().starts_with(tag));
+        let transcript = absolute(self.agent_transcript_path.as_deref());
+        self.agent_id.is_none()
+            || self.agent_type.as_deref() == Some("")
+            || (is_summary && !transcript.is_some_and(|path| path.exists()))
     }
 
     /// The messages that a script put in the payload itself.
@@ -201,6 +213,14 @@ impl Payload {
             .take(MAX_FILES)
             .map(String::from)
             .collect()
+    }
+}
+
+fn attended() -> Option<bool> {
+    match std::env::var("CLAUDE_CODE_SESSION_ATTENDED").as_deref() {
+        Ok("1") => Some(true),
+        Ok("0") => Some(false),
+        _ => None,
     }
 }
 

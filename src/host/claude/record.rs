@@ -105,6 +105,8 @@ pub struct Record<'a> {
     pub cwd: Field<'a>,
     pub version: Field<'a>,
     pub slug: Field<'a>,
+    pub git_branch: Field<'a>,
+    pub entrypoint: Field<'a>,
     pub forked_from: Field<'a>,
     pub origin: Field<'a>,
     pub is_sidechain: Field<'a>,
@@ -240,6 +242,7 @@ pub struct Attachment<'a> {
     pub kind: Field<'a>,
     pub prompt: Field<'a>,
     pub command_mode: Field<'a>,
+    pub origin: Field<'a>,
 }
 
 #[derive(Default, Deserialize)]

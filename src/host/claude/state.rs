@@ -16,6 +16,8 @@ pub struct ParserState {
     pub sidechains: Sidechains,
     /// A forked agent's file opens with a copy of its parent's call.
     pub inherited: bool,
+    /// The session has started agents, so that a teammate who writes to it is its own.
+    pub has_agents: bool,
 }
 
 /// Recent records of sub-agents that client 1.0 wrote into the session's own file, each with its

@@ -79,6 +79,7 @@ pub fn call(block: &Block, record: &Record, place: &Place, sink: &mut Sink) {
     };
     let mut action = sink.action(place, sink.call_key(place, &id), tool, &target);
     if tool == Tool::Agent {
+        sink.state.parser.has_agents = true;
         let agent_type = input.subagent_type.text();
         action.input = agent_type.and_then(|name| sink.fact(&name, MAX_AGENT_TYPE));
         action.prompt_hash = input.prompt.text().map(|prompt| prompt_hash(&prompt));

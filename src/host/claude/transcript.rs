@@ -1,14 +1,14 @@
 //! Parses Claude Code's transcripts, from client 1.0 on.
 
 use super::header::MAX_TASK;
-use super::prompt::{self, Input};
+use super::prompt::{self, Input, Typed};
 use super::record::{self, Attachment, Field, Record};
 use super::state::{ParserState, Sink};
 use super::tools;
 use crate::domain::{Agent, Place, RecordKey, Role, Tool, TurnKey};
 use crate::redact::redact;
 use crate::text;
-use crate::transcript::{Event, Parser, Understood};
+use crate::transcript::{Event, Fact, Parser, Understood};
 
 /// Added to the `opened_at` of a record that says it is a copy, so that the original owns it.
 const COPY_DELAY: i64 = 1 << 50;
@@ -80,6 +80,9 @@ fn locate(record: &Record, sink: &mut Sink) -> Option<Place> {
     place.parent_uuid = id(record.parent_uuid);
     place.version = id(record.version);
     place.slug = id(record.slug);
+    // Outside a branch, the client writes `HEAD`.
+    sink.setting.branch = id(record.git_branch).filter(|branch| branch != "HEAD");
+    sink.setting.automated = record.entrypoint.is("sdk-cli");
     if record.forked_from.is_present() {
         place.opened_at += COPY_DELAY;
     }
@@ -122,14 +125,52 @@ fn start_agent(mut agent: Agent, first: &Record, place: &Place, sink: &mut Sink)
 }
 
 fn assistant(record: &Record, place: &Place, sink: &mut Sink) {
+    if record.is_api_error_message.is_true() {
+        sink.set_cut_off(place, true);
+    }
     if record.is_made_by_client() || sink.state.parser.inherited {
         return;
     }
+    sink.set_cut_off(place, false);
     let report = tools::handback(record);
     let texts: Vec<&str> = record.texts().chain(report.as_deref()).collect();
     sink.message(place, Role::Assistant, &texts);
     for block in record.blocks_of("tool_use") {
         tools::call(block, record, place, sink);
+    }
+}
+
+/// Who sent a `user` record's text.
+#[derive(Clone, Copy, PartialEq)]
+enum Sender {
+    Person,
+    /// The agent that spawned this one.
+    Coordinator,
+    Client,
+    Stranger,
+}
+
+impl Sender {
+    fn of_origin(origin: Field) -> Option<Self> {
+        Some(match origin.object::<record::Origin>().kind?.as_str() {
+            "human" => return None,
+            "channel" => Self::Person,
+            "coordinator" => Self::Coordinator,
+            "task-notification" => Self::Client,
+            _ => Self::Stranger,
+        })
+    }
+
+    fn of(record: &Record) -> Self {
+        let is_clients = record.prompt_source.is("system")
+            || record.is_meta.is_true()
+            || record.is_compact_summary.is_true();
+        let unmarked = if is_clients {
+            Self::Client
+        } else {
+            Self::Person
+        };
+        Self::of_origin(record.origin).unwrap_or(unmarked)
     }
 }
 
@@ -139,35 +180,45 @@ fn user(record: &Record, place: &Place, sink: &mut Sink) {
     let mut is_tool_result = false;
     for block in record.blocks_of("tool_result") {
         is_tool_result = true;
-        typed.extend(tools::result(block, record, sink));
-    }
-
-    let origin = record.origin.object::<record::Origin>().kind;
-    let is_from_person = origin.as_deref().is_none_or(|kind| kind == "human")
-        && !record.prompt_source.is("system")
-        && !record.is_meta.is_true()
-        && !record.is_compact_summary.is_true();
-    // What the person did other than by typing: each with its tool, target and input.
-    let mut steps = Vec::new();
-    if is_from_person || origin.as_deref() == Some("coordinator") {
-        for text in record.texts() {
-            match prompt::classify(text, place.agent.is_some()) {
-                Some(Input::Typed(text)) => typed.push(text),
-                Some(Input::Slash(name)) => steps.push((Tool::Slash, name, None)),
-                Some(Input::Plan(plan)) => {
-                    steps.push((Tool::Plan, String::new(), tools::plan(plan, sink)));
-                }
-                None => {}
-            }
+        if let Some(text) = tools::result(block, record, sink) {
+            typed.push(Typed {
+                text,
+                ..Typed::default()
+            });
         }
     }
 
-    let is_prompt =
-        !typed.is_empty() || !steps.is_empty() || (is_from_person && record.has_only_images());
+    let sender = Sender::of(record);
+    if sender == Sender::Stranger {
+        sink.turn_fact(place, Fact::Outside);
+    }
+    let is_prompter = matches!(sender, Sender::Person | Sender::Coordinator);
+    // What the person did other than by typing: each with its tool, target and input.
+    let mut steps = Vec::new();
+    for text in record.texts() {
+        if is_tool_result && prompt::is_remark_on_result(text) {
+            continue;
+        }
+        match prompt::classify(text, place.agent.is_some()) {
+            Some(Input::Typed(own)) if is_prompter => typed.push(own),
+            Some(Input::Slash(name)) if is_prompter => steps.push((Tool::Slash, name, None)),
+            Some(Input::Plan(plan)) if is_prompter => {
+                steps.push((Tool::Plan, String::new(), tools::plan(plan, sink)));
+            }
+            Some(other) => note_input(&other, place, sink),
+            None => {}
+        }
+    }
+
+    let shows_images = sender == Sender::Person && record.has_only_images();
+    let is_prompt = !typed.is_empty() || !steps.is_empty() || shows_images;
     if is_prompt && !is_tool_result && place.agent.is_none() {
         sink.open_turn(TurnKey::opened_by(&place.record), place);
         sink.state.prompt_id = None;
         sink.state.parser.sidechains.clear();
+        if let Some(parent) = &place.parent_uuid {
+            sink.turn_fact(place, Fact::Follows(parent.clone()));
+        }
     }
     note_prompt_id(record, sink);
     for (tool, target, input) in steps {
@@ -176,8 +227,24 @@ fn user(record: &Record, place: &Place, sink: &mut Sink) {
         action.input = input;
         sink.done(action);
     }
-    let typed: Vec<&str> = typed.iter().map(String::as_str).collect();
-    sink.message(place, Role::User, &typed);
+    say(&typed, place, sink);
+}
+
+fn say(typed: &[Typed], place: &Place, sink: &mut Sink) {
+    let texts: Vec<&str> = typed.iter().map(|part| part.text.as_str()).collect();
+    let pastes: Vec<String> = typed.iter().flat_map(|part| part.pastes.clone()).collect();
+    sink.message_with_pastes(place, Role::User, &texts, &pastes);
+}
+
+/// Notes what an input that is not the person's says about the turn.
+fn note_input(input: &Input, place: &Place, sink: &mut Sink) {
+    let is_in_team = sink.state.parser.has_agents || place.agent.is_some();
+    match input {
+        Input::Interruption => sink.set_cut_off(place, true),
+        Input::FromTeammate if is_in_team => {}
+        Input::FromTeammate | Input::FromPeer => sink.turn_fact(place, Fact::Outside),
+        Input::Typed(_) | Input::Slash(_) | Input::Plan(_) => {}
+    }
 }
 
 fn note_prompt_id(record: &Record, sink: &mut Sink) {
@@ -198,14 +265,24 @@ fn queued_prompt(record: &Record, sink: &mut Sink) {
         return;
     }
     let attachment: Attachment = record.attachment.object();
-    if attachment.kind.is("queued_command")
-        && attachment
-            .command_mode
-            .text()
-            .is_none_or(|mode| mode == "prompt")
-        && let Some(text) = prompt::typed_text(&attachment.prompt.joined())
-        && let Some(place) = locate(record, sink)
-    {
-        sink.message(&place, Role::User, &[&text]);
+    if !attachment.kind.is("queued_command") {
+        return;
+    }
+    let Some(place) = locate(record, sink) else {
+        return;
+    };
+    let sender = Sender::of_origin(attachment.origin).unwrap_or(Sender::Person);
+    if sender == Sender::Stranger {
+        sink.turn_fact(&place, Fact::Outside);
+    }
+    let is_prompt = attachment
+        .command_mode
+        .text()
+        .is_none_or(|mode| mode == "prompt")
+        && matches!(sender, Sender::Person | Sender::Coordinator);
+    match prompt::classify(&attachment.prompt.joined(), false) {
+        Some(Input::Typed(typed)) if is_prompt => say(&[typed], &place, sink),
+        Some(other) => note_input(&other, &place, sink),
+        None => {}
     }
 }

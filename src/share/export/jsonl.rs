@@ -138,6 +138,7 @@ struct Writer<'a, W> {
 impl<W: Write> Writer<'_, W> {
     fn line(&mut self, record: Record) -> Result<()> {
         let json = match self.version {
+            Version::One if !format_1::write::can_express(&record) => return Ok(()),
             Version::One => serde_json::to_string(&format_1::write::record(record))?,
             Version::Two => serde_json::to_string(&record)?,
         };

@@ -5,7 +5,7 @@ use std::io::Write;
 
 use anyhow::Result;
 
-use crate::domain::{Entry, EntryId, Kind, MemoryType, ProjectId, time};
+use crate::domain::{Entry, EntryId, Hold, Kind, MemoryType, ProjectId, time};
 use crate::store::Store;
 use crate::text;
 
@@ -23,6 +23,7 @@ enum Section {
     Insights,
     Notes,
     Sessions,
+    Commits,
     Messages,
 }
 
@@ -39,7 +40,9 @@ impl Section {
             (Kind::Summary, Some(MemoryType::Session)) => Some(Self::Sessions),
             (Kind::Summary, _) if kinds_were_chosen => Some(Self::Sessions),
             (Kind::Message, _) if kinds_were_chosen => Some(Self::Messages),
-            (Kind::Summary | Kind::Message, _) => None,
+            (Kind::Commit, _) if kinds_were_chosen => Some(Self::Commits),
+            (Kind::Summary | Kind::Message | Kind::Commit, _) => None,
+            _ if entry.content.detail.hold >= Some(Hold::Rewound) => None,
             (_, Some(memory_type)) if !memory_type.may_be_volunteered() => None,
             (_, Some(MemoryType::Preference)) => Some(Self::Preferences),
             (_, Some(MemoryType::Decision)) => Some(Self::Decisions),
@@ -62,6 +65,7 @@ impl Section {
             Self::Insights => "Insights",
             Self::Notes => "Notes",
             Self::Sessions => "Sessions",
+            Self::Commits => "Commits",
             Self::Messages => "Messages",
         }
     }
@@ -138,7 +142,7 @@ fn escaped(text: &str) -> String {
 
 fn escaped_line(line: &str) -> String {
     let is_balanced =
-        line.matches('`').count() % 2 == 0 && !line.contains("``") && !line.contains("\\`");
+        line.matches('`').count().is_multiple_of(2) && !line.contains("``") && !line.contains("\\`");
     let mut parts = Vec::new();
     for (index, part) in line.split('`').enumerate() {
         let is_code = is_balanced && index % 2 == 1;

@@ -6,8 +6,8 @@ use std::collections::HashMap;
 use anyhow::Result;
 
 use crate::domain::{
-    Action, Agent, Content, Detail, Digest, Gist, Kind, Origin, Place, Producer, RecordKey, Tool,
-    ToolResult,
+    Action, Agent, Content, Detail, Digest, Gist, Hold, Kind, Origin, Place, Producer, RecordKey,
+    Tool, ToolResult, TurnFacts,
 };
 use crate::share::format_1 as old;
 use crate::share::record::{EntryRecord, Record, SightingRecord};
@@ -196,6 +196,8 @@ fn turn(turn: old::Turn) -> Result<TurnRow> {
         sealed: false,
         opened_at: turn.claim,
         started_at: turn.started_at,
+        follows: None,
+        facts: TurnFacts::default(),
     })
 }
 
@@ -273,6 +275,7 @@ fn detail(detail: old::Detail) -> Result<Detail> {
         errors: detail.errors,
         quotes: detail.quotes,
         web: detail.web,
+        hold: detail.web.then_some(Hold::Outside),
         model: detail.model,
         extractive: convert(detail.extractive, |summary| content(*summary))?.map(Box::new),
         ..Detail::default()

@@ -1,10 +1,36 @@
 //! Turns today's records into those of format 1, leaving out what that cannot express: producers,
-//! spans and a summary's fields.
+//! spans, commits, a turn's facts and a summary's fields.
 
-use crate::domain::{Action, Agent, Content, Detail, Origin, Place};
+use crate::domain::{Action, Agent, Content, Detail, Hold, Kind, Origin, Place, Tool};
 use crate::share::format_1 as old;
 use crate::share::record::{EntryRecord, Record};
 use crate::store::{Curation, Feedback, PortableId, TombstoneKey, TurnRow};
+
+const TOOLS: [Tool; 8] = [
+    Tool::Command,
+    Tool::Edit,
+    Tool::Read,
+    Tool::Web,
+    Tool::Agent,
+    Tool::Question,
+    Tool::Plan,
+    Tool::Slash,
+];
+
+/// Whether the first release knows the record's kind of entry or action.
+pub fn can_express(record: &Record) -> bool {
+    let kind = match record {
+        Record::Action(action) => return TOOLS.contains(&action.tool),
+        Record::Entry(entry) => entry.content.kind,
+        Record::Curation { of, .. } => of.0,
+        Record::Tombstone {
+            of: TombstoneKey::Memory(kind, _),
+            ..
+        } => *kind,
+        _ => return true,
+    };
+    Kind::USUAL.contains(&kind)
+}
 
 pub fn record(record: Record) -> old::Record {
     match record {
@@ -178,7 +204,7 @@ fn detail(detail: Detail) -> old::Detail {
         commits: detail.commits,
         errors: detail.errors,
         quotes: detail.quotes,
-        web: detail.web,
+        web: detail.web || detail.hold == Some(Hold::Outside),
         model: detail.model,
         extractive: detail.extractive.map(|summary| content(*summary).into()),
     }

@@ -150,3 +150,22 @@ CREATE TRIGGER entry_removed AFTER DELETE ON entries BEGIN
     INSERT INTO index_changes VALUES (old.id, old.title, old.text, old.terms) ON CONFLICT DO NOTHING;
     DELETE FROM jobs WHERE kind IN ('embed', 'summarise') AND target = old.id;
 END;
+
+-- What format 1 held back for the web's sake is held still.
+UPDATE entries SET detail = json_set(detail, '$.hold', 'outside') WHERE detail ->> 'web';
+UPDATE entries SET detail = json_set(detail, '$.extractive.detail.hold', 'outside')
+WHERE detail ->> '$.extractive.detail.web';
+UPDATE sightings SET content = json_set(content, '$.detail.hold', 'outside')
+WHERE content ->> '$.detail.web';
+
+ALTER TABLE turns ADD COLUMN facts TEXT;
+-- The record that its prompt follows. A later prompt that follows the same one has rewound it.
+ALTER TABLE turns ADD COLUMN follows TEXT;
+CREATE INDEX turns_by_predecessor ON turns (follows) WHERE follows IS NOT NULL;
+
+-- The worker adds what format 1 did not keep.
+INSERT INTO jobs (kind, target, priority)
+SELECT 'reread', id, modified_at FROM streams WHERE length IS NOT NULL AND key != path;
+INSERT INTO jobs (kind, target, priority)
+SELECT 'rederive', session_id, max(started_at) FROM turns WHERE NOT textless GROUP BY 2;
+INSERT INTO meta SELECT 'owes_notice_of_asking', 1 FROM pragma_user_version WHERE user_version > 0;

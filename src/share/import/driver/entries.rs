@@ -121,6 +121,7 @@ impl Driver<'_> {
                 let message = Message {
                     place: place.clone(),
                     text: content.text.clone(),
+                    provenance: content.detail.provenance.clone(),
                 };
                 is_new = self.place_message(tx, project, &message, *digest)? == Placed::New;
             }

@@ -170,7 +170,7 @@ impl Driver<'_> {
             role: Some(Role::User),
             ..location.place
         };
-        match self.place_message(tx, location.project, &Message { place, text }, digest)? {
+        match self.place_message(tx, location.project, &Message::new(place, text), digest)? {
             Placed::Forgotten => self.count_withheld(),
             placed => self
                 .report

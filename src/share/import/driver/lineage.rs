@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use crate::config::Config;
 use crate::domain::time::Millis;
-use crate::domain::{Action, Agent, Outcome, RecordKey, SessionId};
+use crate::domain::{Action, Agent, Outcome, RecordKey, SessionId, TurnFacts};
 use crate::store::{TurnRow, Tx};
 
 /// Whether `bare` is the key of the same call as `scoped`, without its scope. An export of format
@@ -42,8 +42,21 @@ pub fn join_turn(tx: &Tx, config: &Config, mut theirs: TurnRow) -> Result<()> {
         level: ours.level.max(theirs.level),
         textless: ours.textless && theirs.textless,
         previous: ours.previous.or(theirs.previous),
+        follows: ours.follows.or(theirs.follows),
+        facts: united(ours.facts, theirs.facts),
         ..owner
     })
+}
+
+/// The same whichever is ours, so that two stores agree.
+fn united(ours: TurnFacts, theirs: TurnFacts) -> TurnFacts {
+    TurnFacts {
+        branch: ours.branch.max(theirs.branch),
+        automated: ours.automated || theirs.automated,
+        outside: ours.outside || theirs.outside,
+        cut_off: ours.cut_off || theirs.cut_off,
+        rewound: ours.rewound || theirs.rewound,
+    }
 }
 
 pub fn join_agent(tx: &Tx, mut theirs: Agent) -> Result<()> {
