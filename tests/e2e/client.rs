@@ -183,7 +183,8 @@ fn memories_reach_the_model_at_each_moment() {
     let unfix = json!({"run": ["git", "checkout", "add.sh"]});
     let steps = json!([
         install(),
-        printed(&format!("{WORK} {PREFERENCE}")),
+        // A script's run would feed no brief.
+        {"typed": [format!("{WORK} {PREFERENCE}")], "args": allowed(), "until": "can catch one"},
         unfix,
         printed("Good morning."),
         printed("Run it again."),
@@ -226,6 +227,38 @@ fn memories_reach_the_model_at_each_moment() {
         "{memories:#?}"
     );
     assert_lacks(&rig.home.run(&["export"]), "for reference only");
+}
+
+#[test]
+#[ignore = "needs the Claude Code client in AFTERWORD_TEST_CLIENT"]
+fn a_watched_session_is_asked_for_lines_and_the_next_is_given_them() {
+    const NOTE: &str = "add a line of its own";
+    const OLD: &str = "Sessions live in Redis, because it expires them by itself.";
+    const NEW: &str = "Sessions live in Postgres, because one more server is not worth it.";
+    // The first session's prompt and reply take the first two ids.
+    let lines = [
+        ("[choose]", format!("★ Remember (decision): {OLD}")),
+        (
+            "[reverse]",
+            format!("★ Remember (decision, replaces #3): {NEW}"),
+        ),
+    ];
+    let scripts = lines.map(|(cue, line)| json!({"when": cue, "replies": [[{"text": line}]]}));
+    let steps = json!([
+        install(),
+        {"typed": ["[choose]"], "args": allowed(), "until": "by itself"},
+        {"typed": ["[reverse]"], "args": allowed(), "until": "not worth it"},
+        printed("Good morning."),
+    ]);
+    let rig = Rig::run(scripts.to_vec(), steps);
+
+    let requests = rig.all_of("requests");
+    let is_asked_and_given = |body: &String| body.contains(NOTE) && body.contains("[#3 decision");
+    assert!(requests.iter().any(is_asked_and_given));
+    let printed = rig.request_with("Good morning.");
+    assert_has(&printed, NEW);
+    assert_lacks(&printed, OLD);
+    assert_lacks(&printed, NOTE);
 }
 
 fn memory_script(server: &str) -> Value {

@@ -141,8 +141,9 @@ fn escaped(text: &str) -> String {
 }
 
 fn escaped_line(line: &str) -> String {
-    let is_balanced =
-        line.matches('`').count().is_multiple_of(2) && !line.contains("``") && !line.contains("\\`");
+    let is_balanced = line.matches('`').count().is_multiple_of(2)
+        && !line.contains("``")
+        && !line.contains("\\`");
     let mut parts = Vec::new();
     for (index, part) in line.split('`').enumerate() {
         let is_code = is_balanced && index % 2 == 1;
