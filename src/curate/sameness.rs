@@ -12,6 +12,10 @@ const INTRODUCERS: [&str; 30] = [
     "inside", "outside", "from", "as", "near", "through", "across", "where",
 ];
 
+/// Those whose phrase gives a setting, and so means the same after the subject.
+const SETTINGS: [&str; 6] = ["in", "on", "under", "inside", "within", "during"];
+
+const MAX_SUBJECT_WORDS: usize = 2;
 /// The most words in an introductory phrase that no comma ends.
 const MAX_PHRASE_WORDS: usize = 4;
 const MIN_BASE_LETTERS: usize = 3;
@@ -197,7 +201,7 @@ fn is_same_sequence<'a>(a: impl Iterator<Item = &'a Token>, b: &[Token]) -> bool
     })
 }
 
-/// Whether `b` is `a` with its introductory phrase moved to the end.
+/// Whether `b` is `a` with its introductory phrase moved to the end, or after the subject.
 fn has_moved_phrase(a: &[Token], b: &[Token]) -> bool {
     let opens_phrase = INTRODUCERS.contains(&a[0].word.as_str());
     let lengths = match a.iter().position(|token| token.comma) {
@@ -215,8 +219,22 @@ fn has_moved_phrase(a: &[Token], b: &[Token]) -> bool {
         if !has_two_clauses && is_same_sequence(main.iter().chain(phrase), b) {
             return true;
         }
+        if has_phrase_after_subject(phrase, main, b) {
+            return true;
+        }
     }
     false
+}
+
+/// "In WAL mode, SQLite lets…" and "SQLite in WAL mode lets…". No other word may move.
+fn has_phrase_after_subject(phrase: &[Token], main: &[Token], b: &[Token]) -> bool {
+    let mut lengths = 1..main.len().min(MAX_SUBJECT_WORDS + 1);
+    SETTINGS.contains(&phrase[0].word.as_str())
+        && lengths.any(|length| {
+            let (subject, predicate) = main.split_at(length);
+            !is_negated(subject)
+                && is_same_sequence(subject.iter().chain(phrase).chain(predicate), b)
+        })
 }
 
 fn sentences(text: &str) -> Vec<Vec<Token>> {
@@ -375,6 +393,10 @@ mod tests {
                 "We keep emails on disk locally",
             ),
             (
+                "SQLite in WAL mode lets readers run during a write.",
+                "In WAL mode, SQLite lets readers run during a write.",
+            ),
+            (
                 "Workers don't share state",
                 "The worker does not share state",
             ),
@@ -417,6 +439,11 @@ mod tests {
     fn any_doubt_keeps_them_apart() {
         for (a, b) in [
             ("The client calls the server", "The server calls the client"),
+            (
+                "In tests, the client calls the server",
+                "The server in tests calls the client",
+            ),
+            ("In Docker, Podman runs", "Docker in Podman runs"),
             ("Serve it over http", "Serve it over https"),
             ("The writer is blocking", "The writer is blocked"),
             ("Call `user` first", "Call `users` first"),

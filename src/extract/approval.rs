@@ -1,5 +1,6 @@
 //! Decisions that the person made through a tool: answers to questions, and approved plans.
 
+use super::statement::{self, ALTERNATIVES, POINTERS};
 use super::{Finding, MAX_TITLE_CHARS, Turn, mentions, observation};
 use crate::domain::{Action, Content, MemoryType, Place, Role, Tool};
 use crate::text;
@@ -11,10 +12,20 @@ const GIST_BYTES: usize = 700;
 const REMEDY_BYTES: usize = 350;
 const MAX_LINE_CHARS: usize = 600;
 
+/// A question with one of these is about how the session goes on, and not about the product.
 #[rustfmt::skip]
-const ASKS_LEAVE: [&str; 6] = [
-    "ready", "proceed", "continue", "shall i proceed", "should i proceed", "should i continue",
+const ABOUT_THE_SESSION: [&str; 26] = [
+    "i", "me", "you", "your", "you're", "this", "these", "here", "now", "next", "ready", "proceed",
+    "continue", "plan", "phase", "review", "commit", "committed", "push", "pr", "branch", "bump",
+    "release", "first", "approach", "option",
 ];
+
+const ASSENTS: [&str; 9] = [
+    "yes", "no", "ok", "skip", "done", "looks", "correct", "all", "other",
+];
+/// A longer answer is a turn of the conversation, and leans on the options that were shown.
+const MAX_ANSWER_WORDS: usize = 8;
+const EXPLAINING: [&str; 4] = ["because", "root cause", "caused by", "decision"];
 
 #[rustfmt::skip]
 const REMEDY_HEADINGS: [&str; 11] = [
@@ -59,7 +70,7 @@ fn answer(line: &str) -> Option<Content> {
     let mut fields = line.split('\t');
     let question = fields.next()?;
     let answer = fields.next()?.trim_end_matches("(Recommended)").trim();
-    if answer.is_empty() || answer.ends_with('?') || Phrases::of(question).starts(&ASKS_LEAVE) {
+    if !settles_something(question, answer) {
         return None;
     }
     let text = match fields.next() {
@@ -71,6 +82,24 @@ fn answer(line: &str) -> Option<Content> {
         title: Some(title),
         ..observation(MemoryType::Decision, text, ANSWER_CONFIDENCE)
     })
+}
+
+/// Whether the answer names one of several ways to build something.
+fn settles_something(question: &str, answer: &str) -> bool {
+    let asked = Phrases::of(
+        &question
+            .replace("do you prefer", "")
+            .replace("do you want", ""),
+    );
+    let chosen = Phrases::of(answer);
+    let offers_choice = asked.has(&["which", "what", "what's", "how", "where", "or"]);
+    let is_named = (1..=MAX_ANSWER_WORDS).contains(&chosen.word_count())
+        && answer.contains(char::is_alphabetic)
+        && !answer.ends_with('?')
+        && !chosen.starts(&ASSENTS)
+        && !chosen.has(&POINTERS)
+        && !statement::has_numbered_part(&chosen);
+    offers_choice && is_named && !asked.has(&ABOUT_THE_SESSION)
 }
 
 /// A plan's title and as much of its prose as gives the gist.
@@ -100,6 +129,11 @@ fn plan(action: &Action) -> Option<Content> {
     {
         let limit = text.len() + REMEDY_BYTES;
         add_gist(&mut text, &rest[start..], limit);
+    }
+    // The opening of a long plan is only a work order, unless it says why or in place of what.
+    let gist = Phrases::of(&text);
+    if taken < rest.len() && !gist.has(&EXPLAINING) && !gist.has(&ALTERNATIVES) {
+        return None;
     }
     let title = text
         .lines()
@@ -168,7 +202,9 @@ mod tests {
 
     #[test]
     fn an_answer_counts_unless_it_only_gives_leave_or_asks_back() {
-        let answers = "Which queue?\tRedis (Recommended)\tNo new server\nReady to start?\tYes\t\nWhich region?\tWhat is cheapest?\t";
+        let answers = "Which queue?\tRedis (Recommended)\tNo new server\n\
+            Push now?\tYes\t\nHow should I present the findings?\tAs a table\t\n\
+            Which region?\tWhat is cheapest?\t";
         assert_eq!(
             found(Tool::Question, Outcome::Passed, answers),
             ["Which queue? → Redis (No new server)"]
@@ -179,11 +215,14 @@ mod tests {
     fn a_long_analysis_does_not_crowd_out_what_was_chosen() {
         let analysis = "- Each page view asks the database for the price again\n".repeat(30);
         let plan = format!(
-            "# Slow pages\n## Findings\n{analysis}## Solution\nKeep prices in Redis for a minute."
+            "# Slow pages\n## Findings\n{analysis}## Solution\nKeep prices in Redis instead of asking."
         );
+        let work_order = plan.replace("instead of asking", "for a minute");
+        assert_eq!(found(Tool::Plan, Outcome::Passed, &work_order), [""; 0]);
         let text = found(Tool::Plan, Outcome::Passed, &plan).remove(0);
         assert!(
-            text.ends_with("\nSolution:\nKeep prices in Redis for a minute.") && text.len() < 900,
+            text.ends_with("\nSolution:\nKeep prices in Redis instead of asking.")
+                && text.len() < 900,
             "{text}"
         );
     }

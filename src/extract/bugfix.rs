@@ -1,39 +1,46 @@
-//! A command fails, files are edited, and the same command passes.
+//! A command fails, the assistant says why, files are edited, and the same command passes.
 
 use std::collections::HashMap;
 
-use super::statement::Statement;
+use super::statement::{self, Statement};
 use super::{Finding, MAX_TITLE_CHARS, Turn, observation, spans_of};
-use crate::domain::{
-    Action, MemoryType, Message, Outcome, Place, Role, Tool, command, extend_unique,
-};
+use crate::domain::{Action, MemoryType, Message, Outcome, Place, Tool, command};
 use crate::project::base_name;
-use crate::text::{self, prose};
+use crate::text::{self, prose::Phrases, words};
 
 const CONFIDENCE: f64 = 0.9;
 const MAX_NAMED_FILES: usize = 6;
 
-/// Errors that come from calling a command wrongly, whatever was edited afterwards.
-const MISUSE: [&str; 11] = [
-    "usage:",
-    "--help",
-    "command not found",
-    "file or directory not found",
-    "no tests ran",
-    "no tests collected",
-    "unknown option",
-    "unrecognized arguments",
-    "unexpected argument",
-    "could not find `cargo.toml`",
-    "cd: ",
+const MAX_COMMAND_CHARS: usize = 120;
+const MAX_EXPLANATION_CHARS: usize = 600;
+const MIN_TERM_BYTES: usize = 4;
+
+/// Errors that come from calling a command wrongly, or that fit any failed assertion.
+#[rustfmt::skip]
+const UNSPECIFIC: [&str; 12] = [
+    "usage:", "--help", "command not found", "file or directory not found", "no tests",
+    "unknown option", "unrecognized arguments", "unexpected argument", "cd: ", "expect(received)",
+    "exit status", "exit code",
 ];
 
-/// Words of a sentence that is about a fault or its repair.
+/// What a linter asks for is routine, and its message says all that there is to know.
 #[rustfmt::skip]
-const CUES: [&str; 14] = [
-    "fix", "fixed", "bug", "error", "issue", "problem", "cause", "because", "was", "were",
-    "missing", "wrong", "instead", "failed",
+const LINTING: [&str; 12] = [
+    "lint", "linter", "linting", "clippy", "eslint", "ruff", "biome", "prettier", "fmt",
+    "formatting", "unused", "nolint",
 ];
+
+/// Words that any error and any talk of one have in common.
+#[rustfmt::skip]
+const COMMON_TERMS: [&str; 10] = [
+    "error", "errors", "fail", "failed", "test", "tests", "file", "found", "expected", "type",
+];
+
+const CAUSAL: [&str; 5] = ["because", "cause", "caused", "since", "due to"];
+const REPORTING: [&str; 8] = [
+    "pass", "passes", "passing", "passed", "i", "fix", "need to", "also",
+];
+const DOCUMENTS: [&str; 4] = [".md", ".mdx", ".rst", "LICENSE"];
 
 /// Words that show a fix being taken out on purpose, to prove that a test notices.
 #[rustfmt::skip]
@@ -71,15 +78,7 @@ pub fn find(turn: &Turn) -> Vec<Finding> {
 }
 
 fn is_fault(action: &Action) -> bool {
-    let error = action
-        .result
-        .detail
-        .as_deref()
-        .unwrap_or_default()
-        .to_lowercase();
-    !error.is_empty()
-        && !command::is_chore(&command::core(&action.target))
-        && !MISUSE.iter().any(|sign| error.contains(sign))
+    action.result.detail.is_some() && !command::is_chore(&command::core(&action.target))
 }
 
 /// `actions` ends with the pass, and `failures` are the runs before it.
@@ -94,82 +93,83 @@ fn fix(turn: &Turn, actions: &[&Action], failures: &[usize]) -> Option<Finding> 
     );
     let first_edit = first + actions[first..].iter().position(is_own_edit)?;
     let failures = &failures[failures.iter().rposition(|failure| *failure < first_edit)?..];
-    let errors: Vec<&str> = failures
-        .iter()
-        .filter_map(|index| actions[*index].result.detail.as_deref())
-        .collect();
-    // A retry that passes after a change to the docs was a fluke.
-    let is_about_docs = [errors[0], &pass.target].iter().any(|text| {
-        ["md", "doc", "spell"]
-            .iter()
-            .any(|sign| text.contains(sign))
-    });
-    if files
-        .iter()
-        .all(|file| file.ends_with(".md") && !is_about_docs)
-    {
+    let failure = actions[failures[0]];
+    let error = failure.result.detail.as_deref()?;
+    let command = text::clip(&command::core(&pass.target), MAX_COMMAND_CHARS);
+    let is_lint = Phrases::of(&command).has(&LINTING);
+    if is_lint || !is_specific(error) || !files.iter().any(|file| could_mend(file, error)) {
         return None;
     }
 
-    let (failed, passed) = (actions[failures[0]].place.position, pass.place.position);
+    let (failed, passed) = (failure.place.position, pass.place.position);
     if said_between(turn, failed, passed).any(|(_, statement)| statement.words.has(&STAGED)) {
         return None;
     }
-
-    let command = text::clip(&command::core(&pass.target), 120);
-    let mut text = format!(
-        "`{command}` failed with: {}\nFixed by editing {}.",
-        errors[0],
-        listed(&files)
-    );
-    let mut place = Place {
-        role: Some(Role::Assistant),
-        ..pass.place.clone()
-    };
-    let mut quotes = Vec::new();
-    let mut spans = Vec::new();
-    let explained = explanation(
-        turn,
-        &others,
-        failed,
-        actions[first_edit].place.position,
-        passed,
-    );
-    if let Some((source, sentences)) = explained.or_else(|| remedy(turn, &others, failed, passed)) {
-        // The items of a list end in no full stop.
-        let separator = if sentences[0].ends_with(['.', '!', '。']) {
-            " "
-        } else {
-            "; "
-        };
-        text = format!("{text}\n{}", text::clip(&sentences.join(separator), 600));
-        spans = spans_of(&sentences, source);
-        quotes = sentences.into_iter().map(String::from).collect();
-        // It is keyed by the passing call, which stays the same while the turn grows.
-        place = Place {
-            record: place.record,
-            at: place.at,
-            ..source.place.clone()
-        };
-    }
-
-    if quotes.is_empty() && command::is_tally(errors[0]) {
-        // It would say neither what went wrong nor why.
+    let (source, explanation) = explanation(turn, &others, error, failed, passed)?;
+    // Where the compiler pointed at the very place, only a stated cause adds to its message.
+    if files.iter().any(|file| points_at(error, file)) && !Phrases::of(explanation).has(&CAUSAL) {
         return None;
     }
-    let mut content = observation(MemoryType::Bugfix, text, CONFIDENCE);
-    content.title = Some(text::clip(
-        &format!("Fixed: {}", errors[0]),
-        MAX_TITLE_CHARS,
-    ));
-    content.files = files;
-    content.detail.quotes = quotes;
-    content.detail.spans = spans;
-    extend_unique(
-        &mut content.detail.errors,
-        errors.into_iter().filter_map(command::error_signature),
+
+    let text = format!(
+        "`{command}` failed with: {error}\nFixed by editing {}.\n{}",
+        listed(&files),
+        text::clip(explanation, MAX_EXPLANATION_CHARS)
     );
+    let mut content = observation(MemoryType::Bugfix, text, CONFIDENCE);
+    content.title = Some(text::clip(&format!("Fixed: {error}"), MAX_TITLE_CHARS));
+    content.files = files;
+    content.detail.quotes = vec![explanation.into()];
+    content.detail.spans = spans_of(&[explanation], source);
+    content
+        .detail
+        .errors
+        .extend(command::error_signature(error));
+    // It is keyed by the passing call, which stays the same while the turn grows.
+    let place = Place {
+        record: pass.place.record.clone(),
+        at: pass.place.at,
+        ..source.place.clone()
+    };
     Some(Finding::new(content, place))
+}
+
+/// Whether the line says what went wrong, and not only that something did.
+fn is_specific(error: &str) -> bool {
+    let lower = error.to_lowercase();
+    let only_names_a_test =
+        error.starts_with("--- FAIL") || error.ends_with("... FAILED") || error.ends_with(':');
+    !command::is_tally(error)
+        && !only_names_a_test
+        && !terms(error).is_empty()
+        && !UNSPECIFIC.iter().any(|sign| lower.contains(sign))
+}
+
+/// A pass after a change to the docs is a fluke, and one after a change to a test mends no code.
+fn could_mend(file: &str, error: &str) -> bool {
+    if DOCUMENTS.iter().any(|ending| file.ends_with(ending)) {
+        return error.contains(base_name(file));
+    }
+    !words::words(base_name(file)).any(|word| matches!(word, "test" | "tests" | "spec"))
+}
+
+fn points_at(error: &str, file: &str) -> bool {
+    let after = error.split_once(base_name(file)).map(|(_, after)| after);
+    let line = after.and_then(|after| after.strip_prefix([':', '(']));
+    line.is_some_and(|line| line.starts_with(char::is_numeric))
+}
+
+/// The stems of the words that tell one error from another.
+fn terms(text: &str) -> Vec<String> {
+    let lower = text.to_lowercase();
+    let is_telling = |word: &&str| {
+        word.len() >= MIN_TERM_BYTES && !words::is_stop_word(word) && !COMMON_TERMS.contains(word)
+    };
+    let outside_paths = lower
+        .split_whitespace()
+        .filter(|piece| !piece.contains('/'));
+    let telling = outside_paths.flat_map(words::words).filter(is_telling);
+    telling.map(|word| words::stem(word).into()).collect()
 }
 
 fn listed(files: &[String]) -> String {
@@ -195,7 +195,7 @@ const LANGUAGES: [(&[&str], &[&str]); 4] = [
 /// When two languages' checks fail side by side, the files that were edited for the other one.
 fn foreign_files(actions: &[&Action], first: usize) -> Vec<String> {
     let language = |action: &Action| {
-        let words = prose::Phrases::of(&command::core(&action.target));
+        let words = Phrases::of(&command::core(&action.target));
         LANGUAGES
             .iter()
             .position(|(programs, _)| words.has(programs))
@@ -221,89 +221,49 @@ fn foreign_files(actions: &[&Action], first: usize) -> Vec<String> {
     files
 }
 
-/// What the assistant said about the failure: before its first edit, or else later, up to just after the pass.
+/// What the assistant said of this error: in the error's own terms, or as its first answer to it.
 fn explanation<'a>(
     turn: &'a Turn,
     others: &[String],
+    error: &str,
     failed: i64,
-    edited: i64,
     passed: i64,
-) -> Option<(&'a Message, Vec<&'a str>)> {
-    let next_call = turn
-        .actions
-        .iter()
-        .map(|action| action.place.position)
-        .find(|position| *position > passed);
-    let explains = |statement: &&Statement| {
-        let is_report = statement
-            .words
-            .has(&["pass", "passes", "passing", "passed", "green"])
-            && !statement.words.starts(&["fixed"]);
-        let is_about_itself =
-            statement
-                .words
-                .has(&["i can", "i've successfully", "i have successfully"]);
-        statement.has_substance()
-            && !is_about_itself
-            && !statement.is_narration()
-            && !statement.is_hedged()
-            && !statement.leads_on()
-            && !is_report
-            && !names_any(statement, others)
-    };
-    let said = turn.spoken().filter(|(message, _)| {
-        message.is_assistant()
-            && message.place.position > failed
-            && next_call.is_none_or(|next| message.place.position < next)
-    });
-    let candidates = said.filter_map(|(message, statements)| {
-        // After the first edit the talk may have moved on.
-        let is_tied = |statement: &&Statement| {
-            message.place.position <= edited
-                || statement.words.has(&CUES)
-                || super::mentions::names_code(statement.text)
-        };
-        let mut sentences: Vec<&str> = statements
+) -> Option<(&'a Message, &'a str)> {
+    let next_step = |after: i64| {
+        let steps = turn
+            .actions
             .iter()
-            .filter(explains)
-            .filter(is_tied)
-            .take(2)
-            .map(|statement| statement.text)
-            .collect();
-        if sentences.is_empty() && message.place.position < passed {
-            sentences.extend(insight_sentence(&message.text));
+            .filter(|action| action.tool != Tool::Read);
+        let mut positions = steps.map(|action| action.place.position);
+        positions
+            .find(|position| *position > after)
+            .unwrap_or(i64::MAX)
+    };
+    let (answered, acted) = (next_step(failed), next_step(passed));
+    let error_terms = terms(error);
+    let mut said = said_between(turn, failed, acted).enumerate();
+    let (_, (message, statement)) = said.find(|(number, (message, statement))| {
+        let words = &statement.words;
+        let is_fact = statement.is_lasting() && statement.has_substance() && !statement.leads_on();
+        let is_aside = statement.is_narration()
+            || words.has(&REPORTING)
+            || words.has(&LINTING)
+            || statement::has_numbered_part(words)
+            || names_any(statement, others);
+        if !is_fact || is_aside || statement.points_back() {
+            return false;
         }
-        (!sentences.is_empty()).then_some((message, sentences))
-    });
-    // The last word before the first edit is the diagnosis that was acted on, unless it only adds to one.
-    candidates.min_by_key(|(message, sentences)| {
-        let place = &message.place;
-        let only_adds = prose::Phrases::of(sentences[0]).has(&["also"]);
-        if place.position <= edited {
-            (0, only_adds, -place.position)
+        let shares_terms = terms(statement.text)
+            .iter()
+            .any(|term| error_terms.contains(term));
+        // After the next step the talk may have moved on.
+        if message.place.position < answered {
+            shares_terms || (*number == 0 && !words.has(&["test", "tests"]))
         } else {
-            (1, only_adds, place.position)
+            shares_terms && words.has(&CAUSAL)
         }
-    })
-}
-
-/// Where nothing says why it failed, a "Let me fix it by…" still says how it was mended.
-fn remedy<'a>(
-    turn: &'a Turn,
-    others: &[String],
-    failed: i64,
-    passed: i64,
-) -> Option<(&'a Message, Vec<&'a str>)> {
-    let (message, statement) = said_between(turn, failed, passed).find(|(_, statement)| {
-        let means = statement
-            .words
-            .after(&["fix"])
-            .and_then(|rest| rest.after(&["by"]));
-        means.is_some_and(|means| means.word_count() >= 3)
-            && !statement.is_hedged()
-            && !names_any(statement, others)
     })?;
-    Some((message, vec![statement.text.trim_end_matches(':')]))
+    Some((message, statement.text))
 }
 
 fn names_any(statement: &Statement, files: &[String]) -> bool {
@@ -326,22 +286,11 @@ fn said_between<'a>(
         })
 }
 
-/// In the Explanatory style, the explanation is often all inside a block.
-fn insight_sentence(message: &str) -> Option<&str> {
-    let body = super::insight::find(message, &Default::default())
-        .into_iter()
-        .next()?
-        .text;
-    let blocks = prose::blocks(&body);
-    let first = *prose::sentences(blocks.first()?.text).first()?;
-    message.find(first).map(|at| &message[at..at + first.len()])
-}
-
 #[cfg(test)]
 mod tests {
     use super::super::testing::message;
     use super::*;
-    use crate::domain::ToolResult;
+    use crate::domain::{Role, ToolResult};
 
     const ERROR: Option<&str> = Some("error[E0308]: mismatched types");
 
@@ -406,44 +355,46 @@ mod tests {
     }
 
     #[test]
-    fn the_explanation_is_the_cause_or_else_the_remedy() {
-        let steps = [
-            (Tool::Command, "cargo build", Outcome::Failed, ERROR),
-            (Tool::Edit, "src/a.rs", Outcome::Passed, None),
-            (Tool::Command, "cargo build", Outcome::Passed, None),
-        ];
-        let last_line = |words: &[&str]| {
-            run_saying(&steps, words)[0]
-                .lines()
-                .last()
-                .unwrap()
-                .to_string()
+    fn a_fix_needs_a_specific_error_and_its_explanation() {
+        let count = |command, error, said, file| {
+            let steps = [
+                (Tool::Command, command, Outcome::Failed, Some(error)),
+                (Tool::Edit, file, Outcome::Passed, None),
+                (Tool::Command, command, Outcome::Passed, None),
+            ];
+            run_saying(&steps, &[said]).len()
         };
-        let (cause, remedy) = (
-            "The `total` field is a float now.",
-            "Let me fix it by rounding the total",
+        let (error, cause) = (
+            "Error: pool exhausted",
+            "The pool is too small for eight queries.",
         );
-        assert_eq!(
-            last_line(&[cause, "The `tax` field also has the old type."]),
-            cause
-        );
-        assert_eq!(last_line(&[remedy, cause]), cause);
-        assert_eq!(last_line(&[&format!("{remedy}:")]), remedy);
-        assert_eq!(
-            last_line(&["Let me fix that:"]),
-            "Fixed by editing src/a.rs."
-        );
-        assert_eq!(
-            last_line(&["- Made `total` a float again\n- Dropped the `round` call"]),
-            "Made `total` a float again; Dropped the `round` call"
-        );
-        assert_eq!(
-            run_saying(
-                &steps,
-                &["It fails without the `round` call. Now restoring the fix."]
+        assert_eq!(count("make", error, cause, "pool.rs"), 1);
+        for (command, error, said, file) in [
+            ("make", error, "Let me fix that:", "pool.rs"),
+            (
+                "make",
+                error,
+                "The linter wants a switch in `run` for that.",
+                "pool.rs",
             ),
-            [""; 0]
-        );
+            (
+                "make",
+                error,
+                "The pool fails without it. Restoring the fix.",
+                "pool.rs",
+            ),
+            ("make", error, cause, "pool_test.go"),
+            ("make", "2 failed, 5 passed", cause, "pool.rs"),
+            ("make", "pool.go:3:1: undefined: pool", cause, "pool.go"),
+            ("make lint", error, cause, "pool.rs"),
+            ("docker build .", error, cause, "README.md"),
+        ] {
+            assert_eq!(
+                count(command, error, said, file),
+                0,
+                "{error} {said} {file}"
+            );
+        }
     }
 
     #[test]
@@ -454,32 +405,13 @@ mod tests {
                 Tool::Command,
                 "npm test",
                 Outcome::Failed,
-                Some("TypeError: total is undefined"),
+                Some("TypeError: no total"),
             ),
             (Tool::Edit, "ui/cart.ts", Outcome::Passed, None),
             (Tool::Edit, "src/a.rs", Outcome::Passed, None),
             (Tool::Command, "cargo build", Outcome::Passed, None),
-            (Tool::Command, "npm test", Outcome::Passed, None),
         ]);
-        assert!(
-            found[0].contains("editing src/a.rs.") && found[1].contains("editing ui/cart.ts."),
-            "{found:?}"
-        );
-    }
-
-    #[test]
-    fn a_change_to_the_docs_fixes_no_network() {
-        let steps = [
-            (
-                Tool::Command,
-                "npm install",
-                Outcome::Failed,
-                Some("Error: connect ETIMEDOUT"),
-            ),
-            (Tool::Edit, "README.md", Outcome::Passed, None),
-            (Tool::Command, "npm install", Outcome::Passed, None),
-        ];
-        assert_eq!(run(&steps), [""; 0]);
+        assert!(found[0].contains("editing src/a.rs."), "{found:?}");
     }
 
     #[test]

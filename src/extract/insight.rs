@@ -220,7 +220,10 @@ fn block(lines: &[(usize, &str)], in_fence: bool) -> Option<Block> {
 fn unclosed_length(lines: &[(usize, &str)]) -> usize {
     let (mut length, mut after_gap) = (0, false);
     for (index, (_, line)) in lines.iter().enumerate() {
-        match prose::blocks(line).first().map(|block| block.shape) {
+        match prose::blocks(line.trim_start())
+            .first()
+            .map(|block| block.shape)
+        {
             None => after_gap = length > 0,
             Some(shape)
                 if line.starts_with('#')

@@ -8,6 +8,7 @@ mod decision;
 mod discovery;
 pub mod insight;
 pub mod mentions;
+mod pasted;
 mod preference;
 pub mod remember;
 mod statement;

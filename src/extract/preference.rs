@@ -3,337 +3,233 @@
 use super::statement::{self, FILLERS, POINTERS, Statement};
 use super::{Finding, Turn, quoting};
 use crate::domain::MemoryType;
-use crate::text::prose::{Phrases, Shape};
+use crate::text::prose::Phrases;
 
 /// These make a rule last, wherever they stand in the sentence.
 #[rustfmt::skip]
-const LASTING: [&str; 20] = [
-    "remember that we", "from now onward", "from now onwards", "going forwards", "unless i ask",
-    "unless i tell you", "unless i explicitly", "from now on", "from here on", "going forward",
-    "moving forward", "for future reference", "in future sessions", "as a rule",
-    "as a general rule", "my preference is", "our convention is", "i always want", "i never want",
-    "henceforth",
+const LASTING: [&str; 16] = [
+    "remember that we", "from now onwards", "unless i ask", "unless i tell you",
+    "unless i explicitly", "from now on", "from here on", "going forward", "in future sessions",
+    "as a rule", "as a general rule", "my preference is", "our convention is", "i always want",
+    "i never want", "henceforth",
 ];
 
-/// These do so at the start of any of its clauses.
 #[rustfmt::skip]
-const ABSOLUTES: [&str; 15] = [
-    "always", "never", "don't ever", "do not ever", "you should always", "you should never",
-    "you must always", "you must never", "we should always", "we should never", "we must always",
-    "we must never", "we always", "we never", "we don't use",
+const LASTING_CJK: [&str; 9] = [
+    "从现在开始", "从现在起", "以后都", "以后请", "以后不要", "今後は", "これからは", "앞으로는", "永远不要",
 ];
 
-/// These do so only at its start.
+/// These do so at the start of any clause, after any of [`MODALS`].
+const ABSOLUTES: [&str; 4] = ["always", "never", "don't ever", "do not ever"];
+
 #[rustfmt::skip]
-const OPENINGS: [&str; 23] = [
-    "we do not use", "make sure to always", "make sure you always", "remember to always",
-    "i want you to always", "i prefer", "we prefer", "i generally prefer", "i usually prefer",
+const MODALS: [&str; 10] = [
+    "you should", "you must", "we should", "we must", "we", "make sure to", "make sure you",
+    "i want you to", "remember to", "just",
+];
+
+/// These do so only at the start of the sentence.
+#[rustfmt::skip]
+const OPENINGS: [&str; 25] = [
+    "we do not use", "we don't use", "i prefer", "we prefer", "i generally prefer",
     "i always prefer", "i always use", "whenever you", "every time you", "any time you",
-    "next time", "in future", "in the future", "in this repo we", "in this project we",
-    "in this codebase we", "i don't want you to ever", "do never", "for the future",
+    "next time", "in future", "in the future", "moving forward", "for future reference",
+    "in this repo we", "in this project we", "in this codebase we", "i told you to",
+    "i told you not to", "i keep telling you", "remember you can't", "remember you must",
+    "remember we use", "remember we only",
 ];
 
-/// These correct a habit.
-#[rustfmt::skip]
-const CORRECTIONS: [&str; 14] = [
-    "i told you already", "i already told you", "i need you to stop", "i want you to stop",
-    "i told you to", "i told you not to", "i keep telling you", "stop using", "stop adding",
-    "stop putting", "stop writing", "stop creating", "stop asking", "i don't ever want",
-];
 /// An order lasts if it reaches this far.
 #[rustfmt::skip]
-const REACHES: [&str; 13] = [
+const REACHES: [&str; 11] = [
     "in this repo", "in this repository", "in this project", "in this codebase",
-    "in commit messages", "in any file", "in all my projects", "ever again", "in the future",
-    "for the future", "next time", "without asking", "without my permission",
-];
-const ORDERS: [&str; 8] = [
-    "don't",
-    "do not",
-    "avoid",
-    "prefer",
-    "we use",
-    "only use",
-    "we don't want",
-    "we should not",
-];
-const LASTING_CJK: [&str; 9] = [
-    "从现在开始",
-    "从现在起",
-    "以后都",
-    "以后请",
-    "以后不要",
-    "今後は",
-    "これからは",
-    "앞으로는",
-    "永远不要",
+    "in commit messages", "in all my projects", "ever", "in the future", "next time",
+    "without asking", "without my permission",
 ];
 
-const ONE_TASK: [&str; 13] = [
-    "in this component",
-    "in this function",
-    "on this page",
-    "in this test",
-    "for now",
-    "this time",
-    "today",
-    "this once",
-    "for this task",
-    "for this pr",
-    "for this one",
-    "right now",
-    "in this case",
-];
+const ORDERS: [&str; 6] = ["don't", "do not", "avoid", "prefer", "we use", "only use"];
 
-/// After "never" or "always", these report on the past or on the program; they order nothing.
+/// These limit a rule to one task, hedge it, or use the words of a lasting phrase in another sense.
 #[rustfmt::skip]
-const NOT_AN_ORDER: [&str; 28] = [
-    "get", "see", "mind", "seen", "heard", "had", "got", "been", "knew", "thought", "saw", "said",
-    "did", "was", "is", "the", "a", "an", "happens", "fails", "works", "returns", "gets", "seems",
-    "shows", "we", "on", "off",
+const NOT_LASTING: [&str; 20] = [
+    "in this component", "in this function", "on this page", "in this test", "in this case",
+    "for now", "this time", "today", "this once", "for this", "right now", "yet", "until", "might",
+    "maybe", "forward with", "that we will", "that we still", "the first one", "the second one",
 ];
+
+/// After "never", "always" or "in the future", these report or plan; they order nothing.
+#[rustfmt::skip]
+const NOT_AN_ORDER: [&str; 27] = [
+    "get", "see", "mind", "seen", "heard", "had", "got", "been", "knew", "thought", "saw", "said",
+    "did", "the", "a", "an", "we", "we'll", "i", "i'd", "i'll", "it", "this", "there", "on", "off",
+    "of",
+];
+
+const PRESCRIBING: [&str; 7] = ["should", "must", "is", "are", "goes", "go", "needs"];
+const PURPOSES: [&str; 6] = ["so that", "so we", "so i", "so it", "so this", "because"];
+const CLAUSE_JOINTS: [&str; 5] = [" - ", " — ", ": ", "; ", ", "];
+const LEAD_INS: [&str; 4] = ["remember", "important", "note", "rule"];
 
 const MAX_RULE_BYTES: usize = 500;
 const MAX_LIST_BYTES: usize = 800;
+/// In a longer prompt, a bare "always" or "never" specifies the task.
+const MAX_REMARK_BYTES: usize = 1000;
 const MIN_LASTING_WORDS: usize = 5;
 const MIN_CJK_CHARS: usize = 8;
 /// A shorter rule with "that" for its object needs the sentence before it.
 const MIN_STANDALONE_WORDS: usize = 9;
+const CONFIDENCE: f64 = 0.85;
 
 pub fn find(turn: &Turn) -> Vec<Finding> {
     let mut found = Vec::new();
-    for (message, all) in turn
-        .spoken()
-        .filter(|(message, _)| statement::is_own_words(message))
-    {
-        for index in (0..all.len()).filter(|index| is_rule(&all[*index])) {
-            let passages = in_context(all, index);
-            found.extend(
-                passages.map(|passages| {
-                    quoting(MemoryType::Preference, &passages, "\n- ", 0.85, message)
-                }),
-            );
+    for (message, all) in turn.spoken().filter(|(message, _)| message.is_typed()) {
+        let own = all.iter().filter(|statement| statement.is_own);
+        let is_remark =
+            own.map(|statement| statement.text.len()).sum::<usize>() <= MAX_REMARK_BYTES;
+        for (index, statement) in all.iter().enumerate() {
+            if is_rule(statement, is_remark)
+                && let Some(passages) = in_context(all, index)
+            {
+                found.push(quoting(
+                    MemoryType::Preference,
+                    &passages,
+                    "\n- ",
+                    CONFIDENCE,
+                    message,
+                ));
+            }
         }
     }
     found
 }
 
-const CLAUSE_JOINTS: [&str; 5] = [" - ", " — ", ": ", "; ", ", "];
-
-const LEAD_INS: [&str; 5] = ["remember to", "remember", "important", "note", "just"];
-
-/// These open a report as readily as an order.
-const BARE_ABSOLUTES: [&str; 4] = ["always", "never", "we always", "we never"];
-
-const FUTURE_OPENINGS: [&str; 3] = ["in future", "in the future", "for the future"];
-
-#[rustfmt::skip]
-const PLAN_SUBJECTS: [&str; 9] = [
-    "we", "we'll", "i", "i'd", "i'll", "it", "this", "there", "of",
-];
-
-const ONE_OF_SEVERAL: [&str; 3] = ["option", "the", "your"];
-
-const THING_SUBJECTS: [&str; 3] = ["the", "it", "this"];
-
-const PRESCRIBING_VERBS: [&str; 7] = ["should", "must", "is", "are", "goes", "go", "needs"];
-
-#[rustfmt::skip]
-const QUOTING_OPENINGS: [&str; 7] = [
-    "translate", "say", "print", "display", "the message", "the error", "it says",
-];
-
-/// These hedge, or use the words of a lasting phrase in another sense.
-#[rustfmt::skip]
-const NOT_LASTING: [&str; 9] = [
-    "might", "maybe", "is moving forward", "we're moving forward", "keep moving forward",
-    "moving forward with", "remember that we will", "remember that we still", "going forward with",
-];
-
-fn is_rule(statement: &Statement) -> bool {
-    let words = &statement.words;
-    if statement.shape == Shape::Other
-        || asks(statement)
-        || statement.text.len() > MAX_RULE_BYTES
-        || words.has(&ONE_TASK)
+fn is_rule(statement: &Statement, is_remark: bool) -> bool {
+    if !statement.is_own || statement.text.len() > MAX_RULE_BYTES || asks(statement) {
+        return false;
+    }
+    let words = statement.unquoted().skipping(&FILLERS);
+    if words.has(&NOT_LASTING) || statement::has_numbered_part(&words) || is_only_a_purpose(&words)
     {
         return false;
     }
-    has_lasting_phrase(statement)
-        || opens_as_a_rule(statement)
-        || is_far_reaching_order(statement)
-        || has_absolute_clause(statement)
-        || reminds(words)
-        || bars_a_kind_of_file(words)
-        || has_lasting_cjk_phrase(statement.text)
+    let clauses = clauses(statement.text);
+    let is_far_reaching =
+        words.has(&REACHES) && clauses.iter().any(|clause| clause.starts(&ORDERS));
+    let is_habitual = || clauses.iter().any(is_absolute) || opens_as_a_rule(&words);
+    has_lasting_phrase(statement, &words) || is_far_reaching || (is_remark && is_habitual())
 }
 
-fn has_lasting_phrase(statement: &Statement) -> bool {
-    let words = &statement.words;
+fn has_lasting_phrase(statement: &Statement, words: &Phrases) -> bool {
     let Some(rest) = words.after(&LASTING) else {
-        return false;
+        return statement.text.chars().count() >= MIN_CJK_CHARS
+            && LASTING_CJK
+                .iter()
+                .any(|phrase| statement.text.contains(phrase));
     };
     // "From now on the server returns 500" describes.
-    let describes = rest.starts(&THING_SUBJECTS) && !rest.has(&PRESCRIBING_VERBS);
-    !describes
-        && !is_only_a_purpose(words)
-        && (words.word_count() >= MIN_LASTING_WORDS || statement.leads_on())
-        && !words.has(&NOT_LASTING)
+    let describes = rest.starts(&["the", "it", "this"]) && !rest.has(&PRESCRIBING);
+    !describes && (words.word_count() >= MIN_LASTING_WORDS || statement.leads_on())
 }
 
-fn has_lasting_cjk_phrase(text: &str) -> bool {
-    text.chars().count() >= MIN_CJK_CHARS && LASTING_CJK.iter().any(|phrase| text.contains(phrase))
-}
-
-fn opens_as_a_rule(statement: &Statement) -> bool {
-    let clause = without_lead_in(statement.text);
-    opens(&clause, &ABSOLUTES) || opens(&clause, &OPENINGS) || opens(&clause, &CORRECTIONS)
-}
-
-/// "Don't add dependencies without asking"
-fn is_far_reaching_order(statement: &Statement) -> bool {
-    let words = &statement.words;
-    let reaches_far = words.has(&REACHES) || words.words().last() == Some("ever");
-    reaches_far
-        && !is_only_a_purpose(words)
-        && later_clauses(statement.text)
-            .chain([statement.text])
-            .any(|clause| opens(&without_lead_in(clause), &ORDERS))
-}
-
-/// A rule may follow a correction: "No, that's wrong - always use tabs".
-fn has_absolute_clause(statement: &Statement) -> bool {
-    // "Translate: never share…" quotes.
-    let quotes = statement.words.skipping(&FILLERS).starts(&QUOTING_OPENINGS);
-    !quotes
-        && later_clauses(statement.text).any(|clause| opens(&without_lead_in(clause), &ABSOLUTES))
-}
-
-fn later_clauses(text: &str) -> impl Iterator<Item = &str> {
-    CLAUSE_JOINTS
-        .into_iter()
-        .flat_map(move |joint| text.split(joint).skip(1))
-}
-
-fn without_lead_in(clause: &str) -> Phrases {
-    Phrases::of(clause).skipping(&FILLERS).skipping(&LEAD_INS)
-}
-
-/// Whether the clause starts with one of `openings` and goes on as a rule does.
-fn opens(clause: &Phrases, openings: &[&str]) -> bool {
-    let Some(rest) = clause.following(openings) else {
-        return false;
+/// The clauses before any quotation. A rule may follow a correction: "No - always use tabs".
+fn clauses(text: &str) -> Vec<Phrases> {
+    let mut clauses: Vec<&str> = text.split(['"', '“']).take(1).collect();
+    for joint in CLAUSE_JOINTS {
+        clauses = clauses
+            .iter()
+            .flat_map(|clause| clause.split(joint))
+            .collect();
+    }
+    // In "it retries, but never gives up" the subject is the first clause's.
+    let shares_subject = |number: usize, clause: &Phrases| {
+        number > 0
+            && clause
+                .following(&["and", "but"])
+                .is_some_and(|rest| rest.starts(&ABSOLUTES))
     };
-    let gives_an_order = if clause.starts(&BARE_ABSOLUTES) {
-        rest.word_count() >= 2 && !is_report(&rest)
-    } else {
-        rest.word_count() >= 1
-    };
-    let is_plan = clause.starts(&FUTURE_OPENINGS) && rest.starts(&PLAN_SUBJECTS);
-    let ends_a_job = clause.has(&["you to stop"]) && !rest.words().next().is_some_and(is_habit);
-    let picks_one = clause.has(&["prefer"]) && rest.starts(&ONE_OF_SEVERAL);
-    gives_an_order && !is_plan && !ends_a_job && !picks_one
+    let numbered = clauses.into_iter().map(Phrases::of).enumerate();
+    numbered
+        .filter(|(number, clause)| !shares_subject(*number, clause))
+        .map(|(_, clause)| clause.skipping(&FILLERS).skipping(&LEAD_INS))
+        .collect()
 }
 
-/// Whether what follows "never" or "always" tells what happened, as in "never worked".
-fn is_report(rest: &Phrases) -> bool {
-    rest.starts(&NOT_AN_ORDER) || rest.words().next().is_some_and(is_participle)
+fn is_absolute(clause: &Phrases) -> bool {
+    let rest = clause
+        .skipping(&["to"])
+        .skipping(&MODALS)
+        .following(&ABSOLUTES);
+    rest.is_some_and(|rest| is_order(&rest))
 }
 
-/// "Need" and "bring" only look like one.
-fn is_participle(verb: &str) -> bool {
-    (verb.ends_with("ed") && !verb.ends_with("eed"))
-        || (verb.ends_with("ing") && verb.len() > "bring".len())
-}
-
-const CONFIRMATIONS: [&str; 5] = ["is it", "is that", "is this", "that be", "it be"];
-
-const REQUESTS: [&str; 3] = ["can you", "could you", "would you"];
-
-/// A closing "ok?", or a polite "can you", asks for agreement and not for an answer.
-fn asks(statement: &Statement) -> bool {
-    let words = &statement.words;
-    let has_tag = matches!(
-        words.words().last(),
-        Some("ok" | "okay" | "alright" | "understood")
-    ) && !words.has(&CONFIRMATIONS);
-    let is_request = words.has(&REQUESTS) && words.has(&["from now on", "going forward"]);
-    statement.is_question() && !has_tag && !is_request
-}
-
-const MOMENTARY_VERBS: [&str; 4] = ["working", "running", "doing", "everything"];
-
-/// "Stop apologising" is about a habit, and "stop the server" about this moment.
-fn is_habit(verb: &str) -> bool {
-    verb.ends_with("ing") && !MOMENTARY_VERBS.contains(&verb)
-}
-
-#[rustfmt::skip]
-const PURPOSES: [&str; 7] = [
-    "so that", "so we", "so i", "so it", "so this", "so they", "because",
-];
-
-/// In "add a test so we catch this going forward", what lasts is the effect of one task.
-fn is_only_a_purpose(words: &Phrases) -> bool {
-    let purpose = words.after(&PURPOSES);
-    let lasts = |words: &Phrases| words.count(&LASTING) + words.count(&REACHES);
-    purpose.is_some_and(|purpose| lasts(&purpose) > 0 && lasts(&purpose) == lasts(words))
-        && !words
-            .skipping(&FILLERS)
-            .starts(&["so that", "because", "we", "i"])
-}
-
-#[rustfmt::skip]
-const REMINDERS: [&str; 4] = [
-    "remember that", "remember", "keep in mind that", "keep in mind",
-];
-
-#[rustfmt::skip]
-const OBLIGATIONS: [&str; 7] = [
-    "must", "can't", "cannot", "don't use", "only", "use", "should not",
-];
-
-/// "Remember, you have to…" repeats a standing rule, while "remember to…" adds a step to the task.
-fn reminds(words: &Phrases) -> bool {
-    let rule = words.skipping(&FILLERS).following(&REMINDERS);
-    let rule = rule.and_then(|rule| rule.following(&["you", "we"]));
-    rule.and_then(|rule| rule.following(&OBLIGATIONS))
-        .is_some_and(|rest| rest.word_count() >= 2)
-}
-
-const PARTICULAR_FILES: [&str; 6] = ["the", "my", "your", "anything", "just", "unless"];
-
-const FOR_A_WHILE: [&str; 4] = ["yet", "until", "now", "changes"];
-
-/// "Don't commit log files" holds for every commit; "don't commit the log yet" for one.
-fn bars_a_kind_of_file(words: &Phrases) -> bool {
+fn opens_as_a_rule(words: &Phrases) -> bool {
+    if let Some(rest) = words.following(&OPENINGS) {
+        return rest.word_count() >= 2 && !rest.starts(&NOT_AN_ORDER) && !rest.starts(&POINTERS);
+    }
+    // "Stop apologising" is about a habit, and "stop the server" about this moment.
+    if let Some(rest) = words
+        .skipping(&["i need you to", "i want you to"])
+        .following(&["stop"])
+    {
+        let is_habit = rest
+            .words()
+            .next()
+            .is_some_and(|verb| verb.ends_with("ing"));
+        return is_habit
+            && rest.word_count() >= 2
+            && !rest.starts(&["working", "running", "doing", "everything"]);
+    }
+    // "Don't commit log files" holds for every commit, and "don't commit the logs" for one.
     words
-        .skipping(&FILLERS)
         .following(&["don't commit", "do not commit"])
         .is_some_and(|what| {
             what.words().take(3).any(|noun| noun.ends_with('s'))
                 && !what.starts(&POINTERS)
-                && !what.starts(&PARTICULAR_FILES)
-                && !what.has(&FOR_A_WHILE)
+                && !what.has(&["the", "my", "your", "anything", "changes"])
         })
 }
 
-const VERBS_WITH_OBJECT: [&str; 6] = ["do", "use", "prefer", "like", "try", "skip"];
+/// Whether the words open with a bare verb, unlike "never worked" or "always fails".
+fn is_order(rest: &Phrases) -> bool {
+    let verb = rest.words().next().unwrap_or_default();
+    // "Need", "bring", "pass" and "focus" only look inflected.
+    let is_inflected = (verb.ends_with("ed") && !verb.ends_with("eed"))
+        || (verb.ends_with("ing") && verb.len() > "bring".len())
+        || (verb.ends_with('s') && !verb.ends_with("ss") && !verb.ends_with("us"));
+    rest.word_count() >= 2 && !is_inflected && !rest.starts(&NOT_AN_ORDER)
+}
+
+/// A closing "ok?", or a polite "can you", asks for agreement and not for an answer.
+fn asks(statement: &Statement) -> bool {
+    let words = &statement.words;
+    let has_tag =
+        matches!(words.words().last(), Some("ok" | "okay")) && !words.has(&["is it", "is that"]);
+    let is_request = words.has(&["can you", "could you", "would you"]) && words.has(&LASTING);
+    statement.is_question() && !has_tag && !is_request
+}
+
+/// In "add a test so we catch this going forward", what lasts is the effect of one task.
+fn is_only_a_purpose(words: &Phrases) -> bool {
+    let lasts =
+        |words: &Phrases| words.count(&LASTING) + words.count(&REACHES) + words.count(&ABSOLUTES);
+    let purpose = words.after(&PURPOSES);
+    purpose.is_some_and(|purpose| lasts(&purpose) > 0 && lasts(&purpose) == lasts(words))
+}
 
 /// The rule with the list or sentence that it depends on, if that is at hand.
 fn in_context<'a>(all: &[Statement<'a>], index: usize) -> Option<Vec<&'a str>> {
     let statement = &all[index];
     if statement.leads_on() {
         let below = statement::lines_below(all, index, MAX_LIST_BYTES);
-        return (!below.is_empty()).then(|| [&[statement.text], below.as_slice()].concat());
+        return (!below.is_empty()).then(|| [vec![statement.text], below].concat());
     }
-    let is_short = statement.words.word_count() < MIN_STANDALONE_WORDS;
-    let points = statement
+    let object = statement
         .words
-        .after(&VERBS_WITH_OBJECT)
-        .is_some_and(|object| object.starts(&POINTERS));
-    let first = if is_short && points {
-        statement::neighbour(all, index, -1).filter(|before| before.has_substance())?
+        .after(&["do", "doing", "use", "prefer", "like", "try", "skip"]);
+    let points = object.is_some_and(|object| object.starts(&POINTERS));
+    let first = if points && statement.words.word_count() < MIN_STANDALONE_WORDS {
+        statement::neighbour(all, index, -1)
+            .filter(|before| before.is_own && before.has_substance())?
     } else {
         statement
     };
@@ -380,6 +276,10 @@ mod tests {
     fn leaves_orders_for_one_task_and_reports() {
         for text in [
             "Never mind!",
+            "i prefer 2",
+            "It sets up the folders, but never creates the database.",
+            "Never includes: file paths or project names.",
+            "Put it in a document for future reference.",
             "We never tested that path.",
             "From now on the server returns 500 for every request, no idea why.",
             "Translate to French: Never share your password with anyone.",

@@ -1,6 +1,8 @@
 //! A message as the sentences that its author is asserting.
 
-use super::{insight, mentions, remember};
+use std::ops::Range;
+
+use super::{insight, mentions, pasted, remember};
 use crate::domain::Message;
 use crate::text::prose::{self, Phrases, Shape};
 use crate::text::range_in;
@@ -18,6 +20,8 @@ pub struct Statement<'a> {
     /// The whole line that the sentence is in, and that line's number among the message's.
     pub line: &'a str,
     pub line_number: usize,
+    /// Whether the assistant or the person composed it, and did not paste, quote or relay it.
+    pub is_own: bool,
 }
 
 /// Leaves out insight blocks, which are memories already.
@@ -41,10 +45,14 @@ pub fn split(message: &Message) -> Vec<Statement<'_>> {
         };
         cut(part).into_iter().chain([gap])
     });
+    let (elements, foreign) = foreign_parts(message, text);
+    let has_author =
+        !message.provenance.relayed && (message.is_assistant() || is_own_words(message));
     let mut statements = Vec::new();
     for (line_number, prose::Block { shape, text: line }) in blocks.enumerate() {
-        // A line that cites one of our ids is repeating what we injected.
-        let shape = if line.contains("[#")
+        let shape = if shape == Shape::Other
+            || pasted::overlaps(&elements, &range_in(text, line))
+            || cites_a_memory(line)
             || remember::is_marked(line)
             || line.starts_with(['"', '{', '}', '<'])
         {
@@ -57,20 +65,53 @@ pub fn split(message: &Message) -> Vec<Statement<'_>> {
             Shape::Heading => vec![line],
             _ => prose::sentences(line),
         };
-        statements.extend(
-            sentences
-                .into_iter()
-                .take(MAX_PER_LINE)
-                .map(|text| Statement {
-                    text,
-                    words: Phrases::of(text),
-                    shape,
-                    line,
-                    line_number,
-                }),
-        );
+        for sentence in sentences.into_iter().take(MAX_PER_LINE) {
+            let is_own = has_author && shape != Shape::Other && {
+                let range = range_in(text, sentence);
+                // The assistant's quotations end with their line. A pasted one may not.
+                let from = if message.is_assistant() {
+                    range_in(text, line).start
+                } else {
+                    0
+                };
+                !pasted::overlaps(&foreign, &range)
+                    && !pasted::is_in_quotes(&text[from..range.start])
+            };
+            statements.push(Statement {
+                text: sentence,
+                words: Phrases::of(sentence),
+                shape,
+                line,
+                line_number,
+                is_own,
+            });
+        }
     }
     statements
+}
+
+/// The tagged elements of the message's `text`, and all that was pasted into it.
+fn foreign_parts(message: &Message, text: &str) -> (Vec<Range<usize>>, Vec<Range<usize>>) {
+    let mut elements = pasted::elements(text);
+    if message.is_assistant() {
+        // Its unclosed tags are placeholders, or in code.
+        elements.retain(|element| element.end < text.len());
+        return (elements, Vec::new());
+    }
+    let mut foreign = [elements.as_slice(), &message.provenance.pasted].concat();
+    foreign.extend(pasted::unmarked(text, &foreign));
+    (elements, foreign)
+}
+
+/// Such a line repeats what we injected. `[#412](…)` is a link, and no citation.
+fn cites_a_memory(line: &str) -> bool {
+    let mut brackets = line
+        .split("[#")
+        .skip(1)
+        .filter_map(|rest| rest.split_once(']'));
+    brackets.any(|(inside, after)| {
+        inside.starts_with(|c: char| c.is_ascii_digit()) && !after.starts_with(['(', '['])
+    })
 }
 
 /// Whether a prompt is short enough to be all the person's own.
@@ -111,7 +152,45 @@ const STEP_OPENINGS: [&str; 7] = [
     "checking", "running", "looking", "reading", "waiting", "now", "next",
 ];
 
+/// Words that tie a sentence to its conversation, or to the state of the work at that moment.
+#[rustfmt::skip]
+const OF_THE_MOMENT: [&str; 19] = [
+    "my", "your", "you", "you're", "now", "currently", "still", "earlier", "above", "below",
+    "here", "we just", "is just", "this pr", "this branch", "this test", "this case", "as i said",
+    "pre existing",
+];
+
+/// Words that count the parts of something that is not at hand, as in "option 2".
+const NUMBERED: [&str; 8] = [
+    "line", "lines", "step", "phase", "option", "item", "fix", "approach",
+];
+
+pub const REASONS: [&str; 4] = ["because", "since", "so that", "to avoid"];
+pub const ALTERNATIVES: [&str; 2] = ["instead of", "rather than"];
+
+/// Whether the words refer to "line 12" or "option B".
+pub fn has_numbered_part(words: &Phrases) -> bool {
+    words
+        .words()
+        .zip(words.words().skip(1))
+        .any(|(noun, number)| {
+            NUMBERED.contains(&noun)
+                && (number.starts_with(char::is_numeric) || matches!(number, "b" | "c" | "d"))
+        })
+}
+
 impl Statement<'_> {
+    /// Whether it is asserted as a fact that will outlast the conversation.
+    pub fn is_lasting(&self) -> bool {
+        self.is_own && !self.is_hedged() && !self.words.skipping(&FILLERS).has(&OF_THE_MOMENT)
+    }
+
+    /// Its words, without those that it quotes.
+    pub fn unquoted(&self) -> Phrases {
+        let outside: Vec<&str> = self.text.split(['"', '“', '”']).step_by(2).collect();
+        Phrases::of(&outside.join(" quotation "))
+    }
+
     pub fn is_question(&self) -> bool {
         self.text
             .trim_end_matches(['*', ')', '"'])
@@ -173,7 +252,7 @@ pub fn lines_below<'a>(all: &[Statement<'a>], index: usize, limit: usize) -> Vec
     let mut lines = Vec::new();
     let mut length = 0;
     let mut last = lead.line_number;
-    for next in below.take_while(belongs) {
+    for next in below.take_while(|next| belongs(next) && (next.is_own || !lead.is_own)) {
         if next.line_number == last {
             continue;
         }
@@ -206,6 +285,16 @@ pub fn neighbour<'s, 'a>(
 mod tests {
     use super::super::testing::message;
     use super::*;
+
+    #[test]
+    fn what_the_host_calls_pasted_or_relayed_is_nobodys_own() {
+        let mut message = message(crate::domain::Role::User, 1, "Mine. Theirs.");
+        let own = |message: &Message| split(message).iter().filter(|said| said.is_own).count();
+        message.provenance.pasted.push(6..1000);
+        assert_eq!(own(&message), 1);
+        message.provenance.relayed = true;
+        assert_eq!(own(&message), 0);
+    }
 
     #[test]
     fn an_endless_line_is_cut_short_and_the_next_is_read() {

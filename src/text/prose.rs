@@ -1,12 +1,16 @@
 //! The structure of Markdown prose: its blocks, sentences and phrases.
 
+use std::ops::Range;
+
+use pulldown_cmark::{Event, Options, Parser, Tag, TagEnd};
+
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Shape {
     Heading,
-    /// A list item, with its indentation.
+    /// A list item, with how many lists it is in.
     Item(usize),
     Paragraph,
-    /// Code, a table, a quotation or a rule: not the author's own statement.
+    /// Code, a table, a quotation, HTML or a rule: not the author's own statement.
     Other,
 }
 
@@ -25,22 +29,97 @@ pub fn is_fence(line: &str) -> bool {
             .is_some_and(|rest| !rest.trim_start_matches('`').contains('`'))
 }
 
+/// The lines that are not blank, in order.
 pub fn blocks(text: &str) -> Vec<Block<'_>> {
-    let mut fenced = false;
-    let lines = text.lines().filter(|line| !line.trim().is_empty());
-    lines
-        .map(|line| {
-            fenced ^= is_fence(line);
-            if fenced || is_fence(line) {
-                Block {
-                    shape: Shape::Other,
-                    text: line,
-                }
-            } else {
-                block(line)
+    let mut blocks = Vec::new();
+    for (shape, range) in leaves(text) {
+        let lines = text[range].lines().filter(|line| !line.trim().is_empty());
+        for (number, line) in lines.enumerate() {
+            blocks.push(match shape {
+                Shape::Other => Block { shape, text: line },
+                Shape::Item(_) if number > 0 => prose_line(Shape::Paragraph, line),
+                _ => prose_line(shape, line),
+            });
+        }
+    }
+    blocks
+}
+
+/// Where each run of prose lies, and each block that is not prose.
+fn leaves(text: &str) -> Vec<(Shape, Range<usize>)> {
+    let mut leaves: Vec<(Shape, Range<usize>)> = Vec::new();
+    let mut shape = Shape::Paragraph;
+    let mut depth = 0;
+    let mut in_run = false;
+    let mut in_outer_fence = false;
+    let mut events = Parser::new_ext(text, Options::ENABLE_TABLES).into_offset_iter();
+    while let Some((event, range)) = events.next() {
+        if is_inline(&event) {
+            match leaves.last_mut() {
+                Some((_, run)) if in_run => run.end = run.end.max(range.end),
+                _ if in_outer_fence => leaves.push((Shape::Other, range)),
+                _ => leaves.push((shape, range)),
             }
-        })
-        .collect()
+            in_run = true;
+            continue;
+        }
+        in_run = false;
+        match event {
+            Event::Start(Tag::Paragraph) => {}
+            Event::Start(Tag::Heading { .. }) => shape = Shape::Heading,
+            Event::Start(Tag::Item) => shape = Shape::Item(depth),
+            Event::Start(Tag::List(_)) => depth += 1,
+            Event::End(TagEnd::List(_)) => depth -= 1,
+            Event::Start(tag) => {
+                if matches!(tag, Tag::CodeBlock(_)) {
+                    in_outer_fence = is_closed_early(&text[range.clone()]);
+                }
+                let end = (Event::End(tag.to_end()), range.clone());
+                events.find(|inner| *inner == end);
+                leaves.push((Shape::Other, range));
+                shape = Shape::Paragraph;
+            }
+            Event::Rule => leaves.push((Shape::Other, range)),
+            _ => shape = Shape::Paragraph,
+        }
+    }
+    leaves
+}
+
+fn is_inline(event: &Event) -> bool {
+    let tag = match event {
+        Event::Start(tag) => tag.to_end(),
+        Event::End(tag) => *tag,
+        other => return *other != Event::Rule,
+    };
+    matches!(
+        tag,
+        TagEnd::Emphasis | TagEnd::Strong | TagEnd::Link | TagEnd::Image
+    )
+}
+
+/// People and models nest fences of one length. Markdown ends the outer block where the inner one
+/// ends, though what follows was meant to be inside.
+fn is_closed_early(code: &str) -> bool {
+    let fence = |line: &str| line.chars().take_while(|c| *c == '`').count();
+    let outer = fence(code);
+    let mut inner = code.lines().skip(1).map(str::trim);
+    outer > 0 && inner.any(|line| fence(line) == outer && line.len() > outer && is_fence(line))
+}
+
+/// Sees what Markdown does not: a table without a header, a typeset bullet, a label in bold.
+fn prose_line(shape: Shape, line: &str) -> Block<'_> {
+    let text = line.trim();
+    let (shape, text) = if text.starts_with('|') || !text.contains(char::is_alphanumeric) {
+        (Shape::Other, text)
+    } else if let Some(item) = text.strip_prefix("• ") {
+        (Shape::Item(1), item.trim_start())
+    } else if shape == Shape::Paragraph && is_bold_label(text) {
+        (Shape::Heading, text)
+    } else {
+        (shape, text)
+    };
+    Block { shape, text }
 }
 
 /// As [`blocks`], but a sentence that was wrapped over several lines stays in one block.
@@ -63,50 +142,12 @@ pub fn unwrapped_blocks(text: &str) -> Vec<Block<'_>> {
 /// Whether `next` reads as the rest of a sentence that `last` leaves open.
 fn continues(last: &Block, next: &Block) -> bool {
     const MIN_WRAPPED: usize = 60;
-    matches!(last.shape, Shape::Paragraph | Shape::Item(_))
-&& last.text.len() >= MIN_WRAPPED
-&& !last.text.trim_end_matches(['*', ')', '"']).ends_with(['.', '!', '?', ':'])
-&& next.shape == Shape::Paragraph
-// A block that has wrapped once may go on with a capital.
-&& (next.text.starts_with(char::is_lowercase) || last.text.rfind('\n').is_some())
-}
-
-fn block(line: &str) -> Block<'_> {
-    let text = line.trim();
-    let (shape, text) = if text.starts_with(['|', '>']) || !text.contains(char::is_alphanumeric) {
-        (Shape::Other, text)
-    } else if let Some(title) = heading_text(text) {
-        (Shape::Heading, title)
-    } else if let Some(item) = item_text(text) {
-        (Shape::Item(line.len() - line.trim_start().len()), item)
-    } else if is_bold_label(text) {
-        (Shape::Heading, text)
-    } else {
-        (Shape::Paragraph, text)
-    };
-    Block {
-        shape,
-        text: text.trim(),
-    }
-}
-
-fn heading_text(line: &str) -> Option<&str> {
-    line.strip_prefix('#')?
-        .trim_start_matches('#')
-        .strip_prefix(' ')
-}
-
-/// What follows a list item's bullet or number.
-fn item_text(line: &str) -> Option<&str> {
-    let after_number = line.trim_start_matches(|c: char| c.is_ascii_digit());
-    let markers: &[&str] = if after_number.len() < line.len() {
-        &[". ", ") "]
-    } else {
-        &["- ", "* ", "• ", "+ "]
-    };
-    markers
-        .iter()
-        .find_map(|marker| after_number.strip_prefix(marker))
+    let unmarked = last.text.trim_end_matches(['*', ')', '"']);
+    let is_open = last.text.len() >= MIN_WRAPPED && !unmarked.ends_with(['.', '!', '?', ':']);
+    // A block that has wrapped once may go on with a capital.
+    let goes_on = next.text.starts_with(char::is_lowercase) || last.text.rfind('\n').is_some();
+    let is_prose = matches!(last.shape, Shape::Paragraph | Shape::Item(_));
+    is_prose && is_open && next.shape == Shape::Paragraph && goes_on
 }
 
 /// A short line all in bold, such as `**Next steps**`, serves as a heading.
@@ -272,6 +313,36 @@ fn strip_phrase<'a>(spaced: &'a str, phrases: &[&str]) -> Option<&'a str> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn only_prose_is_prose() {
+        for quoted in [
+            "````md\n```\ncode\n```\ntheirs\n````",
+            "~~~\n```\ntheirs\n~~~",
+            "    theirs",
+            "> > one\n>\n> two\ntheirs",
+            "a | b\n--|--\ntheirs | theirs",
+            "<div>\ntheirs\n</div>",
+            "<!--\n\ntheirs\n-->",
+            "- ```\n  theirs\n  ```",
+        ] {
+            let text = format!("# Mine\n\n{quoted}\n\n1. **mine** too\n   - [this](u)");
+            let mut prose = blocks(&text);
+            prose.retain(|block| block.shape != Shape::Other);
+            let prose: Vec<_> = prose
+                .iter()
+                .map(|block| (block.shape, block.text))
+                .collect();
+            let expected = [
+                (Shape::Heading, "Mine"),
+                (Shape::Item(1), "**mine** too"),
+                (Shape::Item(2), "[this](u)"),
+            ];
+            assert_eq!(prose, expected, "{quoted}");
+        }
+        let nested = blocks("```md\n```sh\nls\n```\ntheirs\n```");
+        assert!(nested.iter().all(|block| block.shape == Shape::Other));
+    }
 
     #[test]
     fn splits_sentences() {
