@@ -45,6 +45,7 @@ pub fn run(args: &Args, out: &mut Out) -> Result<()> {
 }
 
 fn in_background() -> Result<()> {
+    crate::platform::lower_priority();
     // It must not create a store that was deleted while it started.
     let app = super::reading()?;
     if app.paths.database.exists() {

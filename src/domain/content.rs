@@ -216,7 +216,7 @@ impl Gist {
         }
     }
 
-    /// Format 1 of the store and of the export kept only a summary's text.
+    /// An export of format 1 has only a summary's text.
     pub fn from_format_1(text: &str) -> Self {
         let parts = text
             .strip_prefix("Asked: ")

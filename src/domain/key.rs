@@ -46,14 +46,14 @@ impl RecordKey {
         Self::Synthetic(hash::key(parts))
     }
 
-    /// The key of a tool call. `uuid` is that of the record that holds it, which a fork's copy
-    /// shares, so it is a better scope than the session.
-    pub fn call(id: &str, uuid: Option<&str>, session: &SessionId) -> Self {
+    /// The key of a tool call, in the record with this `uuid` or else in this turn. A fork's copy
+    /// shares both, so they are better scopes than the session.
+    pub fn call(id: &str, uuid: Option<&str>, turn: &TurnKey) -> Self {
         if id.starts_with(UNIQUE_CALL_ID) {
             return Self::Host(id.into());
         }
         Self::Call {
-            scope: uuid.unwrap_or(session.as_str()).into(),
+            scope: uuid.unwrap_or(turn.as_str()).replace('/', " "),
             id: id.into(),
         }
     }
@@ -165,8 +165,8 @@ mod tests {
         let provisional = RecordKey::provisional(&["text"]);
         for key in [
             RecordKey::Host("6f7d332b".into()),
-            RecordKey::call("toolu_1", None, &session),
-            RecordKey::call("functions.Bash:0/a", Some("6f7d332b"), &session),
+            RecordKey::call("toolu_1", None, &"t1".into()),
+            RecordKey::call("functions.Bash:0/a", None, &"s1/agent".into()),
             RecordKey::synthetic(&["text"]),
             TurnKey::opened_by(&provisional).summary(),
             session.summary(),

@@ -1,7 +1,7 @@
 //! Which entries have which of a query's terms. Search and injection both start here.
 //!
 //! A term's list is read from its newest end and only as far as the caller allows, so neither
-//! time nor memory grows with the store.
+//! time nor memory grows with the store. A search's filter costs a bit for each entry that passes.
 
 use anyhow::Result;
 

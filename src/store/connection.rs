@@ -46,8 +46,13 @@ impl OlderStore {
     pub fn upgrade(self) -> Result<Store> {
         let Self(store) = self;
         store.prepare_for_bulk()?;
+        // Sorting a large table's index in memory would take hundreds of megabytes.
+        store.connection.pragma_update(None, "temp_store", "FILE")?;
         migrations::upgrade(&store.connection, &store.path)
             .map_err(|error| explain(error, &store.path))?;
+        store
+            .connection
+            .pragma_update(None, "temp_store", "MEMORY")?;
         Ok(store)
     }
 }

@@ -39,7 +39,7 @@ pub use jobs::{Job, JobKind};
 pub use memories::Sighting;
 pub use messages::{Mark, WithheldBy};
 pub use meta::MetaKey;
-pub use migrations::is_being_upgraded;
+pub use migrations::must_wait_to_upgrade;
 pub use portable::{Curation, PortableId};
 pub use projects::ProjectRow;
 pub use search::{Candidate, MemoryScope};

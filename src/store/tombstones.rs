@@ -70,16 +70,8 @@ impl Store {
         Ok(self.tombstone(key, ProjectId::GLOBAL)?.is_some())
     }
 
-    /// Format 1 named a forgotten call by its id alone, and those tombstones still hold.
     pub fn call_tombstone(&self, call: &RecordKey) -> Result<Option<Tombstone>> {
-        let own = self.tombstone(&TombstoneKey::Call(call.clone()), ProjectId::GLOBAL)?;
-        match call {
-            RecordKey::Call { id, .. } if own.is_none() => {
-                let unscoped = TombstoneKey::Call(RecordKey::Host(id.clone()));
-                self.tombstone(&unscoped, ProjectId::GLOBAL)
-            }
-            _ => Ok(own),
-        }
+        self.tombstone(&TombstoneKey::Call(call.clone()), ProjectId::GLOBAL)
     }
 
     /// Whether the session or the project was forgotten at or after this time.

@@ -233,7 +233,10 @@ impl<'a, P: Clone> Sink<'a, P> {
 
     /// The key of the call with this id in the record at `place`.
     pub fn call_key(&self, place: &Place, id: &str) -> RecordKey {
-        RecordKey::call(&redact(id), place.uuid.as_deref(), &self.header.session)
+        let current = self.state.turn.clone().filter(|_| !self.turn_is_full);
+        let turn = place.turn.clone().or(current);
+        let turn = turn.unwrap_or_else(|| TurnKey::opened_by(&place.record));
+        RecordKey::call(&redact(id), place.uuid.as_deref(), &turn)
     }
 
     /// Makes an action without emitting it.

@@ -76,17 +76,16 @@ pub fn start_if_needed(app: &App) -> Result<Option<Child>> {
     Ok(None)
 }
 
-/// Starts a worker, which upgrades the store as it opens it, unless an upgrade is under way. The
+/// Starts a worker, which upgrades the store as it opens it, unless that must wait. The
 /// worker's own lock says nothing here, since one of the older release may still hold it.
 pub fn start_upgrade(paths: &Paths) -> Result<()> {
-    if !store::is_being_upgraded(&paths.database)? {
+    if !store::must_wait_to_upgrade(&paths.database)? {
         spawn()?;
     }
     Ok(())
 }
 
 pub fn in_background(app: &App) -> Result<()> {
-    platform::lower_priority();
     model::keep_to_one_thread();
     // A hook that found the lock taken just before it was released started no worker, so look
     // once more.

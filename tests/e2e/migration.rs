@@ -456,3 +456,26 @@ fn the_released_binary_as_a_running_server_cannot_write_to_the_new_store() {
     assert_whole(&home, NEW_FORMAT, &rows);
     home.assert_sound();
 }
+
+#[test]
+fn a_row_that_was_an_orphan_already_does_not_stop_the_upgrade() {
+    let home = old_home();
+    let orphan = "PRAGMA foreign_keys = OFF; INSERT INTO cues VALUES (1, 'gone.rs', 99999)";
+    home.connect().execute_batch(orphan).unwrap();
+    home.run(&["stats"]);
+    assert_eq!(format_version(&home), NEW_FORMAT);
+}
+
+#[test]
+fn a_forgotten_call_is_not_taken_for_another_with_its_id() {
+    let home = old_home();
+    let rename = "
+        UPDATE actions SET key = 'call_1' WHERE id = (SELECT min(id) FROM actions WHERE uuid > '');
+        INSERT INTO tombstones VALUES ('{\"call\":\"call_1\"}', 0, 1, 0)";
+    home.connect().execute_batch(rename).unwrap();
+    home.run(&["stats"]);
+    let forgotten = "SELECT key ->> 'call' FROM tombstones WHERE key LIKE '%call_1%'";
+    let scoped = "SELECT key FROM actions WHERE key LIKE 'call:%/call_1'";
+    let store = home.connect();
+    assert_eq!(column(&store, forgotten), column(&store, scoped));
+}

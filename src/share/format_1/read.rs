@@ -5,6 +5,7 @@ use std::collections::HashMap;
 
 use anyhow::Result;
 
+use crate::domain::time::Millis;
 use crate::domain::{
     Action, Agent, Content, Detail, Digest, Gist, Hold, Kind, Origin, Place, Producer, RecordKey,
     Tool, ToolResult, TurnFacts,
@@ -24,6 +25,8 @@ pub struct Reader {
     scoped: HashMap<RecordKey, RecordKey>,
     /// The agents whose call has not been read yet, by its old key.
     waiting: HashMap<RecordKey, Vec<Agent>>,
+    /// When each forgotten call was forgotten, by its old key.
+    forgotten: HashMap<RecordKey, Millis>,
 }
 
 impl Reader {
@@ -42,11 +45,13 @@ impl Reader {
                 root,
                 remote,
             },
-            old::Record::Tombstone { project, of, at } => Record::Tombstone {
-                project,
-                of: tombstone_key(of)?,
-                at,
-            },
+            old::Record::Tombstone { project, of, at } => {
+                let of = tombstone_key(of)?;
+                if let TombstoneKey::Call(call) = &of {
+                    self.forgotten.insert(call.clone(), at);
+                }
+                Record::Tombstone { project, of, at }
+            }
             old::Record::Session { id, project, host } => Record::Session {
                 id: id.into(),
                 project,
@@ -90,6 +95,14 @@ impl Reader {
         };
         let unscoped = std::mem::replace(&mut action.place.record, scoped.clone());
         let mut records = vec![Record::Action(action.into())];
+        if let Some(at) = self.forgotten.remove(&unscoped) {
+            let of = TombstoneKey::Call(scoped.clone());
+            records.push(Record::Tombstone {
+                project: None,
+                of,
+                at,
+            });
+        }
         for mut agent in agents.into_iter().flatten() {
             agent.call = Some(scoped.clone());
             records.push(Record::Agent(agent));
@@ -135,7 +148,7 @@ fn scoped_key(action: &Action) -> Option<RecordKey> {
     if action.tool == Tool::Slash || id.starts_with(PLAN_KEY) {
         return None;
     }
-    let key = RecordKey::call(id, place.uuid.as_deref(), place.session.as_ref()?);
+    let key = RecordKey::call(id, place.uuid.as_deref(), place.turn.as_ref()?);
     (key != place.record).then_some(key)
 }
 
@@ -343,7 +356,7 @@ mod tests {
     #[test]
     fn a_call_and_all_that_names_it_get_one_scope() {
         let mut reader = Reader::default();
-        let place = json!({"record": "call_1", "session": "s1"});
+        let place = json!({"record": "call_1", "session": "s1", "turn": "t1"});
         read(
             &mut reader,
             json!({"record": "agent", "tool_use_id": "call_1"}),
@@ -352,13 +365,13 @@ mod tests {
             &mut reader,
             json!({"record": "action", "tool": "agent", "place": place}),
         );
-        assert_eq!(call[0]["place"]["record"], "call:s1/call_1");
-        assert_eq!(call[1]["call"], "call:s1/call_1");
+        assert_eq!(call[0]["place"]["record"], "call:t1/call_1");
+        assert_eq!(call[1]["call"], "call:t1/call_1");
 
         let entry =
             json!({"record": "entry", "kind": "observation", "sightings": [{"place": place}]});
         let sighting = &read(&mut reader, entry)[0]["sightings"][0];
-        assert_eq!(sighting["place"]["record"], "call:s1/call_1");
+        assert_eq!(sighting["place"]["record"], "call:t1/call_1");
         assert_eq!(sighting["content"]["producer"], "rule");
     }
 }

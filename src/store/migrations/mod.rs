@@ -8,7 +8,7 @@ mod version_2;
 
 use std::fs::{self, File, OpenOptions};
 use std::path::{Path, PathBuf};
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use anyhow::{Context, Result, bail, ensure};
 use rusqlite::{Connection, Transaction, TransactionBehavior};
@@ -33,6 +33,9 @@ const MIGRATIONS: [&[Step]; 2] = [
     ],
 ];
 const CURRENT_VERSION: usize = MIGRATIONS.len();
+
+/// Each attempt copies the whole store, so hooks do not start one after another.
+const RETRY_DELAY: Duration = Duration::from_secs(3600);
 
 /// "AFTW": tells our stores from other SQLite files.
 const APPLICATION_ID: i64 = 0x4146_5457;
@@ -117,8 +120,15 @@ fn lock_file(store: &Path) -> Result<File> {
     )
 }
 
-pub fn is_being_upgraded(store: &Path) -> Result<bool> {
-    Ok(lock_file(store)?.try_lock().is_err())
+/// Whether an upgrade is under way, or one has failed too recently to be tried again unasked.
+pub fn must_wait_to_upgrade(store: &Path) -> Result<bool> {
+    let lock = lock_file(store)?;
+    let tried = lock.metadata()?;
+    let is_recent = tried
+        .modified()?
+        .elapsed()
+        .is_ok_and(|age| age < RETRY_DELAY);
+    Ok(lock.try_lock().is_err() || (tried.len() > 0 && is_recent))
 }
 
 /// Migrates an older store, after copying it. It waits for another process that is doing so.
@@ -132,6 +142,9 @@ pub fn upgrade(connection: &Connection, path: &Path) -> Result<()> {
     }
     // The store is whole either way, and the copy holds text that may later be forgotten.
     remove_backup(path)?;
+    // A length marks a failure, and takes no space on a full disk.
+    lock.set_len(outcome.is_err().into())?;
+    lock.set_modified(SystemTime::now())?;
     outcome
 }
 
@@ -174,7 +187,7 @@ fn apply_steps(connection: &Connection) -> Result<()> {
     }
     let counts_before = match version {
         0 => None,
-        _ => Some(row_counts(connection)?),
+        _ => Some((row_counts(connection)?, orphans(connection)?)),
     };
     for step in MIGRATIONS[version..].iter().copied().flatten() {
         match step {
@@ -182,8 +195,9 @@ fn apply_steps(connection: &Connection) -> Result<()> {
             Step::Rust(run) => run(connection)?,
         }
     }
-    if let Some(counts) = counts_before {
-        check(connection, &counts).context("the store was not upgraded, and is as it was")?;
+    if let Some((counts, orphans)) = counts_before {
+        check(connection, &counts, orphans)
+            .context("the store was not upgraded, and is as it was")?;
     }
     connection.pragma_update(None, "user_version", CURRENT_VERSION as i64)?;
     connection.pragma_update(None, "application_id", APPLICATION_ID)?;
@@ -195,17 +209,22 @@ fn row_counts(connection: &Connection) -> rusqlite::Result<Vec<i64>> {
     COUNTED_TABLES.into_iter().map(count).collect()
 }
 
-fn check(connection: &Connection, counts_before: &[i64]) -> Result<()> {
+fn orphans(connection: &Connection) -> rusqlite::Result<i64> {
+    number(connection, "SELECT count(*) FROM pragma_foreign_key_check")
+}
+
+/// Rows that were orphans already must not lock their owner out of the store.
+fn check(connection: &Connection, counts_before: &[i64], orphans_before: i64) -> Result<()> {
     let counts = counts_before.iter().zip(row_counts(connection)?);
     for (table, (before, after)) in COUNTED_TABLES.iter().zip(counts) {
         if after < *before {
             bail!("{table} would go from {before} rows to {after}; please report that");
         }
     }
-    let orphans = number(connection, "SELECT count(*) FROM pragma_foreign_key_check")?;
+    let orphans = orphans(connection)?;
     let verdict: String = connection.query_row("PRAGMA quick_check(1)", [], |row| row.get(0))?;
     ensure!(
-        orphans == 0 && verdict == "ok",
+        orphans <= orphans_before && verdict == "ok",
         "it is damaged ({orphans} rows refer to rows that are gone; SQLite's check says \
          {verdict:?}); restore a backup, or move it aside and run `afterword import`"
     );

@@ -2,8 +2,7 @@
 
 use anyhow::Result;
 use rusqlite::Connection;
-
-use crate::domain::{Gist, RecordKey, SessionId};
+use serde_json::{Value, json};
 
 /// Gives each summary of the rules its fields, which format 1 kept only inside its text.
 pub fn split_summaries(connection: &Connection) -> Result<()> {
@@ -18,33 +17,43 @@ pub fn split_summaries(connection: &Connection) -> Result<()> {
     let mut rows = summaries.query([])?;
     while let Some(row) = rows.next()? {
         let (id, text, path): (i64, String, String) = row.try_into()?;
-        let gist = serde_json::to_string(&Gist::from_format_1(&text))?;
+        let gist = gist_of(&text).to_string();
         update.execute((path, gist, id))?;
     }
     Ok(())
+}
+
+fn gist_of(text: &str) -> Value {
+    let parts = text
+        .strip_prefix("Asked: ")
+        .and_then(|rest| rest.split_once("\nResult: "));
+    let outcome = parts.map_or(text, |(_, outcome)| outcome);
+    let files = outcome.strip_prefix("Changed ");
+    json!({
+        "asked": parts.map(|(asked, _)| asked),
+        "outcome": outcome,
+        "lists_files": files.is_some_and(|files| !files.replace(", ", "").contains(' ')),
+    })
 }
 
 /// Format 1 took every tool call's id for unique. This gives the others their scope, so that
 /// reading a transcript again finds them.
 pub fn scope_tool_calls(connection: &Connection) -> Result<()> {
     let mut calls = connection.prepare(
-        "SELECT a.key, a.uuid, s.key FROM actions a JOIN sessions s ON s.id = a.session_id
-         WHERE a.tool != 'slash' AND a.key NOT GLOB 'plan:*' AND a.key NOT GLOB '@*'",
+        "SELECT a.key, 'call:' || replace(coalesce(a.uuid, t.key), '/', ' ') || '/' || a.key
+         FROM actions a JOIN turns t ON t.id = a.turn_id
+         WHERE a.tool != 'slash' AND a.key NOT GLOB 'plan:*' AND a.key NOT GLOB '@*'
+           AND a.key NOT GLOB 'toolu_*'",
     )?;
-    let mut renamed = Vec::new();
-    let mut rows = calls.query([])?;
-    while let Some(row) = rows.next()? {
-        let (id, uuid, session): (String, Option<String>, String) = row.try_into()?;
-        let key = RecordKey::call(&id, uuid.as_deref(), &SessionId::from(session)).to_string();
-        if key != id {
-            renamed.push((id, key));
-        }
-    }
+    let renamed: Vec<(String, String)> = calls
+        .query_map([], |row| row.try_into())?
+        .collect::<Result<_, _>>()?;
     let updates = [
         // A cursor that waits for the call's result knows it by its old key.
         "UPDATE streams SET cursor = NULL, length = NULL WHERE ?2 IS NOT NULL
          AND id = (SELECT stream_id FROM actions WHERE key = ?1 AND outcome = 'pending')",
         "UPDATE actions SET key = ?2 WHERE key = ?1",
+        "UPDATE tombstones SET key = json_object('call', ?2) WHERE key = json_object('call', ?1)",
         "UPDATE agents SET call = ?2 WHERE call = ?1",
         "UPDATE sightings SET record = ?2, place = json_set(place, '$.record', ?2)
          WHERE record = ?1",
