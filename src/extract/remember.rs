@@ -127,15 +127,11 @@ fn parse(raw: &str) -> Option<Line<'_>> {
     let separated = rest
         .trim_start_matches(is_dressing)
         .strip_prefix(SEPARATORS);
-    // Emphasis that closes here touches what is before it, and the sentence's own does not.
-    let sentence = separated
-        .unwrap_or(rest)
-        .trim_start_matches(EMPHASIS)
-        .trim();
-    let lead = &line[..text::range_in(line, sentence).start];
+    let after = separated.unwrap_or(rest);
+    let lead = &line[..text::range_in(line, after).start];
     Some(Line {
         arguments,
-        sentence: without_closing_emphasis(sentence, lead),
+        sentence: without_closing_emphasis(after, lead),
     })
 }
 
@@ -143,15 +139,30 @@ fn is_dressing(c: char) -> bool {
     c == ' ' || EMPHASIS.contains(&c)
 }
 
-/// Takes off the end of the sentence whatever `lead` has opened and not closed.
+/// The emphasis that `lead` leaves open closes at once, or else at the end of the sentence.
 fn without_closing_emphasis<'a>(mut sentence: &'a str, lead: &str) -> &'a str {
-    let opened = &lead[..lead.len() - lead.trim_start_matches(EMPHASIS).len()];
-    for mark in opened.chars() {
-        if !lead[opened.len()..].contains(mark) {
-            sentence = sentence.strip_suffix(mark).unwrap_or(sentence);
+    let mut open: Vec<&str> = Vec::new();
+    for run in lead
+        .split(|c| !EMPHASIS.contains(&c))
+        .filter(|run| !run.is_empty())
+    {
+        if open
+            .last()
+            .is_some_and(|last| last.chars().rev().eq(run.chars()))
+        {
+            open.pop();
+        } else {
+            open.push(run);
         }
     }
-    sentence.trim_end()
+    let closers: Vec<String> = open.iter().map(|run| run.chars().rev().collect()).collect();
+    for closer in closers {
+        let closed = sentence
+            .strip_prefix(&closer)
+            .or(sentence.strip_suffix(&closer));
+        sentence = closed.unwrap_or(sentence);
+    }
+    sentence.trim()
 }
 
 fn each_argument(arguments: &str) -> impl Iterator<Item = String> {

@@ -93,15 +93,17 @@ impl Store {
 
     /// What was merged into an entry, and what it is linked to.
     fn links_of(&self, id: EntryId) -> Result<Links> {
-        // Of two that conflict, the one said last is the newer, so that going back is news.
+        // Of two that conflict, the older holds again if it has been said again since the newer.
         let linked = "
+            WITH own (id, newer, older, conflict) AS (
+                SELECT newer, newer, older, conflict FROM links WHERE older = ?1
+                UNION ALL SELECT older, newer, older, conflict FROM links WHERE newer = ?1)
             SELECT coalesce(merged_into, id), conflict,
-                   conflict AND ((SELECT max(at) FROM sightings WHERE entry_id = e.id), is_newer)
-                              > ((SELECT max(at) FROM sightings WHERE entry_id = ?1), 0)
-            FROM entries e JOIN (
-                SELECT newer AS id, 1 AS is_newer, conflict FROM links WHERE older = ?1
-                UNION ALL SELECT older, 0, conflict FROM links WHERE newer = ?1
-            ) USING (id) WHERE coalesce(merged_into, id) != ?1 GROUP BY 1";
+                   conflict AND (id = newer) != coalesce((
+                       SELECT max(at) > max(min(at), (SELECT max(at) FROM sightings
+                                                      WHERE entry_id = newer))
+                       FROM sightings WHERE entry_id = older), 0)
+            FROM entries e JOIN own USING (id) WHERE coalesce(merged_into, id) != ?1 GROUP BY 1";
         let mut links = Links {
             merged: self.merged_into(id)?,
             ..Links::default()
