@@ -215,7 +215,8 @@ mod tests {
     fn a_long_analysis_does_not_crowd_out_what_was_chosen() {
         let analysis = "- Each page view asks the database for the price again\n".repeat(30);
         let plan = format!(
-            "# Slow pages\n## Findings\n{analysis}## Solution\nKeep prices in Redis instead of asking."
+            "# Slow pages\n## Findings\n{analysis}## Solution\n\
+             Keep prices in Redis instead of asking."
         );
         let work_order = plan.replace("instead of asking", "for a minute");
         assert_eq!(found(Tool::Plan, Outcome::Passed, &work_order), [""; 0]);
@@ -229,7 +230,8 @@ mod tests {
 
     #[test]
     fn an_approved_plan_is_kept_without_its_code() {
-        let plan = "# Plan: Cache prices\n## 1. Add a field\nAfter line 30, add:\n```\nttl: u32\n```\n## Risks\n- Stale prices";
+        let plan = "# Plan: Cache prices\n## 1. Add a field\nAfter line 30, add:\n```\nttl: u32\n```\n\
+            ## Risks\n- Stale prices";
         assert_eq!(
             found(Tool::Plan, Outcome::Passed, plan),
             ["Approved plan: Cache prices\n1. Add a field\nRisks:\n- Stale prices"]

@@ -349,7 +349,8 @@ mod tests {
             (Tool::Command, "cargo build", Outcome::Passed, None),
             (Tool::Command, "cargo build", Outcome::Passed, None),
         ]);
-        let expected = "`cargo build` failed with: error[E0308]: mismatched types\nFixed by editing src/a.rs, src/b.rs.\n\
+        let expected = "`cargo build` failed with: error[E0308]: mismatched types\n\
+                        Fixed by editing src/a.rs, src/b.rs.\n\
                         The `total` field is a float, not an integer.";
         assert_eq!(found, [expected]);
     }

@@ -16,7 +16,8 @@ const LASTING: [&str; 16] = [
 
 #[rustfmt::skip]
 const LASTING_CJK: [&str; 9] = [
-    "从现在开始", "从现在起", "以后都", "以后请", "以后不要", "今後は", "これからは", "앞으로는", "永远不要",
+    "从现在开始", "从现在起", "以后都", "以后请", "以后不要", "今後は",
+    "これからは", "앞으로는", "永远不要",
 ];
 
 /// These do so at the start of any clause, after any of [`MODALS`].

@@ -111,6 +111,7 @@ fn a_codex_rollout_feeds_the_same_rules() {
         ),
         call("c1", "exec_command", json!({"cmd": "cargo test"})),
         output("c1", 101, "error[E0308]: mismatched types"),
+        said("agent_message", "The `total` field is a float in the cart."),
         call(
             "c2",
             "apply_patch",
@@ -126,7 +127,7 @@ fn a_codex_rollout_feeds_the_same_rules() {
         said("agent_message", "The tests pass now."),
     ];
     let line = |(second, (kind, payload)): (usize, &(&str, Value))| {
-        json!({"timestamp": format!("2026-01-01T00:00:0{second}Z"), "type": kind, "payload": payload}).to_string()
+        json!({"timestamp": format!("2026-01-01T00:00:{second:02}Z"), "type": kind, "payload": payload}).to_string()
             + "\n"
     };
     let path = home.path.join("rollout.jsonl");
@@ -136,7 +137,7 @@ fn a_codex_rollout_feeds_the_same_rules() {
     );
     assert_has(
         &home.run(&["import", "../rollout.jsonl"]),
-        "2 messages, 2 observations, 2 summaries",
+        "3 messages, 2 observations, 2 summaries",
     );
     let fix = &home.search(&["--type", "bugfix"])[0];
     assert_eq!(

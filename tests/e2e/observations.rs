@@ -1,4 +1,5 @@
-//! Observations and summaries, from the transcript to the store. Each rule's examples are beside the rule.
+//! Observations and summaries, from the transcript to the store.
+//! Each rule's examples are beside the rule.
 
 use serde_json::json;
 
