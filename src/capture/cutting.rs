@@ -12,6 +12,10 @@ use crate::text::prose;
 /// coincidence.
 pub const MIN_REPEATED: usize = 12;
 
+pub fn is_telling(wording: &str) -> bool {
+    skeleton(wording).len() >= MIN_REPEATED
+}
+
 fn cut_in_place(text: &mut String, cutter: &Cutter) {
     if let Some(rest) = cutter.cut(text, FORGOTTEN) {
         *text = rest;
@@ -54,6 +58,8 @@ pub fn cut_content(content: &Content, cutter: &Cutter) -> Content {
     rest.detail
         .decisions
         .retain(|decision| !cutter.finds(decision));
+    rest.detail.session_title.take_if(|text| cutter.finds(text));
+    rest.detail.recap.take_if(|text| cutter.finds(text));
     for text in rest.title.iter_mut().chain(&mut rest.detail.commits) {
         cut_in_place(text, cutter);
     }

@@ -7,8 +7,10 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 
 use anyhow::Result;
 
+use super::cutting::is_telling;
 use super::sightings::{self, Replacement};
 use super::tally::Tally;
+use super::written;
 use crate::config::Config;
 use crate::domain::time::Millis;
 use crate::domain::{
@@ -57,6 +59,8 @@ struct Found {
     forgotten: Vec<Content>,
     /// When the last of those was forgotten.
     forgotten_at: Millis,
+    /// Some of those stood in actions, which no longer hold them.
+    blanked_actions: bool,
 }
 
 impl Material {
@@ -177,7 +181,11 @@ impl<'a> Derivation<'a> {
                 messages.push(stored.into());
             }
         }
-        let actions = self.tx.actions_of(&turn.key)?;
+        let mut actions = self.tx.actions_of(&turn.key)?;
+        // A fork's titles and links fall in the turns that it copied, but are not theirs.
+        actions.retain(|Action { tool, place, .. }| {
+            !tool.is_written() || place.uuid.is_some() || place.opened_at <= turn.opened_at
+        });
         let mut material = Material {
             messages,
             facts: turn.facts.clone(),
@@ -217,6 +225,9 @@ impl<'a> Derivation<'a> {
 
         let mut view = material.view();
         let mut found = self.find(project, &view)?;
+        if found.blanked_actions {
+            self.touch(&turn.key);
+        }
         // A turn that is captured again may quote what was forgotten since.
         if let Some(cut) = self.cut_forgotten(&material.messages, &found)? {
             material.messages = cut;
@@ -285,7 +296,14 @@ impl<'a> Derivation<'a> {
                 Some(tombstone) if tombstone.local => {}
                 Some(tombstone) => {
                     found.forgotten_at = found.forgotten_at.max(tombstone.at);
-                    found.forgotten.push(finding.content);
+                    let mut content = finding.content;
+                    let subjects = written::blank(self.tx, &finding.place, &content)?;
+                    found.blanked_actions |= !subjects.is_empty();
+                    content
+                        .detail
+                        .quotes
+                        .extend(subjects.into_iter().filter(|s| is_telling(s)));
+                    found.forgotten.push(content);
                 }
             }
         }

@@ -5,15 +5,16 @@ use std::collections::BTreeMap;
 use anyhow::Result;
 use serde::Serialize;
 
-use super::cutting::{self, MIN_REPEATED};
 use super::derive::Derivation;
+use super::{cutting, written};
 use crate::config::Config;
 use crate::domain::time::Millis;
 use crate::domain::{
-    Content, EntryId, FORGOTTEN, Kind, Origin, Outcome, ProjectId, RecordKey, SessionId, Tool,
+    Content, EntryId, FORGOTTEN, Kind, Origin, Outcome, Place, ProjectId, RecordKey, SessionId,
+    Tool,
 };
 use crate::store::{Sighting, Stored, Tombstone, TombstoneKey, TurnRow, Tx};
-use crate::text::cut::{Cutter, skeleton};
+use crate::text::cut::Cutter;
 use crate::text::prose;
 
 #[derive(Clone, Copy, Default, Serialize)]
@@ -77,7 +78,7 @@ impl<'a> Erasure<'a> {
         let repeats = self.repeats.entry(project).or_default();
         repeats.at = repeats.at.max(at);
         for wording in content.wordings() {
-            if skeleton(wording).len() >= MIN_REPEATED {
+            if cutting::is_telling(wording) {
                 repeats
                     .wordings
                     .extend([wording.to_string(), prose::plain(wording)]);
@@ -94,6 +95,16 @@ impl<'a> Erasure<'a> {
                 if let Some(entry) = self.tx.stored(id)? {
                     let rest = cutting::cut_content(&entry.content, &cutter);
                     self.save_cut(entry, rest, repeats.at)?;
+                }
+            }
+            // Their turns give them again, without the forgotten words.
+            for action in self.tx.written_actions(scope)? {
+                for sighting in self.tx.sightings_at(&action.place.record)? {
+                    if cutter.finds(&sighting.content.text) {
+                        self.tx.remove_sighting(&sighting)?;
+                        self.derivation.touch_turn_of(&action.place);
+                        self.erased.cut += 1;
+                    }
                 }
             }
             self.tx
@@ -161,7 +172,13 @@ impl<'a> Erasure<'a> {
     ) -> Result<()> {
         let Sighting { content, place, .. } = sighting;
         self.remove_sighting(sighting)?;
-        self.cut_everywhere(project, content, at);
+        let mut quoted = content.clone();
+        quoted
+            .detail
+            .quotes
+            .extend(written::blank(self.tx, place, content)?);
+        self.cut_everywhere(project, &quoted, at);
+        self.remove_descriptions(place, content, at)?;
         let source = match &place.uuid {
             Some(uuid) => uuid.as_str().into(),
             None => place.record.clone(),
@@ -188,11 +205,41 @@ impl<'a> Erasure<'a> {
                 let is_quoted_error = action.result.outcome == Outcome::Failed
                     && !detail.is_empty()
                     && text.contains(detail);
+                if action.tool.becomes_memory() {
+                    continue;
+                }
                 if is_source && action.tool == Tool::Question {
                     self.tx
                         .blank_action(call, Some(&other_answers(detail, text)))?;
                 } else if is_source || is_quoted_error {
                     self.tx.blank_action(call, None)?;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Removes the titles and recaps that repeat something forgotten, also from summaries.
+    fn remove_descriptions(
+        &mut self,
+        place: &Place,
+        forgotten: &Content,
+        at: Millis,
+    ) -> Result<()> {
+        for action in written::remove_descriptions(self.tx, place, forgotten, at)? {
+            let Some(turn) = self.tx.turn_of(&action.place)? else {
+                continue;
+            };
+            let removed = Content {
+                text: written::description(&action).into(),
+                ..Content::default()
+            };
+            self.cut_summaries(&turn, &removed, at)?;
+            let cutter = Cutter::new(removed.wordings())?;
+            for key in [turn.key.summary(), turn.session.summary()] {
+                if let Some(summary) = self.tx.keyed(&key)? {
+                    let rest = cutting::cut_content(&summary.content, &cutter);
+                    self.save_cut(summary, rest, at)?;
                 }
             }
         }
@@ -240,6 +287,13 @@ impl<'a> Erasure<'a> {
             return Ok(());
         };
         self.delete(entry.id)?;
+        self.remove_descriptions(&entry.place, &entry.content, at)?;
+        if entry.content.kind == Kind::Message {
+            // Another agent's transcript may hold it too.
+            let copies = written::tombstone_of(&entry.place, &entry.content.text);
+            self.tx
+                .save_tombstone(&copies, ProjectId::GLOBAL, Tombstone::shared(at))?;
+        }
         if let Some(session) = &entry.place.session {
             self.derivation.touch_session(session);
         }

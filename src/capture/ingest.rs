@@ -8,7 +8,7 @@ use super::derive::Derivation;
 use super::placing::{self, Admission, Placed};
 use super::policy::Policy;
 use super::tally::Tally;
-use super::{admit, lineage};
+use super::{admit, lineage, relay, written};
 use crate::config::{Config, Mode};
 use crate::domain::{
     Action, Digest, HostName, Kind, Level, Message, Outcome, Place, ProjectId, RecordKey,
@@ -16,7 +16,11 @@ use crate::domain::{
 };
 use crate::project::Project;
 use crate::store::{MetaKey, ProjectEvidence, SessionRow, TombstoneKey, TurnRow, Tx, WithheldBy};
-use crate::transcript::{Event, Fact};
+use crate::transcript::{Event, Exchange, Fact};
+
+/// Added to the `opened_at` of a turn that is known only by hearsay, so that the agent's own
+/// transcript takes it over.
+const HEARSAY_DELAY: i64 = 1 << 51;
 
 pub struct Ingest<'a> {
     tx: &'a Tx<'a>,
@@ -29,6 +33,8 @@ pub struct Ingest<'a> {
     turns: HashMap<TurnKey, TurnRow>,
     /// The turns that this transcript owns and that were read from their start.
     read_whole: HashSet<TurnKey>,
+    /// The turns of agents that have spoken for themselves here.
+    heard: HashSet<TurnKey>,
     derivation: Derivation<'a>,
     pub passed_over: bool,
     pub text_withheld: bool,
@@ -53,6 +59,7 @@ impl<'a> Ingest<'a> {
             sessions: HashMap::new(),
             turns: HashMap::new(),
             read_whole: HashSet::new(),
+            heard: HashSet::new(),
             derivation,
             passed_over: false,
             text_withheld: false,
@@ -134,7 +141,14 @@ impl<'a> Ingest<'a> {
         }
         for event in events {
             match event {
-                Event::Message { message, digest } => self.message(message, digest)?,
+                Event::Message { message, digest } => {
+                    if message.place.agent.is_some() && message.is_assistant() {
+                        self.hear_agent(&message)?;
+                    }
+                    self.message(message, digest)?;
+                }
+                Event::Exchange(exchange) => self.exchange(*exchange)?,
+                Event::Committed { call, files } => self.add_files(&call, &files)?,
                 Event::Fact { place, fact } => self.fact(&place, fact)?,
                 Event::Call(action) => self.call(&action)?,
                 Event::Result { call, result } => self.result(&call, result)?,
@@ -292,9 +306,101 @@ impl<'a> Ingest<'a> {
         Ok(())
     }
 
+    /// An agent's own words replace the reports that others relayed.
+    fn hear_agent(&mut self, message: &Message) -> Result<()> {
+        relay::inherit_tombstone(self.tx, message)?;
+        if let Some(turn) = self.open_turn(&message.place)?
+            && !turn.textless
+            && self.config.capture.messages
+            && self.heard.insert(turn.key.clone())
+        {
+            relay::drop_reports(&mut self.derivation, &turn.key)?;
+        }
+        Ok(())
+    }
+
+    fn exchange(&mut self, exchange: Exchange) -> Result<()> {
+        let Exchange {
+            mut message,
+            digest,
+            agent,
+        } = exchange;
+        // It goes by the mode of the turn in which it arrived.
+        let mut keeps_text = self.policy.keeps_text(self.config);
+        if message.place.turn.is_some() {
+            let Some(turn) = self.open_turn(&message.place)? else {
+                return Ok(());
+            };
+            keeps_text &= !turn.textless;
+        }
+        let agent = match agent {
+            Some(mentioned) => Some(lineage::resolve(self.tx, mentioned)?),
+            None => None,
+        };
+        if let Some(agent) = &agent {
+            message.place.session = Some(agent.session.clone());
+            message.place.agent = Some(agent.id.clone());
+            message.place.turn = Some(agent.turn());
+        }
+        let mut vacated = Vec::new();
+        if message.provenance.relayed {
+            // No rule mines it, so it is of use only as dialogue.
+            self.text_withheld |= !keeps_text;
+            if !keeps_text || relay::is_redundant(self.tx, &message, digest)? {
+                return Ok(());
+            }
+        } else if keeps_text {
+            vacated = relay::drop_copies(self.tx, &message.place, digest)?;
+        }
+        if let Some(agent) = agent {
+            if let Some(known) = self.tx.keyed(&message.place.record)? {
+                if !message.place.outranks(&known.place) {
+                    return Ok(());
+                }
+                vacated.extend(known.place.turn);
+            }
+            let mut start = message.place.clone();
+            start.opened_at += HEARSAY_DELAY;
+            self.start_turn(&start, None)?;
+            if self.open_turn(&start)?.is_some() {
+                lineage::link(self.tx, agent, None)?;
+            }
+        }
+        relay::inherit_tombstone(self.tx, &message)?;
+        self.message(message, digest)?;
+        for turn in vacated {
+            relay::drop_if_empty(&mut self.derivation, &turn)?;
+            self.turns.remove(&turn);
+        }
+        Ok(())
+    }
+
+    fn add_files(&self, call: &RecordKey, files: &[String]) -> Result<()> {
+        if let Some(mut commit) = self.tx.action(call)?
+            && commit.result.outcome == Outcome::Pending
+            && self
+                .tx
+                .turn_of(&commit.place)?
+                .is_some_and(|turn| admit::is_open(&turn, self.policy))
+        {
+            commit.target = format!("{}\n{}", commit.target, files.join("\n"));
+            self.tx.reword_action(&commit)?;
+        }
+        Ok(())
+    }
+
     fn call(&mut self, action: &Action) -> Result<()> {
-        if self.open_turn(&action.place)?.is_none() {
+        let Some(turn) = self.open_turn(&action.place)? else {
             return Ok(());
+        };
+        if action.tool.is_written() && turn.level.min(self.policy.level()) < Level::Everything {
+            return Ok(());
+        }
+        if action.tool.describes_session() {
+            let key = written::tombstone_of(&action.place, written::description(action));
+            if self.tx.has_tombstone(&key)? {
+                return Ok(());
+            }
         }
         if let Some(known) = self.tx.action(&action.place.record)? {
             if !action.place.outranks(&known.place) {
@@ -313,6 +419,12 @@ impl<'a> Ingest<'a> {
         {
             self.tx.finish_action(call, &result)?;
             action.result = result;
+            // What was never committed or written becomes no entry, so nobody could forget it.
+            if action.tool.becomes_memory() && action.result.outcome == Outcome::Void {
+                action.target.clear();
+                action.input = None;
+                self.tx.reword_action(&action)?;
+            }
             self.action_changed(&action)?;
         }
         Ok(())

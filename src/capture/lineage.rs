@@ -2,6 +2,7 @@
 
 use anyhow::Result;
 
+use super::relay;
 use crate::domain::{Action, Agent, AgentId, TurnKey};
 use crate::store::Tx;
 
@@ -11,6 +12,18 @@ pub fn link(tx: &Tx, mut agent: Agent, prompt_hash: Option<i64>) -> Result<()> {
         add_call(&mut agent, &call);
     }
     tx.save_agent(&agent)
+}
+
+/// The agent that a transcript mentions, in the session that ran it. A fork may copy the mention.
+pub fn resolve(tx: &Tx, mentioned: Agent) -> Result<Agent> {
+    if let Some(call) = find_call(tx, &mentioned, None)? {
+        let mut called = tx.agents_called_by(&call.place.record)?.into_iter();
+        let is_unnamed = call.result.detail.is_none();
+        if let Some(known) = called.find(|known| is_unnamed || known.id == mentioned.id) {
+            return Ok(known);
+        }
+    }
+    Ok(mentioned)
 }
 
 /// By the call's id, the agent's id or the prompt.
@@ -50,10 +63,9 @@ pub fn link_call(tx: &Tx, call: &Action) -> Result<Vec<TurnKey>> {
     }
     let mut turns = Vec::new();
     for mut agent in agents {
-        let is_known_by_call_alone = tx.turn(&agent.turn())?.is_none();
-        if is_known_by_call_alone
-            && let Some(owner) = &call.place.session
+        if let Some(owner) = &call.place.session
             && *owner != agent.session
+            && (tx.turn(&agent.turn())?.is_none() || relay::is_hearsay(tx, &agent.turn())?)
         {
             tx.delete_agent(&agent)?;
             agent.session = owner.clone();

@@ -16,6 +16,7 @@ pub mod placing;
 mod policy;
 pub mod provisional;
 mod reextract;
+mod relay;
 mod request;
 mod run;
 mod session;
@@ -24,6 +25,7 @@ mod source;
 pub mod spool;
 mod tally;
 pub mod upgrade;
+mod written;
 
 pub use derive::Derivation;
 pub use hook::for_hook;

@@ -234,13 +234,19 @@ pub fn is_tally(line: &str) -> bool {
 
 /// `1a2b3c4 Subject`, from the line that `git commit` prints.
 pub fn commit(output: &str) -> Option<String> {
-    output.lines().find_map(|line| {
-        let (place, subject) = line.strip_prefix('[')?.split_once("] ")?;
-        let (_, sha) = place.rsplit_once(' ')?;
-        let is_sha =
-            sha.len() >= MIN_SHA_DIGITS && sha.bytes().all(|byte| byte.is_ascii_hexdigit());
-        is_sha.then(|| format!("{sha} {subject}"))
-    })
+    let (sha, subject) = output.lines().find_map(announced_commit)?;
+    Some(format!("{sha} {subject}"))
+}
+
+/// The hash and subject in `[main 1a2b3c4] Subject`.
+pub fn announced_commit(line: &str) -> Option<(&str, &str)> {
+    let (place, subject) = line.strip_prefix('[')?.split_once("] ")?;
+    let (_, sha) = place.rsplit_once(' ')?;
+    is_sha(sha).then_some((sha, subject))
+}
+
+pub fn is_sha(word: &str) -> bool {
+    word.len() >= MIN_SHA_DIGITS && word.bytes().all(|byte| byte.is_ascii_hexdigit())
 }
 
 #[cfg(test)]

@@ -100,7 +100,7 @@ named_enum! {
         Question = "question",
         Plan = "plan",
         Slash = "slash",
-        /// `input` is the message, and `detail` the hash.
+        /// `input` is the message, and `detail` the hash. `written.rs` reads its `target`.
         Commit = "commit",
         /// `target` is the title, `input` the description, and `detail` the address.
         PullRequest = "pull_request",

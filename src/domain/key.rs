@@ -13,6 +13,8 @@ const SYNTHETIC: &str = "@";
 const CALL: &str = "call:";
 const TURN_SUMMARY: &str = "turn:";
 const SESSION_SUMMARY: &str = "session:";
+/// Stands between a key and the number of one of its parts.
+const PART: &str = "#";
 
 /// Anthropic's API makes its tool-call ids unique. Other providers may just count.
 const UNIQUE_CALL_ID: &str = "toolu_";
@@ -56,6 +58,15 @@ impl RecordKey {
             scope: uuid.unwrap_or(session.as_str()).into(),
             id: id.into(),
         }
+    }
+
+    /// The key of one of several things that this record or call holds.
+    pub fn part(&self, index: usize) -> Self {
+        format!("{self}{PART}{index}").into()
+    }
+
+    pub fn is_part_of(&self, whole: &Self) -> bool {
+        self.to_string().starts_with(&format!("{whole}{PART}"))
     }
 
     pub fn is_provisional(&self) -> bool {

@@ -11,6 +11,7 @@ mod memory_type;
 mod named;
 mod place;
 pub mod time;
+pub mod written;
 
 pub use check::{Check, Status};
 pub use content::{Content, Detail, Gist, Hold, Kind, Origin, Producer, Span};

@@ -4,9 +4,11 @@
 
 mod approval;
 mod bugfix;
+mod commit;
 mod decision;
 mod discovery;
 pub mod insight;
+mod memory_file;
 pub mod mentions;
 mod preference;
 pub mod remember;
@@ -15,6 +17,7 @@ pub mod summary;
 pub mod topics;
 
 use crate::config::Config;
+use crate::domain::written::is_memory_file;
 use crate::domain::{
     Action, Content, EntryId, FORGOTTEN, Hold, Kind, MemoryType, Message, Place, Producer, Span,
     Tool, TurnFacts, extend_unique,
@@ -24,12 +27,14 @@ use statement::Statement;
 
 pub const MAX_TITLE_CHARS: usize = 100;
 
-const RULES: [fn(&Turn) -> Vec<Finding>; 5] = [
+const RULES: [fn(&Turn) -> Vec<Finding>; 7] = [
     bugfix::find,
     approval::find,
     decision::find,
     discovery::find,
     preference::find,
+    commit::find,
+    memory_file::find,
 ];
 
 /// A prompt with all that answered it, or one sub-agent's run, in file order.
@@ -128,8 +133,10 @@ fn fetches_web(action: &Action) -> bool {
 fn touched<'a>(actions: impl IntoIterator<Item = &'a Action>, tool: Tool) -> Vec<String> {
     let mut files = Vec::new();
     for action in actions {
-        // Plans are not the project's code.
-        let is_code = !action.target.is_empty() && !action.target.contains("/.claude/plans/");
+        // Plans and the host's own notes are not the project's code.
+        let path = &action.target;
+        let is_code =
+            !path.is_empty() && !path.contains("/.claude/plans/") && !is_memory_file(path);
         if action.passed(tool) && is_code {
             extend_unique(&mut files, [action.target.clone()]);
         }
@@ -154,7 +161,9 @@ pub fn findings(turn: &Turn, config: &Config) -> Vec<Finding> {
         found.retain(|finding| !finding.content.is(MemoryType::Preference));
     }
     // What is left around a forgotten span is not a statement that anyone made.
-    found.retain(|finding| !finding.content.text.contains(FORGOTTEN));
+    found.retain(|Finding { content, .. }| {
+        content.kind == Kind::Commit || !content.text.contains(FORGOTTEN)
+    });
     if found.is_empty() {
         return found;
     }
@@ -176,7 +185,8 @@ pub fn annotate(content: &mut Content, known_files: &[String], config: &Config) 
     if config.capture.auto_tag {
         extend_unique(&mut content.topics, topics::of(&content.text));
     }
-    if !content.type_is(MemoryType::comes_from_tool_calls) {
+    let is_commit = content.kind == Kind::Commit && !content.is(MemoryType::PullRequest);
+    if !is_commit && !content.type_is(MemoryType::comes_from_tool_calls) {
         let named = mentions::files(&content.text, known_files);
         extend_unique(&mut content.files, named);
     }

@@ -22,6 +22,9 @@ pub struct Statement<'a> {
 
 /// Leaves out insight blocks, which are memories already.
 pub fn split(message: &Message) -> Vec<Statement<'_>> {
+    if message.provenance.relayed {
+        return Vec::new();
+    }
     let limit = if message.is_assistant() {
         MAX_READ
     } else {

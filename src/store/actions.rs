@@ -56,6 +56,24 @@ impl Store {
         self.rows(&of_turn, [turn], action_row)
     }
 
+    /// The session's titles and recaps.
+    pub fn descriptions_of(&self, session: &SessionId) -> Result<Vec<Action>> {
+        let of_session = format!(
+            "{ACTIONS} WHERE t.session_id = (SELECT id FROM sessions WHERE key = ?)
+             AND a.tool IN ('title', 'recap')"
+        );
+        self.rows(&of_session, [session], action_row)
+    }
+
+    /// The commits, pull requests and notes of a project's actions, or of every project's.
+    pub fn written_actions(&self, project: Option<ProjectId>) -> Result<Vec<Action>> {
+        let written = format!(
+            "{ACTIONS} WHERE a.tool IN ('commit', 'pull_request', 'memory_file')
+             AND coalesce(s.project_id = ?, 1)"
+        );
+        self.rows(&written, [project], action_row)
+    }
+
     pub fn actions_in_session(&self, session: &SessionId) -> Result<Vec<Action>> {
         let of_session = format!(
             "{ACTIONS} WHERE t.session_id = (SELECT id FROM sessions WHERE key = ?)
@@ -136,6 +154,16 @@ impl Tx<'_> {
     pub fn blank_action(&self, key: &RecordKey, detail: Option<&str>) -> Result<()> {
         let blank = "UPDATE actions SET input = NULL, detail = ? WHERE key = ?";
         self.run(blank, (detail, key))
+    }
+
+    pub fn reword_action(&self, action: &Action) -> Result<()> {
+        let reword = "UPDATE actions SET target = ?, input = ?, detail = ? WHERE key = ?";
+        let (key, detail) = (&action.place.record, &action.result.detail);
+        self.run(reword, (&action.target, &action.input, detail, key))
+    }
+
+    pub fn delete_action(&self, key: &RecordKey) -> Result<()> {
+        self.run("DELETE FROM actions WHERE key = ?", [key])
     }
 
     pub fn delete_actions(&self, turn: &TurnKey) -> Result<()> {

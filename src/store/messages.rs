@@ -76,6 +76,11 @@ impl Store {
         self.row(&first, (session, digest), mark_row)
     }
 
+    /// Every record or payload in which the session said this.
+    pub fn marked_records(&self, session: &SessionId, digest: Digest) -> Result<Vec<RecordKey>> {
+        self.column(MARKS, (session, digest))
+    }
+
     /// The `ordinal`th of the transcript's records in which the session said this.
     pub fn nth_record(
         &self,

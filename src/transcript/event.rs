@@ -1,5 +1,6 @@
 //! What a transcript yields.
 
+use super::exchange::Exchange;
 use crate::config::Config;
 use crate::domain::time::Millis;
 use crate::domain::{
@@ -64,7 +65,13 @@ pub enum Event {
         message: Message,
         digest: Digest,
     },
+    Exchange(Box<Exchange>),
     Call(Action),
+    /// The files that git named for a commit. Its result follows.
+    Committed {
+        call: RecordKey,
+        files: Vec<String>,
+    },
     Result {
         call: RecordKey,
         result: ToolResult,

@@ -119,6 +119,8 @@ impl<P: Parser> Transcript for JsonLines<P> {
             }
             // Part of a turn will do only if its dialogue is stored.
             Stop::InTurn if options.whole_turns => reader.sink.events.clear(),
+            // A bookmark holds no text, so a title that waits for its turn is read again.
+            Stop::InTurn | Stop::AtEnd if reader.sink.early_title.is_some() => {}
             Stop::InTurn | Stop::AtEnd => {
                 progress.end = reader.checkpoint();
                 if let Some((start, _)) = reader.turn_start.take() {
@@ -242,6 +244,7 @@ impl<'a, P: Parser> Reader<'a, P> {
             Some(Record::Json { line, bytes }) => (line, bytes),
         };
         self.sink.line = line;
+        self.sink.record_start = self.sink.events.len();
         match records::parse_leniently(bytes, |json| P::parse(json, &mut self.sink)) {
             Some((understood, repaired)) => {
                 self.skipped.unknown += u64::from(understood == Understood::No);

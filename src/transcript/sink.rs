@@ -6,6 +6,8 @@ use std::ops::Range;
 use serde::{Deserialize, Serialize};
 
 use super::event::{Event, Fact, Header, clean_message, digest};
+use super::git::{self, Output};
+use super::written::{Title, WrittenState};
 use crate::config::Config;
 use crate::domain::time::{self, Millis};
 use crate::domain::{
@@ -46,6 +48,7 @@ pub struct State<P> {
     cut_off: bool,
     /// Calls whose result has not come yet.
     pending: VecDeque<(RecordKey, Expected)>,
+    pub(super) written: WrittenState,
     #[serde(flatten)]
     pub parser: P,
 }
@@ -60,10 +63,16 @@ pub struct Setting {
 pub struct Sink<'a, P> {
     pub setting: Setting,
     pub header: &'a Header,
-    config: &'a Config,
+    pub(super) config: &'a Config,
     pub state: State<P>,
     pub events: Vec<Event>,
     pub(super) line: i64,
+    /// The number of events before the record being read.
+    pub(super) record_start: usize,
+    /// Titles that wait for the record with this uuid.
+    pub(super) leaf_titles: Vec<(String, Title)>,
+    /// A title that came before any turn.
+    pub(super) early_title: Option<Title>,
     /// The state and the number of events just before this record opened a turn.
     pub(super) before_turn: Option<(State<P>, usize)>,
     /// Decided once for each record, so that no record is split between two turns.
@@ -79,6 +88,9 @@ impl<'a, P: Clone> Sink<'a, P> {
             state,
             events: Vec::new(),
             line: 0,
+            record_start: 0,
+            early_title: None,
+            leaf_titles: Vec::new(),
             before_turn: None,
             turn_is_full: false,
         }
@@ -128,10 +140,13 @@ impl<'a, P: Clone> Sink<'a, P> {
             ..place.clone()
         };
         self.events.push(Event::Turn { place, previous });
+        if let Some(title) = self.early_title.take() {
+            self.title(title);
+        }
     }
 
     /// Gives the place a turn, unless it has one as part of an inline sidechain.
-    fn in_turn(&mut self, place: &Place) -> Place {
+    pub(super) fn in_turn(&mut self, place: &Place) -> Place {
         if place.turn.is_some() {
             return place.clone();
         }
@@ -223,6 +238,10 @@ impl<'a, P: Clone> Sink<'a, P> {
         self.events.push(Event::Message { message, digest });
     }
 
+    pub fn excludes(&self, text: &str) -> bool {
+        self.config.excludes_text(text)
+    }
+
     /// A structured fact as it is stored, unless it is empty or excluded.
     pub fn fact(&self, raw: &str, limit: usize) -> Option<String> {
         if raw.trim().is_empty() || self.config.excludes_text(raw) {
@@ -251,7 +270,18 @@ impl<'a, P: Clone> Sink<'a, P> {
 
     /// Emits a call whose result is to come.
     pub fn call(&mut self, action: Action, expected: Expected) {
-        let key = action.place.record.clone();
+        self.expect(action.place.record.clone(), expected);
+        self.events.push(Event::Call(action));
+    }
+
+    /// Waits for the result of a call of which only the parts are kept. Returns its place.
+    pub(super) fn carrier(&mut self, place: &Place, id: &str, tool: Tool) -> Place {
+        let call = self.action(place, self.call_key(place, id), tool, "").place;
+        self.expect(call.record.clone(), Expected::Of(tool));
+        call
+    }
+
+    fn expect(&mut self, key: RecordKey, expected: Expected) {
         let pending = &mut self.state.pending;
         // A provider that counts its ids may use one again.
         pending.retain(|(earlier, _)| earlier.host_id() != key.host_id());
@@ -259,7 +289,6 @@ impl<'a, P: Clone> Sink<'a, P> {
             pending.pop_front();
         }
         pending.push_back((key, expected));
-        self.events.push(Event::Call(action));
     }
 
     /// Emits a call that has no result to wait for.
@@ -276,8 +305,17 @@ impl<'a, P: Clone> Sink<'a, P> {
         } else {
             Expected::Of(Tool::Command)
         };
-        let action = self.action(place, self.call_key(place, id), Tool::Command, line);
+        let mut drafts = Vec::new();
+        if git::may_write(line) && !self.excludes(line) {
+            drafts = git::drafts(line);
+        }
+        let target = git::before_texts(line, &drafts);
+        let action = self.action(place, self.call_key(place, id), Tool::Command, target);
+        let call = (!drafts.is_empty()).then(|| action.place.clone());
         self.call(action, expected);
+        if let Some(call) = call {
+            self.drafts(&call, drafts);
+        }
     }
 
     /// A path relative to the project, or else to the folder that the record was written in.
@@ -302,6 +340,7 @@ impl<'a, P: Clone> Sink<'a, P> {
     }
 
     pub fn result(&mut self, call: RecordKey, outcome: Outcome, detail: Option<String>) {
+        self.end_parts(&call, outcome);
         let result = ToolResult { outcome, detail };
         self.events.push(Event::Result { call, result });
     }
@@ -318,6 +357,14 @@ impl<'a, P: Clone> Sink<'a, P> {
         failed: bool,
         output: &str,
     ) {
+        if self.needs_output(&call) {
+            let output = Output {
+                text: output,
+                failed,
+                commit: None,
+            };
+            self.settle(&call, &output);
+        }
         let is_suspect =
             failed || (expected == Expected::Check && command::error_line(output, false).is_some());
         // The line is chosen from redacted output, since a secret can span lines.

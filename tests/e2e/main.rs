@@ -32,3 +32,4 @@ mod sharing;
 mod shell;
 mod speakers;
 mod upgrade;
+mod written;

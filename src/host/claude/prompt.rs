@@ -69,7 +69,7 @@ const AGENT_LEADS: [&str; 2] = [
     "The coordinator sent a message while you were working:",
 ];
 
-fn element<'a>(text: &'a str, tag: &str) -> Option<&'a str> {
+pub fn element<'a>(text: &'a str, tag: &str) -> Option<&'a str> {
     let (_, rest) = text.split_once(&format!("<{tag}>"))?;
     Some(rest.rsplit_once(&format!("</{tag}>"))?.0.trim())
 }

@@ -60,6 +60,11 @@ impl<'a> Field<'a> {
             .unwrap_or_default()
     }
 
+    pub fn list<T: Deserialize<'a>>(self) -> Vec<T> {
+        let items = self.0.and_then(|raw| serde_json::from_str(raw.get()).ok());
+        items.unwrap_or_default()
+    }
+
     /// A string, or the text blocks of a list.
     pub fn joined(self) -> Cow<'a, str> {
         self.text().unwrap_or_else(|| {
@@ -116,6 +121,13 @@ pub struct Record<'a> {
     pub message: Option<Body<'a>>,
     pub tool_use_result: Field<'a>,
     pub attachment: Field<'a>,
+    pub subtype: Field<'a>,
+    pub content: Field<'a>,
+    pub ai_title: Field<'a>,
+    pub custom_title: Field<'a>,
+    pub summary: Field<'a>,
+    pub leaf_uuid: Field<'a>,
+    pub pr_url: Field<'a>,
 }
 
 /// Just the type, for a record whose other fields have a shape that [`Record`] refuses.
@@ -233,6 +245,15 @@ pub struct Input<'a> {
     pub prompt: Field<'a>,
     pub plan: Field<'a>,
     pub message: Field<'a>,
+    #[serde(rename = "type")]
+    pub kind: Field<'a>,
+    pub text: Field<'a>,
+    pub content: Field<'a>,
+    pub old_string: Field<'a>,
+    pub new_string: Field<'a>,
+    pub edits: Field<'a>,
+    pub title: Field<'a>,
+    pub body: Field<'a>,
 }
 
 #[derive(Default, Deserialize)]
@@ -258,6 +279,9 @@ pub struct Facts<'a> {
     #[serde(alias = "agent_id")]
     pub agent_id: Field<'a>,
     pub plan: Field<'a>,
+    pub status: Field<'a>,
+    pub prompt: Field<'a>,
+    pub content: Field<'a>,
     pub git_operation: Value,
     pub questions: Vec<Question>,
     pub answers: BTreeMap<String, Value>,

@@ -18,6 +18,8 @@ pub struct ParserState {
     pub inherited: bool,
     /// The session has started agents, so that a teammate who writes to it is its own.
     pub has_agents: bool,
+    /// The teammates that it started, as `name@team`.
+    pub teammates: Vec<AgentId>,
 }
 
 /// Recent records of sub-agents that client 1.0 wrote into the session's own file, each with its
@@ -26,6 +28,10 @@ pub struct ParserState {
 pub struct Sidechains(VecDeque<(String, Option<AgentId>)>);
 
 impl Sidechains {
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
     pub fn clear(&mut self) {
         self.0.clear();
     }

@@ -4,13 +4,14 @@ use std::borrow::Cow;
 
 use serde_json::Value;
 
-use super::prompt;
 use super::record::{Block, Facts, Input, Record};
 use super::state::Sink;
+use super::{memory_file, prompt, relay};
+use crate::domain::written::is_memory_file;
 use crate::domain::{Outcome, Place, RecordKey, Tool, command};
 use crate::redact::redact;
 use crate::text::{self, hash};
-use crate::transcript::Expected;
+use crate::transcript::{Expected, Output};
 
 const MAX_PLAN: usize = 4000;
 const MAX_ANSWERS: usize = 4000;
@@ -18,6 +19,7 @@ const MAX_AGENT_TYPE: usize = 100;
 const MAX_AGENT_ID: usize = 200;
 /// What became of a call shows within this many bytes of its result.
 const RESULT_START: usize = 400;
+const IN_BACKGROUND: &str = "Command running in background";
 
 /// Words in the name of an MCP tool that reads the web.
 const WEB_WORDS: [&str; 6] = ["fetch", "web", "browser", "scrape", "crawl", "navigate"];
@@ -51,9 +53,14 @@ fn tool_named(name: &str) -> Option<Tool> {
         "AskUserQuestion" => Tool::Question,
         "ExitPlanMode" | "exit_plan_mode" => Tool::Plan,
         "WebFetch" | "WebSearch" => Tool::Web,
+        name if name.starts_with("mcp__") && writes_pull_request(name) => Tool::PullRequest,
         name if name.starts_with("mcp__") && reads_web(&name.to_lowercase()) => Tool::Web,
         _ => return None,
     })
+}
+
+fn writes_pull_request(name: &str) -> bool {
+    name.ends_with("create_pull_request") || name.ends_with("update_pull_request")
 }
 
 fn reads_web(name: &str) -> bool {
@@ -62,17 +69,27 @@ fn reads_web(name: &str) -> bool {
 
 pub fn call(block: &Block, record: &Record, place: &Place, sink: &mut Sink) {
     let Some(id) = block.id.text() else { return };
-    let Some(tool) = block.name.text().and_then(|name| tool_named(&name)) else {
-        return;
+    let name = block.name.text().unwrap_or_default();
+    let Some(tool) = tool_named(&name) else {
+        return relay::sent(&name, block, place, sink);
     };
     let input: Input = block.input.object();
     let target = match tool {
         Tool::Command => {
             return sink.command(place, &id, &input.command.text().unwrap_or_default());
         }
+        Tool::PullRequest => {
+            let body = input.body.text().or(input.description.text());
+            let body = body.unwrap_or_default();
+            return sink.pull_request(place, &id, &input.title.joined(), &body);
+        }
         Tool::Edit | Tool::Read => {
             let path = input.file_path.text().or(input.notebook_path.text());
-            sink.relative(&path.unwrap_or_default(), record.cwd.text().as_deref())
+            let path = path.unwrap_or_default();
+            if tool == Tool::Edit && is_memory_file(&path) {
+                return memory_file::write(&input, &path, &id, place, sink);
+            }
+            sink.relative(&path, record.cwd.text().as_deref())
         }
         Tool::Agent => input.description.text().unwrap_or_default().into(),
         _ => String::new(),
@@ -105,13 +122,16 @@ pub fn handback<'a>(record: &Record<'a>) -> Option<Cow<'a, str>> {
 }
 
 /// Emits the call's result, and returns anything that the person typed to reject it.
-pub fn result(block: &Block, record: &Record, sink: &mut Sink) -> Option<String> {
+pub fn result(block: &Block, record: &Record, place: &Place, sink: &mut Sink) -> Option<String> {
     let id = block.tool_use_id.text()?;
     let failed = block.is_error.is_true();
     let start = block.content.start(RESULT_START);
     if let Some((call, expected)) = sink.take_pending(&id) {
         let ran =
             start.starts_with("\"Exit code ") || !NOT_RUN.iter().any(|sign| start.contains(sign));
+        if sink.needs_output(&call) && !start.contains(IN_BACKGROUND) {
+            settle(&call, block, record, sink);
+        }
         match expected {
             _ if failed && !ran => sink.result(call, Outcome::Void, None),
             Expected::Of(Tool::Command) | Expected::Check | Expected::Commit => {
@@ -119,15 +139,30 @@ pub fn result(block: &Block, record: &Record, sink: &mut Sink) -> Option<String>
             }
             Expected::Of(tool) if !failed => {
                 let detail = success_detail(tool, block, record, sink);
-                sink.result(call, Outcome::Passed, detail);
+                sink.result(call.clone(), Outcome::Passed, detail);
+                if tool == Tool::Agent {
+                    relay::agent_result(&call, block, record, place, sink);
+                }
             }
             _ => sink.result(call, Outcome::Void, None),
         }
+    } else if start.starts_with("\"<retrieval_status>success") {
+        relay::fetched_report(block, place, sink);
     }
     if failed && start.contains("The user doesn't want to") {
         return rejection_feedback(&block.content.joined());
     }
     None
+}
+
+fn settle(call: &RecordKey, block: &Block, record: &Record, sink: &mut Sink) {
+    let facts: Facts = record.tool_use_result.object();
+    let output = Output {
+        text: &block.content.joined(),
+        failed: block.is_error.is_true(),
+        commit: facts.git_operation["commit"]["sha"].as_str(),
+    };
+    sink.settle(call, &output);
 }
 
 fn command_result(
@@ -139,6 +174,9 @@ fn command_result(
 ) {
     let failed = block.is_error.is_true();
     let start = block.content.start(RESULT_START);
+    if start.contains(IN_BACKGROUND) {
+        sink.end_parts(&call, Outcome::Void);
+    }
     match expected {
         Expected::Commit if !failed => {
             let commit = command::commit(&block.content.joined()).or_else(|| {
@@ -149,7 +187,7 @@ fn command_result(
             });
             sink.commit_result(call, commit);
         }
-        Expected::Of(_) | Expected::Check if start.contains("Command running in background") => {
+        Expected::Of(_) | Expected::Check if start.contains(IN_BACKGROUND) => {
             sink.result(call, Outcome::Void, None);
         }
         // Its output can be large, and is not needed.

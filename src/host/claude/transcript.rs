@@ -4,15 +4,16 @@ use super::header::MAX_TASK;
 use super::prompt::{self, Input, Typed};
 use super::record::{self, Attachment, Field, Record};
 use super::state::{ParserState, Sink};
-use super::tools;
+use super::{relay, tools};
 use crate::domain::{Agent, Place, RecordKey, Role, Tool, TurnKey};
 use crate::redact::redact;
 use crate::text;
-use crate::transcript::{Event, Fact, Parser, Understood};
+use crate::transcript::{Event, Fact, Parser, Title, Understood};
 
 /// Added to the `opened_at` of a record that says it is a copy, so that the original owns it.
 const COPY_DELAY: i64 = 1 << 50;
 const MAX_ID: usize = 200;
+const RECAP_HINT: &str = "(disable recaps in /config)";
 
 #[rustfmt::skip]
 const BOOKKEEPING: [&str; 20] = [
@@ -38,14 +39,21 @@ impl Parser for ParserState {
             "user" => {
                 if let Some(place) = locate(&record, sink) {
                     user(&record, &place, sink);
+                    sink.passed(&place);
                 }
             }
             "assistant" => {
                 if let Some(place) = locate(&record, sink) {
                     assistant(&record, &place, sink);
+                    sink.passed(&place);
                 }
             }
             "attachment" => queued_prompt(&record, sink),
+            "ai-title" => title(record.ai_title, false, sink),
+            "custom-title" => title(record.custom_title, true, sink),
+            "summary" => old_title(&record, sink),
+            "pr-link" => sink.pull_request_link(&record.pr_url.joined()),
+            "system" if record.subtype.is("away_summary") => recap(&record, sink),
             "fork-context-ref" => sink.state.parser.inherited = true,
             kind => return Ok(as_bookkeeping(kind)),
         }
@@ -58,6 +66,36 @@ fn as_bookkeeping(kind: &str) -> Understood {
         Understood::Yes
     } else {
         Understood::No
+    }
+}
+
+fn title(text: Field, is_the_persons: bool, sink: &mut Sink) {
+    let text = text.joined().into_owned();
+    sink.title(Title {
+        text,
+        is_the_persons,
+    });
+}
+
+/// Old clients wrote the titles of other sessions into a file, so the record that one names must
+/// be in this one.
+fn old_title(record: &Record, sink: &mut Sink) {
+    let Some(leaf) = id(record.leaf_uuid) else {
+        return;
+    };
+    let text = record.summary.joined().into_owned();
+    sink.title_at(
+        leaf,
+        Title {
+            text,
+            is_the_persons: false,
+        },
+    );
+}
+
+fn recap(record: &Record, sink: &mut Sink) {
+    if let Some(place) = locate(record, sink) {
+        sink.recap(&place, &record.content.joined().replace(RECAP_HINT, ""));
     }
 }
 
@@ -120,7 +158,10 @@ fn locate(record: &Record, sink: &mut Sink) -> Option<Place> {
 fn start_agent(mut agent: Agent, first: &Record, place: &Place, sink: &mut Sink) {
     agent.started_at = place.at;
     agent.task = agent.task.and_then(|task| sink.fact(&task, MAX_TASK));
-    let prompt_hash = first.texts().next().map(tools::prompt_hash);
+    let prompt_hash = first.texts().next().map(|prompt| {
+        let task = relay::team_messages(prompt).first().map(|(_, task)| *task);
+        tools::prompt_hash(task.unwrap_or(prompt))
+    });
     sink.events.push(Event::Agent { agent, prompt_hash });
 }
 
@@ -180,7 +221,7 @@ fn user(record: &Record, place: &Place, sink: &mut Sink) {
     let mut is_tool_result = false;
     for block in record.blocks_of("tool_result") {
         is_tool_result = true;
-        if let Some(text) = tools::result(block, record, sink) {
+        if let Some(text) = tools::result(block, record, place, sink) {
             typed.push(Typed {
                 text,
                 ..Typed::default()
@@ -228,6 +269,9 @@ fn user(record: &Record, place: &Place, sink: &mut Sink) {
         sink.done(action);
     }
     say(&typed, place, sink);
+    for text in record.texts() {
+        relay::received(text, record, place, sink);
+    }
 }
 
 fn say(typed: &[Typed], place: &Place, sink: &mut Sink) {
@@ -280,7 +324,9 @@ fn queued_prompt(record: &Record, sink: &mut Sink) {
         .text()
         .is_none_or(|mode| mode == "prompt")
         && matches!(sender, Sender::Person | Sender::Coordinator);
-    match prompt::classify(&attachment.prompt.joined(), false) {
+    let text = attachment.prompt.joined();
+    relay::received(&text, record, &place, sink);
+    match prompt::classify(&text, false) {
         Some(Input::Typed(typed)) if is_prompt => say(&[typed], &place, sink),
         Some(other) => note_input(&other, &place, sink),
         None => {}
