@@ -1,6 +1,5 @@
 //! What a transcript yields.
 
-use super::exchange::Exchange;
 use crate::config::Config;
 use crate::domain::time::Millis;
 use crate::domain::{
@@ -76,6 +75,17 @@ pub enum Event {
         call: RecordKey,
         result: ToolResult,
     },
+}
+
+/// A message that passed between agents.
+#[derive(Debug, PartialEq)]
+pub struct Exchange {
+    /// Its place is where the record stands, whichever agent it belongs to.
+    pub message: Message,
+    /// The same for all of its copies.
+    pub digest: Digest,
+    /// The agent in whose turn it belongs, if that is not the one whose transcript this is.
+    pub agent: Option<Agent>,
 }
 
 #[derive(Debug, PartialEq)]

@@ -1,18 +1,8 @@
 //! Messages that pass between agents, and so may stand in two transcripts.
 
-use super::event::{Event, clean_message, digest};
+use super::event::{Event, Exchange, clean_message, digest};
 use super::sink::Sink;
-use crate::domain::{Agent, AgentId, Digest, Message, Place, RecordKey, Role};
-
-#[derive(Debug, PartialEq)]
-pub struct Exchange {
-    /// Its place is where the record stands, whichever agent it belongs to.
-    pub message: Message,
-    /// The same for all of its copies.
-    pub digest: Digest,
-    /// The agent in whose turn it belongs, if that is not the one whose transcript this is.
-    pub agent: Option<Agent>,
-}
+use crate::domain::{Agent, AgentId, Message, Place, RecordKey, Role};
 
 /// Stands for every agent in the digest of a team's message, since the two ends know each other
 /// by different names.

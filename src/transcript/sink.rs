@@ -5,9 +5,9 @@ use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
+use super::awaited::{Title, WrittenState};
 use super::event::{Event, Fact, Header, clean_message, digest};
 use super::git::{self, Output};
-use super::written::{Title, WrittenState};
 use crate::config::Config;
 use crate::domain::time::{self, Millis};
 use crate::domain::{

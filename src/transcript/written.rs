@@ -1,10 +1,7 @@
 //! Makes actions of what a model wrote outside the dialogue: commits, pull requests, memory files,
 //! titles and recaps.
 
-use std::collections::VecDeque;
-
-use serde::{Deserialize, Serialize};
-
+use super::awaited::{Awaited, Title};
 use super::event::Event;
 use super::git::{Clues, Draft, Made, Output};
 use super::sink::Sink;
@@ -16,32 +13,6 @@ const MAX_TEXT: usize = 20_000;
 const MAX_LINE: usize = 300;
 const MAX_FILES: usize = 50;
 const MAX_AWAITED: usize = 128;
-
-#[derive(Clone, Default, Serialize, Deserialize)]
-#[serde(default)]
-pub struct WrittenState {
-    awaited: VecDeque<Awaited>,
-    /// A hash of the last title and its turn.
-    title: i64,
-    is_titled_by_person: bool,
-    /// The uuid of the last record of the dialogue.
-    leaf: Option<String>,
-}
-
-/// An action that stands or falls with the call that it is a part of.
-#[derive(Clone, Serialize, Deserialize)]
-struct Awaited {
-    call: RecordKey,
-    key: RecordKey,
-    tool: Tool,
-    clues: Clues,
-}
-
-#[derive(Clone)]
-pub struct Title {
-    pub text: String,
-    pub is_the_persons: bool,
-}
 
 impl<P: Clone> Sink<'_, P> {
     /// Emits the `index`th part of the call at `call`.
