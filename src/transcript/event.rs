@@ -64,11 +64,28 @@ pub enum Event {
         message: Message,
         digest: Digest,
     },
+    Exchange(Box<Exchange>),
     Call(Action),
+    /// The files that git named for a commit. Its result follows.
+    Committed {
+        call: RecordKey,
+        files: Vec<String>,
+    },
     Result {
         call: RecordKey,
         result: ToolResult,
     },
+}
+
+/// A message that passed between agents.
+#[derive(Debug, PartialEq)]
+pub struct Exchange {
+    /// Its place is where the record stands, whichever agent it belongs to.
+    pub message: Message,
+    /// The same for all of its copies.
+    pub digest: Digest,
+    /// The agent in whose turn it belongs, if that is not the one whose transcript this is.
+    pub agent: Option<Agent>,
 }
 
 #[derive(Debug, PartialEq)]
