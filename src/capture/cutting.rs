@@ -65,7 +65,8 @@ pub fn cut_content(content: &Content, cutter: &Cutter) -> Content {
     }
     match &mut rest.detail.gist {
         Some(gist) => {
-            for text in gist.asked.iter_mut().chain([&mut gist.outcome]) {
+            let optional = gist.asked.iter_mut().chain(&mut gist.pull_request);
+            for text in optional.chain([&mut gist.outcome]) {
                 cut_in_place(text, cutter);
             }
             rest.text = gist.text();
@@ -89,18 +90,26 @@ pub fn cut_excerpts(summary: &Content, forgotten: &Content) -> Result<Content> {
         .title
         .iter()
         .chain(&summary.detail.decisions)
+        .chain(&summary.detail.session_title)
+        .chain(&summary.detail.recap)
         .collect();
     match summary.gist() {
         Some(gist) => parts.extend(gist.asked.iter().chain([&gist.outcome])),
         None => parts.push(&summary.text),
     }
     let whole = skeleton(&prose::plain(&forgotten.text));
+    let is_held = |piece: &str| {
+        let letters = skeleton(piece);
+        letters.len() >= MIN_REPEATED && whole.contains(&letters)
+    };
     let mut excerpts = Vec::new();
     for sentence in parts.into_iter().flat_map(|part| prose::sentences(part)) {
         for piece in sentence.split("; ").flat_map(|piece| piece.split('…')) {
-            let letters = skeleton(piece);
-            if letters.len() >= MIN_REPEATED && whole.contains(&letters) {
+            if is_held(piece) {
                 excerpts.push(piece);
+            } else {
+                // A colon joins a label or a heading to words from elsewhere.
+                excerpts.extend(piece.split(": ").filter(|part| is_held(part)));
             }
         }
     }

@@ -196,6 +196,8 @@ impl Content {
     }
 }
 
+const CUT_OFF: &str = "\nCut off before it finished.";
+
 /// What was asked, and what came of it.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -206,18 +208,33 @@ pub struct Gist {
     /// Nothing was said of the outcome, so it only lists the changed files.
     #[serde(skip_serializing_if = "is_default")]
     pub lists_files: bool,
+    /// The person or an error stopped the work before its end.
+    #[serde(skip_serializing_if = "is_default")]
+    pub unfinished: bool,
+    /// The title of the pull request that a turn opened, for its session's summary.
+    #[serde(skip_serializing_if = "is_default")]
+    pub pull_request: Option<String>,
 }
 
 impl Gist {
+    /// The outcome of a turn that was cut off before it had any.
+    pub const NO_RESULT: &str = "None yet.";
+
     pub fn text(&self) -> String {
-        match &self.asked {
+        let mut text = match &self.asked {
             Some(asked) => format!("Asked: {asked}\nResult: {}", self.outcome),
             None => self.outcome.clone(),
+        };
+        if self.unfinished {
+            text.push_str(CUT_OFF);
         }
+        text
     }
 
     /// An export of format 1 has only a summary's text.
     pub fn from_format_1(text: &str) -> Self {
+        let finished = text.strip_suffix(CUT_OFF);
+        let text = finished.unwrap_or(text);
         let parts = text
             .strip_prefix("Asked: ")
             .and_then(|rest| rest.split_once("\nResult: "));
@@ -232,6 +249,8 @@ impl Gist {
             asked,
             outcome: outcome.into(),
             lists_files,
+            unfinished: finished.is_some(),
+            pull_request: None,
         }
     }
 }

@@ -5,14 +5,17 @@
 mod approval;
 mod bugfix;
 mod commit;
+pub mod conclusion;
 mod decision;
 mod discovery;
+mod excerpt;
 pub mod insight;
 mod memory_file;
 pub mod mentions;
 mod pasted;
 mod preference;
 pub mod remember;
+pub mod request;
 mod statement;
 pub mod summary;
 pub mod topics;

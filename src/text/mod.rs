@@ -3,6 +3,7 @@
 pub mod cut;
 pub mod hash;
 pub mod json;
+pub mod length;
 pub mod prose;
 pub mod words;
 

@@ -31,5 +31,6 @@ mod semantic;
 mod sharing;
 mod shell;
 mod speakers;
+mod summaries;
 mod upgrade;
 mod written;

@@ -135,7 +135,8 @@ fn summaries_grow_in_place() {
     ] {
         assert_has(
             summary["text"].as_str().unwrap(),
-            "Asked: Why is checkout slow?\nResult: The cart ran one query for each item.",
+            "Asked: Why is checkout slow?\nResult: Committed: Batch the query. \
+             The cart ran one query for each item.",
         );
         assert_eq!(
             (&summary["files"], &summary["files_read"]),

@@ -16,6 +16,8 @@ pub struct ParserState {
     pub sidechains: Sidechains,
     /// A forked agent's file opens with a copy of its parent's call.
     pub inherited: bool,
+    /// The last call presented a plan. The client interrupts that to hand it to a fresh session.
+    pub presents_plan: bool,
     /// The session has started agents, so that a teammate who writes to it is its own.
     pub has_agents: bool,
     /// The teammates that it started, as `name@team`.

@@ -173,6 +173,10 @@ fn assistant(record: &Record, place: &Place, sink: &mut Sink) {
         return;
     }
     sink.set_cut_off(place, false);
+    sink.state.parser.presents_plan = record
+        .blocks()
+        .iter()
+        .any(|block| block.name.is("ExitPlanMode"));
     let report = tools::handback(record);
     let texts: Vec<&str> = record.texts().chain(report.as_deref()).collect();
     sink.message(place, Role::Assistant, &texts);
@@ -284,7 +288,7 @@ fn say(typed: &[Typed], place: &Place, sink: &mut Sink) {
 fn note_input(input: &Input, place: &Place, sink: &mut Sink) {
     let is_in_team = sink.state.parser.has_agents || place.agent.is_some();
     match input {
-        Input::Interruption => sink.set_cut_off(place, true),
+        Input::Interruption => sink.set_cut_off(place, !sink.state.parser.presents_plan),
         Input::FromTeammate if is_in_team => {}
         Input::FromTeammate | Input::FromPeer => sink.turn_fact(place, Fact::Outside),
         Input::Typed(_) | Input::Slash(_) | Input::Plan(_) => {}
