@@ -9,7 +9,8 @@ use crate::app::App;
 use crate::capture::discover;
 use crate::config::Mode;
 use crate::domain::time;
-use crate::host::{CLAUDE_CODE, Change, InstallScope, Integration};
+use crate::host::{CLAUDE_CODE, Change, InstallOptions, InstallScope, Integration, Outcome};
+use crate::mcp;
 use crate::paths::{self, Paths};
 use crate::platform;
 use crate::recall::ask;
@@ -18,7 +19,7 @@ use crate::store::MetaKey;
 
 #[derive(clap::Args)]
 pub struct Target {
-    /// For this project only (.claude/settings.json and .mcp.json), not for all of yours
+    /// For this project only (.claude/ and .mcp.json), not for all of yours
     #[arg(long)]
     project: bool,
     /// Only say what would be done
@@ -36,6 +37,9 @@ pub struct Args {
     /// Do not download the model; search then goes by words alone
     #[arg(long)]
     no_model: bool,
+    /// Let Claude use the read-only tools without asking; they can read every project's memory
+    #[arg(long)]
+    allow_tools: bool,
 }
 
 impl Target {
@@ -75,10 +79,15 @@ const UNINSTALLING: Verbs = Verbs {
 
 fn report(changes: &[Change], dry_run: bool, verbs: &Verbs, out: &mut Out) -> Result<()> {
     for change in changes {
-        let verb = match change.changed {
-            true if dry_run => verbs.would_change,
-            true => verbs.changed,
-            false => verbs.unchanged,
+        let verb = match &change.outcome {
+            Outcome::Changed if dry_run => verbs.would_change,
+            Outcome::Changed => verbs.changed,
+            Outcome::Unchanged => verbs.unchanged,
+            Outcome::Edited => "has your edits, so it is left as it is in",
+            Outcome::Failed(error) => {
+                notice(format!("warning: {} skipped: {error:#}", change.what));
+                continue;
+            }
         };
         let mut line = format!("{}: {verb} {}", change.what, change.path.display());
         if let Some(backup) = &change.backup {
@@ -98,8 +107,16 @@ pub fn install(args: &Args, out: &mut Out) -> Result<()> {
         super::writing()?
     };
     let folder = args.target.folder()?;
-    let changes = CLAUDE_CODE.install(scope(folder.as_deref()), dry_run)?;
+    let mut options = InstallOptions {
+        dry_run,
+        allowed_tools: Vec::new(),
+    };
+    if args.allow_tools {
+        options.allowed_tools = mcp::read_only_tools();
+    }
+    let changes = CLAUDE_CODE.install(scope(folder.as_deref()), &options)?;
     report(&changes, dry_run, &INSTALLING, out)?;
+    describe_approval(&options, out)?;
 
     if ask::is_wanted(&app.config, Some(true)) {
         out.say(
@@ -132,6 +149,20 @@ pub fn install(args: &Args, out: &mut Out) -> Result<()> {
     out.say(format!(
         "Ready. New Claude Code sessions are remembered in {}; try `afterword search`.",
         app.paths.database.display()
+    ))
+}
+
+fn describe_approval(options: &InstallOptions, out: &mut Out) -> Result<()> {
+    if options.allowed_tools.is_empty() {
+        return out.say(
+            "Tools: `afterword install --allow-tools` lets Claude search without asking first.",
+        );
+    }
+    let verb = if options.dry_run { "would run" } else { "run" };
+    out.say(format!(
+        "Tools: {} {verb} without asking. They can read every project's memory, not only the \
+         current one's. The tools that write are not approved.",
+        options.allowed_tools.join(", ")
     ))
 }
 

@@ -49,7 +49,7 @@ pub trait Integration: Host {
     /// Who has started the MCP server.
     fn mcp_caller(&self) -> Caller;
 
-    fn install(&self, scope: InstallScope, dry_run: bool) -> Result<Vec<Change>>;
+    fn install(&self, scope: InstallScope, options: &InstallOptions) -> Result<Vec<Change>>;
 
     fn uninstall(&self, scope: InstallScope, dry_run: bool) -> Result<Vec<Change>>;
 
@@ -118,12 +118,27 @@ pub enum InstallScope<'a> {
     Project(&'a str),
 }
 
-/// A file that was, or in a dry run would be, changed.
+pub struct InstallOptions {
+    pub dry_run: bool,
+    /// The MCP tools that may run without asking.
+    pub allowed_tools: Vec<String>,
+}
+
+/// What became of one part of the registration, or in a dry run what would.
 pub struct Change {
     pub what: &'static str,
     pub path: PathBuf,
-    pub changed: bool,
+    pub outcome: Outcome,
     pub backup: Option<PathBuf>,
+}
+
+pub enum Outcome {
+    Changed,
+    Unchanged,
+    /// Left alone, because the person has edited it.
+    Edited,
+    /// The other parts do not depend on this one.
+    Failed(anyhow::Error),
 }
 
 pub fn is_transcript_name(path: &Path) -> bool {

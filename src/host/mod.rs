@@ -14,8 +14,8 @@ use crate::domain::SessionId;
 use crate::transcript::Opened;
 pub use claude::ClaudeCode;
 pub use interface::{
-    Answer, Caller, Change, HookCall, Host, InstallScope, Integration, Trigger, is_transcript_name,
-    transcripts_under,
+    Answer, Caller, Change, HookCall, Host, InstallOptions, InstallScope, Integration, Outcome,
+    Trigger, is_transcript_name, transcripts_under,
 };
 
 /// The host of every command that names no other.

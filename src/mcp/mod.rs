@@ -20,6 +20,7 @@ use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
 
 use crate::edge::wording;
 use crate::log;
+pub use schema::read_only_tools;
 use tools::Tools;
 
 const INSTRUCTIONS: &str = "\

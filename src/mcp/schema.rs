@@ -100,6 +100,20 @@ pub fn tools() -> Vec<Tool> {
     ]
 }
 
+/// The names of the tools that change nothing.
+pub fn read_only_tools() -> Vec<String> {
+    let mut names = Vec::new();
+    for tool in tools() {
+        if tool
+            .annotations
+            .is_some_and(|hints| hints.read_only_hint == Some(true))
+        {
+            names.push(tool.name.into_owned());
+        }
+    }
+    names
+}
+
 fn search_properties() -> Value {
     let texts = list_of(text());
     let time = described(text(), "7d, yesterday, 2026-01-02");

@@ -306,15 +306,19 @@ fn the_client_lists_and_calls_the_tools() {
     }
 }
 
-#[test]
-#[ignore = "needs the Claude Code client in AFTERWORD_TEST_CLIENT"]
-fn the_plugin_installs_and_works_alone_or_beside_install() {
+fn copy_plugin() -> Value {
     let copy = format!(
         "mkdir ../plugin && cd '{}' && cp -r .claude-plugin hooks ${{WORK}}/home/plugin",
         env!("CARGO_MANIFEST_DIR")
     );
+    json!({"run": ["sh", "-c", copy]})
+}
+
+#[test]
+#[ignore = "needs the Claude Code client in AFTERWORD_TEST_CLIENT"]
+fn the_plugin_installs_and_works_alone_or_beside_install() {
     let steps = json!([
-        {"run": ["sh", "-c", copy]},
+        copy_plugin(),
         {"cli": ["plugin", "validate", "../plugin"]},
         {"cli": ["plugin", "validate", "../plugin/.claude-plugin/plugin.json"]},
         {"cli": ["plugin", "marketplace", "add", "../plugin"]},
@@ -336,4 +340,92 @@ fn the_plugin_installs_and_works_alone_or_beside_install() {
         &read(rig.work.join("steps/9.out")),
         "both by the plugin and by `install`",
     );
+}
+
+const SKILL_TEXT: &str = "# Searching earlier sessions";
+
+/// With no tool approved on the command line, so print mode denies whatever would have asked.
+fn unapproved(prompt: &str) -> Value {
+    json!({"prompt": prompt, "args": ["--permission-mode", "default"]})
+}
+
+fn skill_script(name: &str) -> Value {
+    let call = json!({"tool": "Skill", "input": {"skill": name}});
+    json!({"when": "Open the skill", "replies": [[call]]})
+}
+
+/// The tools that a step was refused.
+fn denied(rig: &Rig, step: usize) -> Vec<String> {
+    let output = read(rig.work.join(format!("steps/{step}.out")));
+    let result = output
+        .lines()
+        .map(|line| serde_json::from_str::<Value>(line).unwrap())
+        .find(|line| line["type"] == "result")
+        .unwrap();
+    let denials = result["permission_denials"].as_array().unwrap();
+    let name = |denial: &Value| denial["tool_name"].as_str().unwrap().to_string();
+    denials.iter().map(name).collect()
+}
+
+/// Runs `memory_script` before and after the approval, which must let only its search through.
+fn assert_search_is_approved(server: &str, skill: &str, mut steps: Vec<Value>, approve: Value) {
+    const NOTE: &str = "Staging is rebuilt from the nightly dump.";
+    steps.extend([
+        unapproved("Open the skill."),
+        json!({"run": [BINARY, "capture", NOTE]}),
+        unapproved("Use your memory."),
+    ]);
+    let before = steps.len();
+    steps.extend([approve, unapproved("Use your memory.")]);
+    let after = steps.len();
+    let rig = Rig::run(
+        vec![memory_script(server), skill_script(skill)],
+        json!(steps),
+    );
+
+    let [remember, search] =
+        ["remember", "search"].map(|tool| format!("mcp__{server}__memory_{tool}"));
+    assert_eq!(denied(&rig, before), [remember.as_str(), search.as_str()]);
+    assert_eq!(denied(&rig, after), [remember]);
+    assert_has(&read(rig.work.join(format!("steps/{after}.out"))), NOTE);
+    assert_eq!(rig.home.texts(&["--kind", "note"]), [NOTE]);
+
+    let opened = rig.request_with("Open the skill");
+    assert_has(&opened, &format!("- {skill}: Search the memory"));
+    assert_has(&opened, SKILL_TEXT);
+}
+
+fn allow_tools() -> Value {
+    json!({"run": [BINARY, "install", "--no-model", "--allow-tools"]})
+}
+
+#[test]
+#[ignore = "needs the Claude Code client in AFTERWORD_TEST_CLIENT"]
+fn install_brings_a_skill_and_can_approve_searching() {
+    assert_search_is_approved(
+        "afterword",
+        "afterword-search",
+        vec![install()],
+        allow_tools(),
+    );
+}
+
+#[test]
+#[ignore = "needs the Claude Code client in AFTERWORD_TEST_CLIENT"]
+fn a_project_install_brings_a_skill_and_can_approve_searching() {
+    let install = json!({"run": [BINARY, "install", "--no-model", "--project"]});
+    let approve = json!({"run": [BINARY, "install", "--no-model", "--project", "--allow-tools"]});
+    assert_search_is_approved("afterword", "afterword-search", vec![install], approve);
+}
+
+#[test]
+#[ignore = "needs the Claude Code client in AFTERWORD_TEST_CLIENT"]
+fn the_plugin_brings_a_skill_and_install_can_approve_searching() {
+    let steps = vec![
+        copy_plugin(),
+        json!({"cli": ["plugin", "marketplace", "add", "../plugin"]}),
+        json!({"cli": ["plugin", "install", "afterword@afterword"]}),
+    ];
+    let skill = "afterword:afterword-search";
+    assert_search_is_approved("plugin_afterword_afterword", skill, steps, allow_tools());
 }

@@ -133,6 +133,124 @@ fn a_project_install_stays_in_the_project() {
     assert!(!home.project.join(".mcp.json").exists());
 }
 
+const ALLOW_TOOLS: [&str; 3] = ["install", "--no-model", "--allow-tools"];
+const SKILL: &str = ".claude/skills/afterword-search/SKILL.md";
+
+fn read_only_rules(server: &str) -> [String; 4] {
+    ["search", "get", "context", "stats"].map(|tool| format!("mcp__{server}__memory_{tool}"))
+}
+
+#[test]
+fn only_the_read_only_tools_are_approved_and_only_on_request() {
+    let home = Home::new();
+    let settings = home.path.join(".claude/settings.json");
+    write(&settings, THEIRS);
+    let planned = home.run(&["install", "--allow-tools", "--dry-run"]);
+    assert_has(&planned, "Tool approval: would be registered");
+    assert_eq!(files_under(&home.path.join(".claude")).len(), 1);
+    assert_eq!(read(&settings), THEIRS);
+
+    home.run(&INSTALL);
+    assert_lacks(&read(&settings), "permissions");
+    let said = home.run(&ALLOW_TOOLS);
+    assert_has(&said, "Hooks: already registered");
+    assert_has(&said, "every project's memory");
+    assert_eq!(
+        parsed(&settings)["permissions"],
+        json!({"allow": read_only_rules("afterword")})
+    );
+
+    let approved = read(&settings);
+    assert_has(&home.run(&ALLOW_TOOLS), "Tool approval: already registered");
+    home.run(&INSTALL);
+    home.run(&["uninstall", "--dry-run"]);
+    assert_eq!(read(&settings), approved);
+    assert!(home.path.join(SKILL).exists());
+
+    home.run(&["uninstall"]);
+    assert_eq!(read(&settings), THEIRS);
+    assert!(!settings.with_extension("json.afterword-rules").exists());
+}
+
+#[test]
+fn uninstall_leaves_the_rules_that_the_person_wrote() {
+    let home = Home::new();
+    let settings = home.path.join(".claude/settings.json");
+    let mut theirs = json!({
+        "enabledPlugins": {"afterword@afterword": true},
+        "permissions": {"allow": ["Bash(ls)", "mcp__afterword__memory_get"], "deny": ["WebFetch"]},
+    });
+    write(&settings, theirs.to_string());
+    home.run(&ALLOW_TOOLS);
+    for server in ["afterword", "plugin_afterword_afterword"] {
+        for rule in read_only_rules(server) {
+            assert_eq!(read(&settings).matches(&rule).count(), 1, "{rule}");
+        }
+    }
+
+    let later = "mcp__afterword__memory_remember";
+    write(&settings, read(&settings).replace("Bash(ls)", later));
+    theirs["permissions"]["allow"][0] = json!(later);
+    home.run(&["uninstall"]);
+    assert_eq!(parsed(&settings), theirs);
+}
+
+#[test]
+fn permissions_of_the_wrong_shape_are_refused_untouched() {
+    for content in [
+        r#"{"permissions": []}"#,
+        r#"{"permissions": {"allow": "Bash"}}"#,
+    ] {
+        let home = Home::new();
+        let settings = home.path.join(".claude/settings.json");
+        write(&settings, content);
+        home.refuses(&ALLOW_TOOLS, 1, "nothing was changed");
+        assert_eq!(read(&settings), content);
+        assert_eq!(files_under(&home.path.join(".claude")), [settings]);
+    }
+}
+
+#[test]
+fn a_project_gets_its_own_approval_and_skill() {
+    let home = Home::new();
+    home.run(&["install", "--project", "--no-model", "--allow-tools"]);
+    assert_eq!(
+        parsed(&home.project.join(".claude/settings.json"))["permissions"]["allow"],
+        json!(read_only_rules("afterword"))
+    );
+    assert!(home.project.join(SKILL).exists());
+    assert!(!home.path.join(".claude").exists());
+    home.run(&["uninstall", "--project"]);
+    let left = std::fs::read_dir(home.project.join(".claude")).unwrap();
+    assert_eq!(left.count(), 0);
+}
+
+#[test]
+fn an_edited_skill_is_neither_replaced_nor_removed() {
+    let home = Home::new();
+    let skill = home.path.join(SKILL);
+    home.run(&INSTALL);
+    let plugins = read(in_repository("hooks/skills/afterword-search/SKILL.md"));
+    assert!(read(&skill).starts_with(&plugins));
+
+    let edited = read(&skill).replace("Search when:", "Always search when:");
+    write(&skill, &edited);
+    assert_has(&home.run(&INSTALL), "Skill: has your edits");
+    assert_has(&home.run(&["uninstall"]), "Skill: has your edits");
+    assert_eq!(read(&skill), edited);
+}
+
+#[test]
+fn a_skill_that_cannot_be_written_does_not_stop_the_install() {
+    let home = Home::new();
+    write(&home.path.join(".claude/skills"), "Not a folder.");
+    let ran = home.attempt(&INSTALL);
+    assert_has(&ran.err, "warning: Skill skipped");
+    assert_has(&ran.ok(), "Ready.");
+    home.run(&["uninstall"]);
+    assert_eq!(read(home.path.join(".claude/skills")), "Not a folder.");
+}
+
 #[test]
 fn declined_history_is_not_caught_up_on() {
     let home = Home::new();

@@ -5,38 +5,44 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use serde_json::{Value, json};
 
-use super::files;
 use super::hooks::HookName;
+use super::permissions::AddedRules;
 use super::settings::{self, Settings};
+use super::{files, skill};
 use crate::domain::Check;
-use crate::host::interface::{Change, InstallScope};
+use crate::host::interface::{Change, InstallOptions, InstallScope, Outcome};
 use crate::project::{Project, base_name};
 use crate::{paths, platform};
 
 const SERVER: &str = "afterword";
+/// The client's name for the server that the plugin registers.
+const PLUGIN_SERVER: &str = "plugin_afterword_afterword";
+const HOOKS: &str = "Hooks";
+const MCP_SERVER: &str = "MCP server";
+const APPROVAL: &str = "Tool approval";
 const REMEDY: &str = "run `afterword install`";
 
-/// The two files of one of Claude Code's scopes.
+/// The files of one of Claude Code's scopes.
 struct ScopeFiles {
+    config_dir: PathBuf,
     settings: PathBuf,
     servers: PathBuf,
 }
 
 impl ScopeFiles {
     fn of(scope: InstallScope) -> Result<Self> {
-        Ok(match scope {
-            InstallScope::User => Self {
-                settings: files::config_dir()?.join("settings.json"),
-                servers: files::state_file()?,
-            },
+        let (config_dir, servers) = match scope {
+            InstallScope::User => (files::config_dir()?, files::state_file()?),
             InstallScope::Project(folder) => {
                 let checkout = Project::of(folder).checkout;
                 let top = Path::new(checkout.as_deref().unwrap_or(folder));
-                Self {
-                    settings: top.join(".claude").join("settings.json"),
-                    servers: top.join(".mcp.json"),
-                }
+                (top.join(".claude"), top.join(".mcp.json"))
             }
+        };
+        Ok(Self {
+            settings: config_dir.join("settings.json"),
+            config_dir,
+            servers,
         })
     }
 
@@ -113,47 +119,94 @@ fn is_own_handler(handler: &Value) -> bool {
     own_program(handler).is_some()
 }
 
+fn change(what: &'static str, file: &Settings, changed: bool) -> Change {
+    Change {
+        what,
+        path: file.path.clone(),
+        outcome: if changed {
+            Outcome::Changed
+        } else {
+            Outcome::Unchanged
+        },
+        backup: None,
+    }
+}
+
+/// Saves the files that were edited, and notes each backup on that file's first change.
+fn save(files: [&Settings; 2], is_removal: bool, changes: &mut [Change]) -> Result<()> {
+    for file in files.into_iter().filter(|file| file.is_changed()) {
+        let backup = file.save(is_removal)?;
+        let first = changes
+            .iter_mut()
+            .find(|change| change.path == file.path && matches!(change.outcome, Outcome::Changed));
+        if let Some(change) = first {
+            change.backup = backup;
+        }
+    }
+    Ok(())
+}
+
 /// Edits both files in memory first, so that a fault in either leaves both as they were.
-fn edit(
-    scope: InstallScope,
-    dry_run: bool,
-    is_removal: bool,
-    change: impl FnOnce(&Settings, &Settings) -> Result<()>,
-) -> Result<Vec<Change>> {
+pub fn install(scope: InstallScope, options: &InstallOptions) -> Result<Vec<Change>> {
+    let program = std::env::current_exe().context("cannot find afterword's own path")?;
     let files = ScopeFiles::of(scope)?;
     let settings = Settings::open(&files.settings)?;
     let servers = Settings::open(&files.servers)?;
-    change(&settings, &servers)?;
 
-    let mut changes = Vec::new();
-    for (what, file) in [("Hooks", settings), ("MCP server", servers)] {
-        let changed = file.is_changed();
-        let mut backup = None;
-        if changed && !dry_run {
-            backup = file.save(is_removal)?;
-        }
-        changes.push(Change {
-            what,
-            path: file.path,
-            changed,
-            backup,
-        });
+    for name in HookName::ALL {
+        register_hook(&settings, name, &program)?;
     }
+    register_server(&servers, &program)?;
+    let mut changes = vec![
+        change(HOOKS, &settings, settings.is_changed()),
+        change(MCP_SERVER, &servers, servers.is_changed()),
+    ];
+
+    if !options.allowed_tools.is_empty() {
+        let mut added = AddedRules::read(&settings)?;
+        let changed = added.add_to(&settings, &allow_rules(scope, &options.allowed_tools))?;
+        changes.push(change(APPROVAL, &settings, changed));
+        // Before the settings, so that an interruption leaves no rule that `uninstall` would miss.
+        if changed && !options.dry_run {
+            added.save()?;
+        }
+    }
+
+    if !options.dry_run {
+        save([&settings, &servers], false, &mut changes)?;
+    }
+    changes.push(skill::install(&files.config_dir, options.dry_run));
     Ok(changes)
 }
 
-pub fn install(scope: InstallScope, dry_run: bool) -> Result<Vec<Change>> {
-    let program = std::env::current_exe().context("cannot find afterword's own path")?;
-    edit(scope, dry_run, false, |settings, servers| {
-        for name in HookName::ALL {
-            register_hook(settings, name, &program)?;
-        }
-        let server = servers.object(&["mcpServers", SERVER])?;
-        settings::set(&server, "type", &json!("stdio"));
-        settings::set(&server, "command", &json!(program));
-        settings::set(&server, "args", &json!(["mcp"]));
-        Ok(())
-    })
+/// Where the plugin is enabled too, Claude sees each tool under two names and may call either.
+fn allow_rules(scope: InstallScope, tools: &[String]) -> Vec<String> {
+    let folder = match scope {
+        InstallScope::User => paths::working_dir(),
+        InstallScope::Project(folder) => Some(folder.into()),
+    };
+    let is_plugin_enabled = ScopeFiles::all(folder.as_deref())
+        .iter()
+        .flat_map(|scope| Settings::open(&scope.settings))
+        .any(|settings| has_plugin(&settings.value()));
+    let mut servers = vec![SERVER];
+    if is_plugin_enabled {
+        servers.push(PLUGIN_SERVER);
+    }
+
+    let mut rules = Vec::new();
+    for server in servers {
+        rules.extend(tools.iter().map(|tool| format!("mcp__{server}__{tool}")));
+    }
+    rules
+}
+
+fn register_server(servers: &Settings, program: &Path) -> Result<()> {
+    let server = servers.object(&["mcpServers", SERVER])?;
+    settings::set(&server, "type", &json!("stdio"));
+    settings::set(&server, "command", &json!(program));
+    settings::set(&server, "args", &json!(["mcp"]));
+    Ok(())
 }
 
 fn register_hook(settings: &Settings, name: HookName, program: &Path) -> Result<()> {
@@ -178,13 +231,32 @@ fn register_hook(settings: &Settings, name: HookName, program: &Path) -> Result<
 }
 
 pub fn uninstall(scope: InstallScope, dry_run: bool) -> Result<Vec<Change>> {
-    edit(scope, dry_run, true, |settings, servers| {
-        for name in HookName::ALL {
-            settings.remove_handlers(name.as_str(), is_own_handler);
+    let files = ScopeFiles::of(scope)?;
+    let settings = Settings::open(&files.settings)?;
+    let servers = Settings::open(&files.servers)?;
+    let added = AddedRules::read(&settings)?;
+
+    for name in HookName::ALL {
+        settings.remove_handlers(name.as_str(), is_own_handler);
+    }
+    servers.remove(&["mcpServers", SERVER]);
+    let mut changes = vec![
+        change(HOOKS, &settings, settings.is_changed()),
+        change(MCP_SERVER, &servers, servers.is_changed()),
+    ];
+    if !added.is_empty() {
+        let changed = added.remove_from(&settings);
+        changes.push(change(APPROVAL, &settings, changed));
+    }
+
+    if !dry_run {
+        save([&settings, &servers], true, &mut changes)?;
+        if !added.is_empty() {
+            added.delete()?;
         }
-        servers.remove(&["mcpServers", SERVER]);
-        Ok(())
-    })
+    }
+    changes.push(skill::uninstall(&files.config_dir, dry_run));
+    Ok(changes)
 }
 
 /// What all the scopes of a folder hold of ours.

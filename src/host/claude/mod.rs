@@ -5,9 +5,11 @@ mod header;
 mod hooks;
 mod install;
 mod payload;
+mod permissions;
 mod prompt;
 mod record;
 mod settings;
+mod skill;
 mod state;
 mod tools;
 mod transcript;
@@ -19,7 +21,9 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use serde_json::{Map, Value, json};
 
-use super::interface::{Answer, Caller, Change, HookCall, Host, InstallScope, Integration};
+use super::interface::{
+    Answer, Caller, Change, HookCall, Host, InstallOptions, InstallScope, Integration,
+};
 use crate::domain::{Check, SessionId};
 use crate::paths;
 use crate::transcript::{JsonLines, Opened, has_known_record};
@@ -98,8 +102,8 @@ impl Integration for ClaudeCode {
         }
     }
 
-    fn install(&self, scope: InstallScope, dry_run: bool) -> Result<Vec<Change>> {
-        install::install(scope, dry_run)
+    fn install(&self, scope: InstallScope, options: &InstallOptions) -> Result<Vec<Change>> {
+        install::install(scope, options)
     }
 
     fn uninstall(&self, scope: InstallScope, dry_run: bool) -> Result<Vec<Change>> {

@@ -121,6 +121,32 @@ impl Settings {
         Ok(())
     }
 
+    /// Returns whether the list had any such item.
+    pub fn remove_items(
+        &self,
+        keys: &[&str],
+        list: &str,
+        is_ours: impl Fn(&Value) -> bool,
+    ) -> bool {
+        let Some(items) = self
+            .existing(keys)
+            .and_then(|parent| parent.array_value(list))
+        else {
+            return false;
+        };
+        let mut removed = false;
+        for item in items.elements() {
+            if item.to_serde_value().is_some_and(|value| is_ours(&value)) {
+                item.remove();
+                removed = true;
+            }
+        }
+        if removed {
+            self.remove_if_empty(&[keys, &[list]].concat());
+        }
+        removed
+    }
+
     fn groups(&self, event: &str) -> Vec<CstObject> {
         let groups = self
             .existing(&["hooks"])
