@@ -413,9 +413,16 @@ fn install_brings_a_skill_and_can_approve_searching() {
 #[test]
 #[ignore = "needs the Claude Code client in AFTERWORD_TEST_CLIENT"]
 fn a_project_install_brings_a_skill_and_can_approve_searching() {
+    // The client heeds a project's rules only once an interactive session has trusted the folder.
+    let trust = json!({"typed": []});
     let install = json!({"run": [BINARY, "install", "--no-model", "--project"]});
     let approve = json!({"run": [BINARY, "install", "--no-model", "--project", "--allow-tools"]});
-    assert_search_is_approved("afterword", "afterword-search", vec![install], approve);
+    assert_search_is_approved(
+        "afterword",
+        "afterword-search",
+        vec![trust, install],
+        approve,
+    );
 }
 
 #[test]
