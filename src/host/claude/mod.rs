@@ -6,10 +6,12 @@ mod hooks;
 mod install;
 mod memory_file;
 mod payload;
+mod permissions;
 mod prompt;
 mod record;
 mod relay;
 mod settings;
+mod skill;
 mod state;
 mod tools;
 mod transcript;
@@ -21,7 +23,9 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use serde_json::{Map, Value, json};
 
-use super::interface::{Answer, Caller, Change, HookCall, Host, InstallScope, Integration};
+use super::interface::{
+    Answer, Caller, Change, HookCall, Host, InstallOptions, InstallScope, Integration,
+};
 use crate::domain::{Check, SessionId};
 use crate::paths;
 use crate::transcript::{JsonLines, Opened, has_known_record};
@@ -100,8 +104,8 @@ impl Integration for ClaudeCode {
         }
     }
 
-    fn install(&self, scope: InstallScope, dry_run: bool) -> Result<Vec<Change>> {
-        install::install(scope, dry_run)
+    fn install(&self, scope: InstallScope, options: &InstallOptions) -> Result<Vec<Change>> {
+        install::install(scope, options)
     }
 
     fn uninstall(&self, scope: InstallScope, dry_run: bool) -> Result<Vec<Change>> {
