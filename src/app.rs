@@ -46,6 +46,9 @@ impl App {
         if !self.config.summary.model.is_empty() {
             kinds.push(JobKind::Summarise);
         }
+        if self.config.distills_at_session_end() {
+            kinds.push(JobKind::Distill);
+        }
         kinds
     }
 

@@ -96,6 +96,10 @@ fn configuration(checks: &mut Vec<Check>, paths: &Paths) -> Result<Config> {
     for warning in &config.warnings {
         checks.push(Check::warning("config", warning, format!("edit {path}")));
     }
+    if let Some(warning) = config.summary.privacy_warning() {
+        let remedy = "if you do not want that, change summary.model or summary.url";
+        checks.push(Check::warning("config", warning, remedy));
+    }
     let mode = config.capture.mode;
     if matches!(mode, Mode::Off | Mode::Manual) {
         checks.push(Check::warning(

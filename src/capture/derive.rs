@@ -153,19 +153,6 @@ impl<'a> Derivation<'a> {
         }
     }
 
-    /// Whether an agent that one of these calls spawned has fetched web content.
-    fn agents_fetched_web(&self, actions: &[Action]) -> Result<bool> {
-        for call in actions.iter().filter(|action| action.tool == Tool::Agent) {
-            for agent in self.tx.agents_called_by(&call.place.record)? {
-                let summary = self.tx.keyed(&agent.turn().summary())?;
-                if summary.is_some_and(|summary| summary.content.detail.web) {
-                    return Ok(true);
-                }
-            }
-        }
-        Ok(false)
-    }
-
     /// Returns `None` if the turn's dialogue is neither stored nor at hand.
     fn material_of(&mut self, turn: &TurnRow) -> Result<Option<Material>> {
         let mut changed_at = 0;
@@ -189,7 +176,7 @@ impl<'a> Derivation<'a> {
         let mut material = Material {
             messages,
             facts: turn.facts.clone(),
-            agents_fetched_web: self.agents_fetched_web(&actions)?,
+            agents_fetched_web: agents_fetched_web(self.tx, &actions)?,
             actions,
             earlier_actions: match &turn.previous {
                 Some(previous) => self.tx.actions_of(previous)?,
@@ -248,6 +235,9 @@ impl<'a> Derivation<'a> {
             only_adds: self.only_adds,
         };
         self.tally += sightings::replace(tx, self.config, &replacement)?;
+        if turn.facts.rewound {
+            sightings::hold_distilled(tx, &turn.key, Hold::Rewound)?;
+        }
 
         let summary = self.summary_of(&turn, &view, &findings)?;
         let is_empty = first.is_none();
@@ -422,6 +412,19 @@ impl<'a> Derivation<'a> {
         }
         Ok(true)
     }
+}
+
+/// Whether an agent that one of these calls spawned has fetched web content.
+pub fn agents_fetched_web(tx: &Tx, actions: &[Action]) -> Result<bool> {
+    for call in actions.iter().filter(|action| action.tool == Tool::Agent) {
+        for agent in tx.agents_called_by(&call.place.record)? {
+            let summary = tx.keyed(&agent.turn().summary())?;
+            if summary.is_some_and(|summary| summary.content.detail.web) {
+                return Ok(true);
+            }
+        }
+    }
+    Ok(false)
 }
 
 /// A summary with today's fields and the words that it was stored with.

@@ -10,8 +10,8 @@ use super::{cutting, written};
 use crate::config::Config;
 use crate::domain::time::Millis;
 use crate::domain::{
-    Content, EntryId, FORGOTTEN, Kind, Origin, Outcome, Place, ProjectId, RecordKey, SessionId,
-    Tool,
+    Content, EntryId, FORGOTTEN, Kind, Origin, Outcome, Place, Producer, ProjectId, RecordKey,
+    SessionId, Tool,
 };
 use crate::store::{Sighting, Stored, Tombstone, TombstoneKey, TurnRow, Tx};
 use crate::text::cut::Cutter;
@@ -276,6 +276,18 @@ impl<'a> Erasure<'a> {
         self.tx.update_entry(&entry)?;
         self.derivation.touch_turn_of(&entry.place);
         self.erased.cut += 1;
+        self.remove_unsupported_notes(&entry)
+    }
+
+    /// A distilled note holds a copy of its quotation, so it goes when that is cut.
+    fn remove_unsupported_notes(&mut self, message: &Stored) -> Result<()> {
+        let is_cut = |quote: &String| !message.content.text.contains(quote);
+        for sighting in self.tx.sightings_at(&message.place.record)? {
+            let note = &sighting.content;
+            if note.producer == Some(Producer::Model) && note.detail.quotes.iter().any(is_cut) {
+                self.remove_sighting(&sighting)?;
+            }
+        }
         Ok(())
     }
 

@@ -27,12 +27,13 @@ mod tally;
 pub mod upgrade;
 mod written;
 
-pub use derive::Derivation;
+pub use derive::{Derivation, agents_fetched_web};
 pub use hook::for_hook;
 pub use policy::{Policy, is_excluded};
 pub use reextract::reextract;
 pub use request::{PayloadMessage, PayloadMessages, Request};
 pub use run::Run;
 pub use session::{CapturedSession, session};
+pub use sightings::{is_the_persons, overturn};
 pub use spool::begin_explicitly;
 pub use tally::Tally;

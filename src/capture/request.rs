@@ -21,6 +21,9 @@ pub struct Request {
     /// The host said that nobody is watching.
     #[serde(default)]
     pub automated: bool,
+    /// The session has ended, and is to be distilled once it is captured.
+    #[serde(default)]
+    pub distills: bool,
     pub files: Vec<RequestedFile>,
     #[serde(alias = "talk")]
     pub payload: Option<PayloadMessages>,

@@ -46,6 +46,20 @@ impl<'a> Run<'a> {
 
     /// Captures what a hook was told of.
     pub fn request(&mut self, request: &Request) -> Result<()> {
+        self.dialogue_of(request)?;
+        let store = &self.app.store;
+        if request.distills
+            && !self.unfinished
+            && let Some(session) = &request.session
+            && let Some(row) = store.session_row(session)?
+        {
+            // The oldest goes first, so that later notes can replace its own.
+            store.write(|tx| tx.queue(store::Job::Distill(row), -request.at))?;
+        }
+        Ok(())
+    }
+
+    fn dialogue_of(&mut self, request: &Request) -> Result<()> {
         let App { store, config, .. } = self.app;
         if self.policy == Policy::Hook(Mode::Off)
             && let Some(prompt) = &request.prompt_id

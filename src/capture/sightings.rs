@@ -7,7 +7,7 @@ use anyhow::Result;
 use super::tally::Tally;
 use crate::config::Config;
 use crate::domain::{
-    EntryId, Hold, Kind, MemoryType, Producer, ProjectId, Role, SessionId, TurnKey, time,
+    Entry, EntryId, Hold, Kind, MemoryType, Producer, ProjectId, Role, SessionId, TurnKey, time,
 };
 use crate::extract::Finding;
 use crate::store::{Sighting, TurnRow, Tx};
@@ -121,6 +121,16 @@ pub fn hold_all(tx: &Tx, turn: &TurnKey, hold: Hold) -> Result<()> {
     Ok(())
 }
 
+/// Holds back the notes that `distill` wrote, which no derivation replaces.
+pub fn hold_distilled(tx: &Tx, turn: &TurnKey, hold: Hold) -> Result<()> {
+    for sighting in tx.sightings_in_turn(turn)? {
+        if sighting.content.producer == Some(Producer::Model) {
+            hold_back(tx, sighting, hold)?;
+        }
+    }
+    Ok(())
+}
+
 fn hold_back(tx: &Tx, mut sighting: Sighting, hold: Hold) -> Result<()> {
     if let Some(memory) = tx.stored(sighting.memory)? {
         sighting.content.detail.hold = Some(hold);
@@ -134,14 +144,19 @@ fn retire(tx: &Tx, old: EntryId, new: EntryId, line: &Finding, session: &Session
     if old == new || !tx.was_shown(session, old)? {
         return Ok(());
     }
+    overturn(tx, old, new, line.content.detail.hold)
+}
+
+pub fn is_the_persons(memory: &Entry) -> bool {
+    memory.pinned || memory.content.producer == Some(Producer::Person)
+}
+
+/// Retires `old` for what a model wrote under `hold`, or only marks the conflict if the model has
+/// no say over it.
+pub fn overturn(tx: &Tx, old: EntryId, new: EntryId, hold: Option<Hold>) -> Result<()> {
     let (older, newer) = (tx.existing_entry(old)?, tx.existing_entry(new)?);
-    let is_the_persons = older.pinned || older.content.producer == Some(Producer::Person);
-    let is_trusted = line
-        .content
-        .detail
-        .hold
-        .is_none_or(|hold| hold == Hold::Automated);
-    if older.project == newer.project && is_trusted && !is_the_persons {
+    let is_trusted = hold.is_none_or(|hold| hold == Hold::Automated);
+    if older.project == newer.project && is_trusted && !is_the_persons(&older) {
         // Going back to an earlier note makes that current again.
         if newer.links.replaced_by.is_some() {
             tx.set_successor(new, None, time::now())?;

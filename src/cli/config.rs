@@ -57,10 +57,15 @@ fn get(path: &Path, key: Option<&str>, out: &mut Out) -> Result<()> {
 fn set(path: &Path, key: &str, value: &str, out: &mut Out) -> Result<()> {
     let setting = config::set(path, key, value)?;
     let (key, value) = &setting;
-    if let Ok(config) = Config::load(path)
-        && !config::keys(&config).contains(&setting)
-    {
-        notice(format!("warning: an AFTERWORD_ variable overrides {key}"));
+    if let Ok(config) = Config::load(path) {
+        if !config::keys(&config).contains(&setting) {
+            notice(format!("warning: an AFTERWORD_ variable overrides {key}"));
+        }
+        if key.starts_with("summary.")
+            && let Some(warning) = config.summary.privacy_warning()
+        {
+            notice(format!("warning: {warning}"));
+        }
     }
     out.say(format!("{key} = {value}"))
 }

@@ -4,6 +4,7 @@ mod capture;
 mod config;
 mod context;
 mod dedupe;
+mod distill;
 mod doctor;
 mod export;
 mod feedback;
@@ -104,6 +105,12 @@ enum Command {
     /// Run today's rules over the stored dialogue
     #[command(after_help = example("afterword reextract --dry-run"))]
     Reextract(reextract::Args),
+    /// Have a model write notes for past sessions
+    #[command(after_help = examples(&[
+        "afterword distill --dry-run",
+        "afterword distill --since 2w --limit 10",
+    ]))]
+    Distill(distill::Args),
     /// Run the waiting jobs now, downloading the model if it is missing
     #[command(after_help = example("afterword work --retry"))]
     Work(work::Args),
@@ -179,6 +186,8 @@ fn dispatch(command: Command, out: &mut Out) -> Result<()> {
         Command::Prune(args) => prune::run(&reading()?, &args, out),
         Command::Dedupe(args) => dedupe::run(&reading()?, &args, out),
         Command::Reextract(args) => reextract::run(&reading()?, &args, out),
+        Command::Distill(args) if args.dry_run => distill::run(&reading()?, &args, out),
+        Command::Distill(args) => distill::run(&writing()?, &args, out),
         Command::Work(args) => work::run(&args, out),
         Command::Stats(args) => stats::run(&reading()?, &args, out),
         Command::Doctor(args) => doctor::run(&args, out),

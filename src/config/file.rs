@@ -5,7 +5,7 @@ use std::path::Path;
 use anyhow::{Context, Result, anyhow, bail};
 use toml::{Table, Value};
 
-use super::{Config, Mode};
+use super::{Config, Mode, ollama};
 use crate::{platform, text};
 
 const VARIABLE_PREFIX: &str = "AFTERWORD_";
@@ -120,6 +120,14 @@ fn build(source: &str, environment: &[(String, String)]) -> Result<Config> {
     let known = keys(&Config::default());
     let mut settings = Vec::new();
     let mut warnings = Vec::new();
+    // It comes first, so that the file and our own variable override it.
+    for (name, value) in environment {
+        if name == ollama::HOST_VARIABLE
+            && let Some(url) = ollama::url_of_host(value)
+        {
+            settings.push((&lookup(&known, "summary.url")?.0, url.into()));
+        }
+    }
     for (key, value) in flatten(source.parse()?) {
         match lookup(&known, &key) {
             Ok((key, default)) => settings.push((key, coerce(key, default, value)?)),
@@ -152,7 +160,7 @@ fn build(source: &str, environment: &[(String, String)]) -> Result<Config> {
 pub fn load(path: &Path) -> Result<Config> {
     let environment: Vec<(String, String)> = std::env::vars_os()
         .filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)))
-        .filter(|(name, _)| name.starts_with(VARIABLE_PREFIX))
+        .filter(|(name, _)| name.starts_with(VARIABLE_PREFIX) || name == ollama::HOST_VARIABLE)
         .collect();
     read(path)
         .and_then(|source| build(&source, &environment))

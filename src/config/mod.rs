@@ -1,6 +1,7 @@
 //! The configuration: defaults, then `config.toml`, then `AFTERWORD_<SECTION>_<KEY>`.
 
 mod file;
+mod ollama;
 
 use std::path::{Path, PathBuf};
 
@@ -78,6 +79,11 @@ section!(Summary {
     url: String = "http://127.0.0.1:11434".into(),
     timeout: u32 = 120
 });
+section!(Distill {
+    command: Vec<String> = Vec::new(),
+    auto: bool = false,
+    daily_tokens: u64 = 200_000
+});
 section!(Recall {
     enabled: bool = true,
     budget: usize = 800,
@@ -98,6 +104,7 @@ pub struct Config {
     pub dedup: Dedup,
     pub embedding: Embedding,
     pub summary: Summary,
+    pub distill: Distill,
     pub recall: Recall,
     pub prune: Prune,
     pub worker: Worker,
@@ -145,6 +152,10 @@ impl Config {
             self.globs.push(matcher);
         }
         Ok(self)
+    }
+
+    pub fn distills_at_session_end(&self) -> bool {
+        self.distill.auto && self.capture.mode == Mode::Always
     }
 
     pub fn excludes_text(&self, text: &str) -> bool {

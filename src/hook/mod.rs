@@ -40,6 +40,11 @@ pub fn run(from_plugin: bool) {
             "`afterword hook` reads a hook's JSON from stdin; see `afterword hook --help`",
         );
     }
+    if worker::distill::is_within_call() {
+        // The host must not find its pipe closed.
+        let _ = std::io::copy(&mut std::io::stdin(), &mut std::io::sink());
+        return;
+    }
     let Ok(paths) = Paths::find() else { return };
     let log = Log::new(&paths);
     let host: &dyn Integration = &CLAUDE_CODE;

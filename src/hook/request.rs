@@ -22,6 +22,7 @@ pub fn of(call: &HookCall, config: &Config) -> Option<Request> {
             .or_else(paths::working_dir),
         prompt_id: call.prompt_id.clone(),
         automated: call.attended == Some(false),
+        distills: call.trigger == Trigger::SessionEnd && config.distills_at_session_end(),
         ..Request::default()
     };
     match &call.trigger {

@@ -9,9 +9,19 @@ mod http;
 mod local;
 pub mod ollama;
 mod pieces;
+pub mod program;
+pub mod reply;
 pub mod vector;
 
 pub use catalogue::ENGLISH;
 pub use embedder::Embedder;
 pub use engine::keep_to_one_thread;
 pub use local::LocalModel;
+
+/// Why a language model gave no answer.
+pub enum Trouble {
+    /// The server, program or model is not there, or serves nobody. No job is to blame.
+    Absent(anyhow::Error),
+    /// This request was too slow, was refused, or got nonsense.
+    Failed(anyhow::Error),
+}

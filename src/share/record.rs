@@ -62,6 +62,9 @@ pub struct EntryRecord {
     /// The sessions that hold a message, each with the message's digest there.
     #[serde(default, skip_serializing_if = "is_default")]
     pub held_by: Vec<(SessionId, Digest)>,
+    /// A model has read the message for `distill`.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub distilled: bool,
     /// For any other memory.
     #[serde(default, skip_serializing_if = "is_default")]
     pub sightings: Vec<SightingRecord>,

@@ -18,6 +18,7 @@ named_enum! {
         Rederive = "rederive",
         Embed = "embed",
         Summarise = "summarise",
+        Distill = "distill",
     }
 }
 stored_by_name!(JobKind);
@@ -32,6 +33,7 @@ pub enum Job {
     Rederive(SessionRowId),
     Embed(EntryId),
     Summarise(EntryId),
+    Distill(SessionRowId),
 }
 
 impl Job {
@@ -42,6 +44,7 @@ impl Job {
             JobKind::Rederive => Self::Rederive(SessionRowId(target)),
             JobKind::Embed => Self::Embed(EntryId(target)),
             JobKind::Summarise => Self::Summarise(EntryId(target)),
+            JobKind::Distill => Self::Distill(SessionRowId(target)),
         }
     }
 
@@ -52,13 +55,14 @@ impl Job {
             Self::Rederive(_) => JobKind::Rederive,
             Self::Embed(_) => JobKind::Embed,
             Self::Summarise(_) => JobKind::Summarise,
+            Self::Distill(_) => JobKind::Distill,
         }
     }
 
     pub fn target(self) -> i64 {
         match self {
             Self::CatchUp(StreamId(id)) | Self::Reread(StreamId(id)) => id,
-            Self::Rederive(SessionRowId(id)) => id,
+            Self::Rederive(SessionRowId(id)) | Self::Distill(SessionRowId(id)) => id,
             Self::Embed(EntryId(id)) | Self::Summarise(EntryId(id)) => id,
         }
     }

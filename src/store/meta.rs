@@ -5,6 +5,7 @@ use anyhow::Result;
 use super::jobs::JobKind;
 use super::{Store, Tx};
 use crate::domain::SessionId;
+use crate::domain::time::{self, Millis};
 
 #[derive(Clone, Copy)]
 pub enum MetaKey<'a> {
@@ -22,6 +23,8 @@ pub enum MetaKey<'a> {
     CompactedAt(&'a SessionId),
     /// Until when hooks leave a kind of job alone, because its model or server was absent.
     AbsentUntil(JobKind),
+    /// The tokens that `distill` has spent on the day, in UTC, of this time.
+    DistillTokensOn(Millis),
 }
 
 impl MetaKey<'_> {
@@ -35,6 +38,7 @@ impl MetaKey<'_> {
             Self::AskedAt(session) => format!("asked:{session}"),
             Self::CompactedAt(session) => format!("compacted:{session}"),
             Self::AbsentUntil(kind) => format!("absent_until:{kind}"),
+            Self::DistillTokensOn(at) => format!("distill_tokens:{}", time::date(at)),
         }
     }
 }

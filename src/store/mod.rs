@@ -5,6 +5,7 @@ mod agents;
 pub mod claude_mem;
 mod connection;
 mod curation;
+mod distilled;
 mod entries;
 mod errors;
 mod filter;

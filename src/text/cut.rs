@@ -1,5 +1,7 @@
 //! Cuts spans out of texts, however they are cased, spaced, emphasised or quoted there.
 
+use std::ops::Range;
+
 use aho_corasick::{AhoCorasick, MatchKind};
 
 /// Visits the characters that tell one span from another, each with its offset.
@@ -22,6 +24,26 @@ pub fn skeleton(text: &str) -> String {
     let mut skeleton = String::with_capacity(text.len());
     significant(text, |_, c| skeleton.push(c));
     skeleton
+}
+
+/// The skeleton, and where in the text each of its bytes is from.
+fn skeleton_with_offsets(text: &str) -> (String, Vec<usize>) {
+    let mut skeleton = String::new();
+    let mut offsets = Vec::new();
+    significant(text, |offset, c| {
+        skeleton.push(c);
+        offsets.resize(skeleton.len(), offset);
+    });
+    (skeleton, offsets)
+}
+
+/// Where a span first stands in the text.
+pub fn locate(span: &str, text: &str) -> Option<Range<usize>> {
+    let wanted = skeleton(span);
+    let (skeleton, offsets) = skeleton_with_offsets(text);
+    let start = skeleton.find(&wanted)?;
+    let last = start + wanted.len().checked_sub(1)?;
+    Some(offsets[start]..text.ceil_char_boundary(offsets[last] + 1))
 }
 
 pub struct Cutter(AhoCorasick);
@@ -47,12 +69,7 @@ impl Cutter {
         if !self.finds(text) {
             return None;
         }
-        let mut skeleton = String::new();
-        let mut offsets = Vec::new();
-        significant(text, |offset, c| {
-            skeleton.push(c);
-            offsets.resize(skeleton.len(), offset);
-        });
+        let (skeleton, offsets) = skeleton_with_offsets(text);
         let mut rest = String::new();
         let mut copied = 0;
         for found in self.0.find_iter(&skeleton) {

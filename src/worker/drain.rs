@@ -6,7 +6,7 @@ use std::time::Duration;
 use anyhow::Result;
 
 use super::outcome::JobOutcome;
-use super::{embed, summarise};
+use super::{distill, embed, summarise};
 use crate::app::App;
 use crate::capture::{Policy, Run, spool, upgrade};
 use crate::curate::{dedupe, prune};
@@ -128,6 +128,7 @@ impl Worker<'_> {
                     &mut self.done.related,
                 )
             }
+            Job::Distill(session) => Ok(vec![distill::job(self.app, session)?]),
             Job::Summarise(entry) => Ok(vec![summarise::run(self.app, entry)?]),
         }
     }

@@ -1,12 +1,13 @@
 //! Drains the job queue, and exits. A job's result and its removal commit together, so the worker
 //! can be killed at any moment.
 
+pub mod distill;
 mod drain;
 mod embed;
+mod lock;
 mod outcome;
 mod summarise;
 
-use std::fs::{File, OpenOptions, TryLockError};
 use std::process::{Child, Command};
 
 use anyhow::{Context, Result};
@@ -21,20 +22,7 @@ use crate::store::{self, JobKind, MetaKey};
 use crate::{log, model, platform};
 pub use drain::Done;
 use drain::Pace;
-
-fn lock_file(paths: &Paths) -> Result<File> {
-    let path = paths.beside_database("-worker.lock");
-    platform::open_private(&path, OpenOptions::new().write(true))
-}
-
-fn try_lock(paths: &Paths) -> Result<Option<File>> {
-    let file = lock_file(paths)?;
-    match file.try_lock() {
-        Ok(()) => Ok(Some(file)),
-        Err(TryLockError::WouldBlock) => Ok(None),
-        Err(TryLockError::Error(error)) => Err(error).context("cannot lock the worker's lock file"),
-    }
-}
+use lock::Lock;
 
 /// The kinds of job that a background worker could do now.
 fn feasible(app: &App) -> Result<Vec<JobKind>> {
@@ -44,6 +32,7 @@ fn feasible(app: &App) -> Result<Vec<JobKind>> {
             JobKind::Embed => app.embedding_model().is_installed(),
             // Under another mode it would read other sessions' turns as this one's.
             JobKind::CatchUp => matches!(app.config.capture.mode, Mode::Always | Mode::Decisions),
+            JobKind::Distill => !distill::is_within_call(),
             JobKind::Reread | JobKind::Rederive | JobKind::Summarise => true,
         };
         if is_possible && app.store.meta(MetaKey::AbsentUntil(kind))? < Some(time::now()) {
@@ -70,7 +59,7 @@ fn spawn() -> Result<Child> {
 
 /// Starts a background worker if there is something for it to do and none is running.
 pub fn start_if_needed(app: &App) -> Result<Option<Child>> {
-    if app.config.worker.auto && has_work(app)? && try_lock(&app.paths)?.is_some() {
+    if app.config.worker.auto && has_work(app)? && Lock::Worker.try_take(&app.paths)?.is_some() {
         return spawn().map(Some);
     }
     Ok(None)
@@ -89,7 +78,7 @@ pub fn in_background(app: &App) -> Result<()> {
     model::keep_to_one_thread();
     // A hook that found the lock taken just before it was released started no worker, so look
     // once more.
-    while let Some(lock) = try_lock(&app.paths)? {
+    while let Some(lock) = Lock::Worker.try_take(&app.paths)? {
         let done = drain::drain(app, &feasible(app)?, Pace::Background, |_| {})?;
         for (kind, why) in &done.postponed {
             match kind {
@@ -112,15 +101,7 @@ pub fn in_foreground(
     waiting: impl FnOnce(),
     progress: impl FnMut(u64),
 ) -> Result<Done> {
-    let _lock = match try_lock(&app.paths)? {
-        Some(lock) => lock,
-        None => {
-            waiting();
-            let lock = lock_file(&app.paths)?;
-            lock.lock()?;
-            lock
-        }
-    };
+    let _lock = Lock::Worker.take(&app.paths, waiting)?;
     app.store.write(|tx| {
         for kind in kinds {
             tx.set_meta(MetaKey::AbsentUntil(*kind), 0)?;

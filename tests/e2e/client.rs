@@ -436,3 +436,36 @@ fn the_plugin_brings_a_skill_and_install_can_approve_searching() {
     let skill = "afterword:afterword-search";
     assert_search_is_approved("plugin_afterword_afterword", skill, steps, allow_tools());
 }
+
+#[test]
+#[ignore = "needs the Claude Code client in AFTERWORD_TEST_CLIENT"]
+fn the_documented_recipe_distils_without_capturing_itself() {
+    const NOTE: &str = "Invoice totals are integer cents, since floats round.";
+    let manual = read(in_repository("docs/distill.md"));
+    let (_, recipe) = manual.split_once("distill.command 'claude").unwrap();
+    let (arguments, _) = recipe.split_once('\'').unwrap();
+    let command = format!("{}{arguments}", given("AFTERWORD_TEST_CLIENT").display());
+    let note = json!({"type": "decision", "text": NOTE, "message": 2, "quote": DECISION});
+    let answer = json!({"notes": [note]}).to_string();
+    let scripts = vec![
+        json!({"when": "afterword's note taker", "replies": [[{"text": answer}]]}),
+        json!({"when": "How are totals kept", "replies": [[{"text": DECISION}]]}),
+    ];
+    let steps = json!([
+        install(),
+        {"run": [BINARY, "config", "set", "distill.command", command]},
+        {"run": [BINARY, "config", "set", "distill.auto", "true"]},
+        {"typed": ["How are totals kept?"], "args": allowed(), "until": "floats round"},
+        {"run": [BINARY, "distill"]},
+        {"run": [BINARY, "config", "set", "embedding.enabled", "false"]},
+        {"run": [BINARY, "work"]},
+    ]);
+    let rig = Rig::run(scripts, steps);
+    assert_eq!(rig.home.texts(&["--producer", "model"]), [NOTE]);
+    assert_eq!(rig.home.count("sessions"), 1);
+    let mut calls = rig.all_of("requests");
+    calls.retain(|request| request.contains("afterword's note taker"));
+    assert_eq!(calls.len(), 1);
+    assert_lacks(&calls[0], "afterword-memory");
+    assert_lacks(&calls[0], "input_schema");
+}

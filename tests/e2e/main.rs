@@ -8,6 +8,7 @@ mod client;
 mod compatibility;
 mod config;
 mod curation;
+mod distill;
 mod exactly_once;
 mod faults;
 mod importers;

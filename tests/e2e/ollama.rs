@@ -30,6 +30,8 @@ fn home_with_a_turn(url: &str, model: &str, filler: usize) -> Home {
         "Stop",
         session.assistant("I raised the pool size to twenty connections."),
     );
+    // On a busy machine the hook leaves part of its work waiting.
+    home.run(&["import"]);
     home
 }
 
@@ -93,6 +95,11 @@ fn an_absent_server_or_model_only_postpones() {
     for (fault, remedy) in [
         (Vec::new(), "start it"),
         (
+            Server::response(500, r#"{"error":"no memory"}"#),
+            "no memory",
+        ),
+        (Server::response(503, "busy"), "503"),
+        (
             Server::response(404, r#"{"error":"not found"}"#),
             "ollama pull tiny",
         ),
@@ -130,10 +137,7 @@ fn nonsense_or_slowness_parks_the_job() {
     let faults: [(Fault, &str); 4] = [
         (|| reply("Sure! Here is"), "not a summary"),
         (|| reply(r#"{"summary": "..."}"#), "not a summary"),
-        (
-            || Server::response(500, r#"{"error":"out of memory"}"#),
-            "out of memory",
-        ),
+        (|| Server::response(400, r#"{"error":"bad"}"#), "400: bad"),
         (
             || {
                 std::iter::repeat_with(std::thread::park)
@@ -163,6 +167,47 @@ fn nonsense_or_slowness_parks_the_job() {
         home.run(&["work", "--retry"]);
         assert_eq!(turn(&home)["text"], SUMMARY);
     }
+}
+
+#[test]
+fn a_model_that_thinks_and_fences_is_understood_at_a_v1_address() {
+    let server = Server::start(|request| {
+        if request.body.contains(r#""num_predict":400"#) {
+            let message = json!({"content": "", "thinking": "Let me see"});
+            let cut_off = json!({"message": message, "done_reason": "length"});
+            return Server::response(200, cut_off.to_string());
+        }
+        let answer = json!({"summary": SUMMARY});
+        reply(&format!("<think>Hm.</think>\n```json\n{answer}\n```"))
+    });
+    let home = home_with_a_turn(&format!("{}/v1/", server.url), "tiny", 0);
+    home.run(&["work"]);
+    assert_eq!(turn(&home)["text"], SUMMARY);
+    assert_eq!(server.requests()[0].path, "/api/chat");
+}
+
+#[test]
+fn ollamas_own_variable_stands_in_for_the_url() {
+    let mut home = Home::new();
+    home.set("OLLAMA_HOST", "0.0.0.0:4000");
+    let url = || home.run(&["config", "get", "summary.url"]);
+    assert_eq!(url(), "http://127.0.0.1:4000\n");
+    home.configure("summary.url", "http://127.0.0.1:11434");
+    assert_eq!(url(), "http://127.0.0.1:11434\n");
+}
+
+#[test]
+fn a_cloud_model_gets_a_warning() {
+    const WARNING: &str = "off this machine";
+    let home = Home::new();
+    home.refuses(
+        &["config", "set", "summary.model", "big:120b-cloud"],
+        0,
+        WARNING,
+    );
+    assert_has(&home.attempt(&["doctor"]).out, WARNING);
+    home.configure("summary.model", "tiny");
+    assert_lacks(&home.attempt(&["doctor"]).out, WARNING);
 }
 
 #[test]

@@ -111,7 +111,7 @@ pub fn write(
     for session in &sessions {
         writer.lineage(&session.id, &references, selection.is_whole)?;
     }
-    writer.entries(selection.ids, holders)?;
+    writer.entries(selection, holders)?;
     writer.curation(selection.ids)
 }
 
@@ -254,10 +254,12 @@ impl<W: Write> Writer<'_, W> {
         Ok(())
     }
 
-    fn entries(&mut self, ids: &[EntryId], mut holders: Holders) -> Result<()> {
-        for id in ids {
+    fn entries(&mut self, selection: &Selection, mut holders: Holders) -> Result<()> {
+        for id in selection.ids {
             if let Some(entry) = self.store.stored(*id)? {
-                let record = self.entry_record(entry, &mut holders)?;
+                let mut record = self.entry_record(entry, &mut holders)?;
+                // A selection may lack the notes that were written from it.
+                record.distilled = selection.is_whole && self.store.is_distilled(*id)?;
                 self.line(Record::Entry(record.into()))?;
             }
         }

@@ -134,6 +134,7 @@ impl Reader {
             held_by: held_by
                 .map(|(session, digest)| (session.into(), Digest(digest)))
                 .collect(),
+            distilled: false,
             sightings,
         })
     }

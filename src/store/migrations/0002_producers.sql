@@ -151,6 +151,9 @@ CREATE TRIGGER entry_removed AFTER DELETE ON entries BEGIN
     DELETE FROM jobs WHERE kind IN ('embed', 'summarise') AND target = old.id;
 END;
 
+-- The messages that a model has read for `distill`.
+CREATE TABLE distilled (entry_id INTEGER PRIMARY KEY REFERENCES entries ON DELETE CASCADE);
+
 -- What format 1 held back for the web's sake is held still.
 UPDATE entries SET detail = json_set(detail, '$.hold', 'outside') WHERE detail ->> 'web';
 UPDATE entries SET detail = json_set(detail, '$.extractive.detail.hold', 'outside')

@@ -100,6 +100,7 @@ impl Driver<'_> {
             content,
             changed_at,
             held_by,
+            distilled,
             ..
         } = entry;
         let place = entry.place.unwrap_or_default();
@@ -138,6 +139,9 @@ impl Driver<'_> {
                 tx.save_entry(Some(ours.id), project, &content, place, changed_at)?;
             }
             Some(_) => {}
+        }
+        if distilled && let Some(message) = tx.keyed(&place.record)? {
+            tx.mark_distilled(message.id)?;
         }
         Ok(Joined::kept(is_new))
     }
