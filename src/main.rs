@@ -43,7 +43,10 @@ fn main() -> ExitCode {
         && !has("--help")
         && !has("-h")
     {
-        hook::run(has("--plugin"));
+        hook::run(hook::Options {
+            from_plugin: has("--plugin"),
+            trace: has("--trace"),
+        });
         return ExitCode::SUCCESS;
     }
     cli::run()

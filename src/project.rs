@@ -149,13 +149,25 @@ pub fn relative(path: &str, checkout: Option<&str>) -> String {
 }
 
 /// The git folder that all of a repository's worktrees share.
-fn common_dir(top: &Path) -> Option<PathBuf> {
+/// The branch that is checked out in a folder, if it is in a repository and on a branch.
+pub fn branch_in(folder: &str) -> Option<String> {
+    let (top, _) = repository(Path::new(without_trailing_slash(folder)))?;
+    let head = fs::read_to_string(own_git_dir(top)?.join("HEAD")).ok()?;
+    Some(redact(head.trim().strip_prefix("ref: refs/heads/")?))
+}
+
+/// A worktree's `.git` is a file that names its folder in the repository's.
+fn own_git_dir(top: &Path) -> Option<PathBuf> {
     let dot_git = top.join(".git");
     if fs::metadata(&dot_git).ok()?.is_dir() {
-        return platform::real_path(&dot_git);
+        return Some(dot_git);
     }
     let link = fs::read_to_string(&dot_git).ok()?;
-    let own = top.join(link.strip_prefix("gitdir:")?.trim());
+    Some(top.join(link.strip_prefix("gitdir:")?.trim()))
+}
+
+fn common_dir(top: &Path) -> Option<PathBuf> {
+    let own = own_git_dir(top)?;
     let shared = fs::read_to_string(own.join("commondir")).map(|common| own.join(common.trim()));
     platform::real_path(&shared.unwrap_or(own))
 }

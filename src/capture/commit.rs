@@ -12,7 +12,9 @@ use super::{admit, provisional};
 use crate::config::Config;
 use crate::domain::{HostName, Level, Place, time};
 use crate::project::Project;
+use crate::redact::redact;
 use crate::store::{Job, ProjectEvidence, Tx};
+use crate::transcript::Header;
 
 /// Commits a batch, with the messages of the `request` that it lacks. Returns `None`, having
 /// changed nothing, if another process has moved the cursor.
@@ -45,6 +47,7 @@ pub fn batch(
     };
     let mut ingest = Ingest::new(tx, config, policy, header.host, project.as_ref())?;
     ingest.session(&header.session, evidence)?;
+    note_folder(tx, &header)?;
     // The transcript's own marks must be there before the payload is compared with them.
     ingest.apply(piece.events)?;
 
@@ -128,6 +131,16 @@ pub fn reread(tx: &Tx, config: &Config, batch: Batch) -> Result<Tally> {
     let mut ingest = Ingest::new(tx, config, Policy::Reread, header.host, project.as_ref())?;
     // The weakest evidence leaves the session in its project.
     ingest.session(&header.session, ProjectEvidence::Payload)?;
+    note_folder(tx, &header)?;
     ingest.apply(piece.events)?;
     ingest.finish()
+}
+
+fn note_folder(tx: &Tx, header: &Header) -> Result<()> {
+    match &header.cwd {
+        Some(folder) if header.agent.is_none() => {
+            tx.set_session_folder(&header.session, &redact(folder))
+        }
+        _ => Ok(()),
+    }
 }

@@ -46,7 +46,19 @@ pub fn remember(app: &App, note: &Note) -> Result<Vec<(Entry, bool)>> {
              only a global note can be"
         );
     }
-    let contents = contents(note, &app.config)?;
+    let mut contents = contents(note, &app.config)?;
+    // A correction is of the same type as what it corrects, and so stays in the brief.
+    if let Some(old) = note.replaces
+        && let Some(old) = app.store.stored(old)?
+    {
+        let inherited = old
+            .content
+            .memory_type
+            .filter(|own| !own.is_for_summaries());
+        for content in contents.iter_mut().filter(|new| new.memory_type.is_none()) {
+            content.memory_type.clone_from(&inherited);
+        }
+    }
 
     app.store.write_durably(|tx| {
         let project = project_id(tx, project.as_ref())?;

@@ -14,16 +14,18 @@ use crate::app::App;
 use crate::domain::{SessionRowId, StreamId, TurnKey};
 use crate::store;
 
+/// The newest turns can be recalled as soon as the store is upgraded. The worker adds the rest.
+const INDEXED_AT_ONCE: usize = 1000;
 const TURNS_PER_TRANSACTION: usize = 25;
 
 /// Holds back the findings that today's rules reject. It is quick enough to do before the
 /// upgraded store is first used.
 pub fn check_findings(app: &App) -> Result<()> {
-    add_to(app, &app.store.whole_turns_with_findings()?)
+    add_to(app, &app.store.whole_turns_in_use(INDEXED_AT_ONCE)?)
 }
 
 pub fn rederive(app: &App, session: SessionRowId) -> Result<()> {
-    add_to(app, &app.store.whole_turns_in(session)?)
+    add_to(app, &app.store.turn_keys_in(session)?)
 }
 
 fn add_to(app: &App, all: &[TurnKey]) -> Result<()> {
@@ -33,6 +35,7 @@ fn add_to(app: &App, all: &[TurnKey]) -> Result<()> {
             derivation.only_adds = true;
             for turn in turns {
                 derivation.touch(turn);
+                tx.index_turn(turn)?;
             }
             derivation.finish()
         })?;

@@ -186,7 +186,7 @@ fn dispatch(command: Command, out: &mut Out) -> Result<()> {
         Command::Install(args) => install::install(&args, out),
         Command::Uninstall(target) => install::uninstall(&target, out),
         Command::Hook => {
-            crate::hook::run(false);
+            crate::hook::run(crate::hook::Options::default());
             Ok(())
         }
         Command::Mcp => crate::mcp::serve(),

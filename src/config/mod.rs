@@ -81,7 +81,9 @@ section!(Summary {
 section!(Recall {
     enabled: bool = true,
     budget: usize = 800,
-    cross_project: bool = false
+    cross_project: bool = false,
+    notify: bool = true,
+    weights: String = String::new()
 });
 section!(Prune {
     auto: bool = false,

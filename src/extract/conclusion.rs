@@ -81,13 +81,8 @@ pub struct Conclusion<'a> {
     others: Vec<Vec<Sentence>>,
 }
 
-/// The conclusion of a turn, if it has one.
-pub fn of(messages: &[Message]) -> Option<Conclusion<'_>> {
-    given(messages, &[])
-}
-
-/// As [`of`], but the actions show whether even the last reply only led to more work.
-pub fn given<'a>(messages: &'a [Message], actions: &[Action]) -> Option<Conclusion<'a>> {
+/// The conclusion of a turn, if it has one. The actions show whether even the last reply only led to more work.
+pub fn of<'a>(messages: &'a [Message], actions: &[Action]) -> Option<Conclusion<'a>> {
     let mut reports = Vec::new();
     let mut asides = Vec::new();
     let mut left = MAX_READ;
@@ -137,8 +132,9 @@ impl Conclusion<'_> {
     /// The opening, or its lead and a later passage if `gain` clearly prefers those together.
     pub fn passage(&self, max_tokens: usize, gain: impl Fn(&str) -> f64) -> String {
         let opening = self.opening(max_tokens);
-        let lead = self.opening(max_tokens * 2 / 5);
-        let lead = lead.trim_end_matches('…');
+        let lead = self.opening(max_tokens / 2);
+        // Half a sentence is no lead.
+        let lead = if lead.ends_with('…') { "" } else { &lead };
         let left = max_tokens.saturating_sub(text::tokens(lead) + text::tokens(ELISION));
         let mut best = None;
         let mut to_beat = gain(&opening) + MIN_EXTRA_GAIN;
@@ -161,7 +157,7 @@ impl Conclusion<'_> {
         match best {
             Some(later) => {
                 let later = excerpt::joined(later, Room::Tokens(left));
-                format!("{lead}{ELISION}{later}")
+                format!("{lead}{ELISION}{later}").trim_start().into()
             }
             None => opening,
         }
@@ -327,7 +323,7 @@ mod tests {
         let messages = replies(&[&format!(
             "{filler}The walrus cache expires after ten minutes."
         )]);
-        let conclusion = of(&messages).unwrap();
+        let conclusion = of(&messages, &[]).unwrap();
         let gain = |text: &str| if text.contains("walrus") { 4.0 } else { 0.0 };
         assert_eq!(
             conclusion.passage(60, gain),

@@ -4,10 +4,12 @@
 
 mod approval;
 mod bugfix;
+pub mod change;
 mod commit;
 pub mod conclusion;
 mod decision;
 mod discovery;
+pub mod document;
 mod excerpt;
 pub mod insight;
 mod memory_file;

@@ -13,14 +13,16 @@ use anyhow::{Context, Result, anyhow};
 use crate::app::App;
 use crate::capture::{self, Request, spool};
 use crate::config::Config;
+use crate::domain::time;
 use crate::host::{Answer, CLAUDE_CODE, HookCall, Integration, Trigger};
 use crate::log::{self, Log};
 use crate::paths::{self, Paths};
 use crate::project::Project;
-use crate::recall::{Occasion, ask, inject};
+use crate::recall::inject::{self, Given, Recipient};
+use crate::recall::{Occasion, ask, turns};
 use crate::redact::redact;
-use crate::store::{self, Opened, Reader, Store};
-use crate::worker;
+use crate::store::{self, Opened, Store, Viewer};
+use crate::{text, worker};
 
 /// After this much work, the rest is left to the worker or the next hook.
 const TIME_LIMIT: Duration = Duration::from_millis(300);
@@ -33,8 +35,17 @@ const UPGRADE_WAITS: &str = "afterword must upgrade its store, and recalls nothi
 const ASKING_IS_NEW: &str = "afterword now asks Claude to add a ★ Remember line when it learns \
     something worth keeping. `afterword config set capture.ask never` turns that off.";
 
-/// `from_plugin` says that the plugin's registration started it, rather than `install`'s.
-pub fn run(from_plugin: bool) {
+const NOTICE_CHARS: usize = 60;
+
+#[derive(Clone, Copy, Default)]
+pub struct Options {
+    /// The plugin's registration started it, rather than `install`'s.
+    pub from_plugin: bool,
+    /// At a prompt, the candidate turns' features go to stderr, for fitting their weights.
+    pub trace: bool,
+}
+
+pub fn run(options: Options) {
     if std::io::stdin().is_terminal() {
         return tell_person(
             "`afterword hook` reads a hook's JSON from stdin; see `afterword hook --help`",
@@ -43,7 +54,8 @@ pub fn run(from_plugin: bool) {
     let Ok(paths) = Paths::find() else { return };
     let log = Log::new(&paths);
     let host: &dyn Integration = &CLAUDE_CODE;
-    let read = guarded(|| host.read_hook(&input::read(std::io::stdin().lock())?, from_plugin));
+    let read =
+        guarded(|| host.read_hook(&input::read(std::io::stdin().lock())?, options.from_plugin));
     let call = match read.context("a hook's payload could not be read") {
         Ok(Some(call)) => call,
         Ok(None) => return,
@@ -54,6 +66,7 @@ pub fn run(from_plugin: bool) {
         paths,
         host,
         call: &call,
+        options,
         answer: Answer::default(),
         asks: false,
         failure: None,
@@ -117,6 +130,7 @@ struct Hook<'a> {
     paths: Paths,
     host: &'a dyn Integration,
     call: &'a HookCall,
+    options: Options,
     answer: Answer,
     /// Whether the answer asks for `★ Remember` lines.
     asks: bool,
@@ -173,7 +187,7 @@ impl Hook<'_> {
             self.answer.notice = Some(ASKING_IS_NEW.into());
         }
         if recalls {
-            self.answer.context = self.recall(&app)?;
+            self.recall(&app)?;
         }
         if request.is_some() && worker::start_if_needed(&app)?.is_some() {
             app.store.leave_checkpoint_to_others()?;
@@ -204,7 +218,7 @@ impl Hook<'_> {
         Ok(())
     }
 
-    fn recall(&self, app: &App) -> Result<Option<String>> {
+    fn recall(&mut self, app: &App) -> Result<()> {
         let call = self.call;
         // Stored errors were redacted, so this one must be to match them.
         let error;
@@ -214,30 +228,68 @@ impl Hook<'_> {
                 Occasion::Failure(&error)
             }
             Some(occasion) => occasion,
-            None => return Ok(None),
+            None => return Ok(()),
         };
-        let reader = call.session.clone().map(|session| Reader {
-            session,
-            agent: call.agent.clone(),
-        });
-        let folder = call.folder.clone().or_else(paths::working_dir);
-        let after_compaction = call.trigger
-            == Trigger::SessionStart {
-                after_compaction: true,
-            };
-        inject::for_hook(
-            app,
-            reader.as_ref(),
-            folder.as_deref(),
-            &occasion,
-            after_compaction,
-        )
+        let recipient = self.recipient(&occasion);
+        if self.options.trace
+            && let Occasion::Prompt(prompt) = occasion
+        {
+            let audience = inject::audience(&app.store, &recipient, &occasion)?;
+            serde_json::to_writer(
+                std::io::stderr(),
+                &turns::trace(&app.store, &audience, prompt)?,
+            )?;
+        }
+        let given = inject::for_hook(app, &recipient, &occasion)?;
+        if app.config.recall.notify
+            && call.attended == Some(true)
+            && call.agent.is_none()
+            && self.answer.notice.is_none()
+        {
+            self.answer.notice = notice_of(&given);
+        }
+        self.answer.context = given.context;
+        Ok(())
     }
+
+    fn recipient(&self, occasion: &Occasion) -> Recipient {
+        let call = self.call;
+        let goes_by_branch = matches!(occasion, Occasion::Prompt(_) | Occasion::SessionStart);
+        let transcript = call.transcript.as_deref().filter(|_| goes_by_branch);
+        Recipient {
+            viewer: call.session.clone().map(|session| Viewer {
+                session,
+                agent: call.agent.clone(),
+            }),
+            folder: call.folder.clone().or_else(paths::working_dir),
+            recorded_branch: transcript.and_then(|path| self.host.last_branch(path)),
+            is_script: call.attended == Some(false),
+            now: call.at.unwrap_or_else(time::now),
+        }
+    }
+}
+
+/// One line for the person.
+fn notice_of(given: &Given) -> Option<String> {
+    let (first, rest) = given.entries.split_first()?;
+    let mut notice = format!(
+        "afterword recalled #{first} “{}”",
+        text::excerpt(&given.first, NOTICE_CHARS)
+    );
+    if !rest.is_empty() {
+        notice += &format!(" and {} more", rest.len());
+    }
+    Some(notice)
 }
 
 fn occasion(trigger: &Trigger) -> Option<Occasion<'_>> {
     match trigger {
-        Trigger::SessionStart { .. } => Some(Occasion::SessionStart),
+        Trigger::SessionStart {
+            after_compaction: false,
+        } => Some(Occasion::SessionStart),
+        Trigger::SessionStart {
+            after_compaction: true,
+        } => Some(Occasion::Compaction),
         Trigger::AgentStart => Some(Occasion::AgentStart),
         Trigger::Prompt(typed) => typed.as_deref().map(Occasion::Prompt),
         Trigger::CommandFailed(line) => Some(Occasion::Failure(line)),

@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, ensure};
 use walkdir::WalkDir;
 
+use crate::domain::time::Millis;
 use crate::domain::{AgentId, Check, Role, SessionId};
 use crate::transcript::Opened;
 
@@ -46,6 +47,9 @@ pub trait Integration: Host {
     /// What the hook prints, if anything.
     fn answer_hook(&self, call: &HookCall, answer: Answer) -> Option<String>;
 
+    /// The git branch that a transcript last names.
+    fn last_branch(&self, transcript: &Path) -> Option<String>;
+
     /// Who has started the MCP server.
     fn mcp_caller(&self) -> Caller;
 
@@ -68,6 +72,8 @@ pub struct HookCall {
     pub agent: Option<AgentId>,
     pub agent_type: Option<String>,
     pub folder: Option<String>,
+    /// When it fired, if the host says.
+    pub at: Option<Millis>,
     /// Whether a person is watching, if the host says.
     pub attended: Option<bool>,
     /// The host's id for the prompt that is being answered.

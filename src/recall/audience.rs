@@ -5,16 +5,21 @@ use std::collections::HashSet;
 use anyhow::Result;
 
 use crate::domain::time::Millis;
-use crate::domain::{Entry, EntryId, ProjectId, SessionId};
-use crate::project::Project;
+use crate::domain::{Entry, EntryId, ProjectId, SessionId, TurnKey};
+use crate::project::{self, Project};
 use crate::store::Store;
 
 #[derive(Default)]
 pub struct Audience {
     pub project: Option<ProjectId>,
     pub checkout: Option<String>,
+    pub branch: Option<String>,
+    pub session: Option<SessionId>,
+    /// Nobody is watching, so it is not taking up anyone's work.
+    pub is_script: bool,
     /// What is in the context already.
     pub shown: HashSet<EntryId>,
+    pub shown_turns: HashSet<TurnKey>,
     /// What this session itself said since this time is in its context too.
     pub own_since: Option<(SessionId, Millis)>,
 }
@@ -36,6 +41,7 @@ impl Audience {
         Ok(Self {
             project,
             checkout: root_above.or(here.checkout),
+            branch: folder.and_then(project::branch_in),
             ..Self::default()
         })
     }

@@ -1,49 +1,36 @@
-//! Chooses the memories to put into the agent's context on each occasion.
+//! Chooses what to put into the agent's context on each occasion.
 
 use std::cmp::Reverse;
 
 use anyhow::Result;
 
 use super::audience::Audience;
-use super::pack::{self, Packer};
-use super::relevance::{self, Strictness};
+use super::offer::{Offer, Omission, Pick, Reason};
+use super::relevance::{self, Relevant, Strictness};
+use super::selection::Selection;
+use super::turns::excerpt::Excerpt;
+use super::{brief, pack, turns};
 use crate::app::App;
-use crate::domain::{Entry, EntryId, Hold, Kind, MemoryType, ProjectId, command};
+use crate::domain::{Entry, EntryId, Kind, MemoryType, ProjectId, command};
 use crate::extract::mentions::ends_with_path;
 use crate::project;
-use crate::store::{MemoryScope, Moment, Store};
-use crate::text::{cut::Cutter, prose};
+use crate::store::{MemoryScope, Moment};
 
-/// How many matching memories are volunteered at once, and how many are given on request.
+/// How many things are volunteered at once, and how many are given on request.
 const MAX_VOLUNTEERED: usize = 3;
 const MAX_REQUESTED: usize = 8;
 /// How many memories of an error or a file are considered, and how many of the fixes.
 const MAX_CUED: usize = 30;
 const MAX_FIXES: usize = 2;
 
-// The most tokens for one memory's text.
+// The most tokens for one text.
 const MATCH_TOKENS: usize = 160;
-const STANDING_TOKENS: usize = 100;
 const FILE_TOKENS: usize = 90;
-const RECENT_TOKENS: usize = 80;
-
-const MAX_PINNED: usize = 50;
-/// A brief takes the best of this many of the newest memories of a type.
-const RECENT_WINDOW: usize = 40;
-/// How many it considers from each project and kind.
-const PREFERENCES_CONSIDERED: usize = 12;
-const RECENT_CONSIDERED: usize = 6;
-/// How many decisions it shows, and how many gotchas.
-const MAX_RECENT: usize = 4;
-/// The newest session may be the reader's own.
-const SESSIONS_CONSIDERED: usize = 2;
-/// The share of a brief that pins and preferences leave to the rest.
-const RESERVED_PERCENT: usize = 40;
-/// A sentence of no more bytes than this says too little to be worth withdrawing.
-const TRIVIAL_SENTENCE: usize = 12;
 
 pub enum Occasion<'a> {
     SessionStart,
+    /// The session has been compacted.
+    Compaction,
     AgentStart,
     Prompt(&'a str),
     /// The agent asks for a brief on something, so a looser match will do.
@@ -59,7 +46,7 @@ pub enum Occasion<'a> {
 impl Occasion<'_> {
     pub fn moment(&self) -> Moment {
         match self {
-            Self::SessionStart => Moment::SessionStart,
+            Self::SessionStart | Self::Compaction => Moment::SessionStart,
             Self::AgentStart => Moment::AgentStart,
             Self::Prompt(_) => Moment::Prompt,
             Self::Asked { .. } => Moment::Asked,
@@ -67,41 +54,13 @@ impl Occasion<'_> {
             Self::Read(_) => Moment::Read,
         }
     }
-}
 
-/// Why a memory was considered.
-pub enum Reason {
-    Pinned,
-    Preference,
-    LastSession,
-    RecentDecision,
-    RecentGotcha,
-    SharesWords { score: f64, words: Vec<String> },
-    NearInMeaning,
-    FixedSameError,
-    NamesFile(String),
-}
-
-/// Why a memory was left out.
-#[derive(Clone, Copy)]
-pub enum Omission {
-    Replaced,
-    VotedDown,
-    Merged,
-    Held(Hold),
-    Sensitive,
-    SaidHere,
-    AlreadyShown,
-    NotRelevant,
-    Outranked,
-    NoRoom,
-}
-
-/// A memory that was considered.
-pub struct Pick {
-    pub entry: Entry,
-    pub reason: Reason,
-    pub line: Result<String, Omission>,
+    pub fn is_brief(&self) -> bool {
+        matches!(
+            self,
+            Self::SessionStart | Self::Compaction | Self::AgentStart
+        )
+    }
 }
 
 /// The context that the picks come to, if any of them has a line.
@@ -119,331 +78,158 @@ pub fn choose(
     occasion: &Occasion,
     budget: usize,
 ) -> Result<Vec<Pick>> {
-    let mut chooser = Chooser {
-        store: &app.store,
-        audience,
-        project: audience.project.unwrap_or(ProjectId::GLOBAL),
-        cross_project: app.config.recall.cross_project,
-        is_brief: matches!(occasion, Occasion::SessionStart | Occasion::AgentStart),
-        packer: Packer::new(audience, budget),
-        picks: Vec::new(),
-    };
+    let mut selection = Selection::new(&app.store, audience, occasion.is_brief());
     app.store.read(|_| match occasion {
-        Occasion::SessionStart => chooser.full_brief(),
-        Occasion::AgentStart => chooser.short_brief(),
-        Occasion::Prompt(prompt) => chooser.for_prompt(prompt),
+        Occasion::SessionStart => brief::for_new_session(&mut selection, budget),
+        Occasion::Compaction => brief::after_compaction(&mut selection, budget),
+        Occasion::AgentStart => brief::standing_rules(&mut selection),
+        Occasion::Prompt(prompt) => for_prompt(app, &mut selection, prompt),
         Occasion::Asked {
             query,
             near_in_meaning,
-        } => chooser.on_request(query, near_in_meaning),
-        Occasion::Failure(error) => chooser.for_failure(error),
-        Occasion::Read(path) => chooser.for_file(path),
+        } => on_request(app, &mut selection, query, near_in_meaning),
+        Occasion::Failure(error) => for_failure(&mut selection, error),
+        Occasion::Read(path) => for_file(&mut selection, path),
     })?;
-    let mut picks = chooser.picks;
-    put_replacements_first(&mut picks);
-    Ok(picks)
+    Ok(selection.pack(budget))
 }
 
-fn put_replacements_first(picks: &mut [Pick]) {
-    for index in 1..picks.len() {
-        let may_replace = &picks[index].entry.links.may_replace;
-        let is_outdated = |pick: &Pick| may_replace.contains(&pick.entry.id);
-        if let Some(older) = picks[..index].iter().position(is_outdated) {
-            picks[older..=index].rotate_right(1);
-        }
+fn for_prompt(app: &App, selection: &mut Selection, prompt: &str) -> Result<()> {
+    let (relevant, others): (Vec<_>, Vec<_>) =
+        matching(app, selection, prompt, Strictness::Strict)?
+            .into_iter()
+            .partition(|found| found.score >= relevance::THRESHOLD);
+    let recalled = turns::recall(app, selection.audience, prompt)?;
+    // A memory says in a line what a turn says in several, so memories go first, but not in every
+    // place.
+    let mut memories = relevant.into_iter().map(offer_for_words);
+    let places = MAX_VOLUNTEERED - usize::from(!recalled.is_empty());
+    while selection.places_taken() < places
+        && let Some(memory) = memories.next()
+    {
+        selection.offer(memory)?;
     }
-}
-
-type Offer = (Entry, Reason);
-
-struct Chooser<'a> {
-    store: &'a Store,
-    audience: &'a Audience,
-    project: ProjectId,
-    cross_project: bool,
-    is_brief: bool,
-    packer: Packer<'a>,
-    picks: Vec<Pick>,
-}
-
-impl Chooser<'_> {
-    fn short_brief(&mut self) -> Result<()> {
-        for (entry, reason) in self.standing_rules()? {
-            self.add(entry, reason, STANDING_TOKENS);
-        }
-        Ok(())
+    offer_turns(selection, recalled, MAX_VOLUNTEERED)?;
+    selection.fill(memories, MAX_VOLUNTEERED)?;
+    selection.limit_to(MAX_VOLUNTEERED);
+    for found in others {
+        selection.leave_out(offer_for_words(found), Omission::NotRelevant);
     }
+    Ok(())
+}
 
-    fn full_brief(&mut self) -> Result<()> {
-        let mut standing = self.standing_rules()?.into_iter();
-        // Many preferences must not crowd out all else, so those beyond their share go last.
-        let reserved = self.packer.tokens_left().saturating_mul(RESERVED_PERCENT) / 100;
-        while self.packer.tokens_left() > reserved
-            && let Some((entry, reason)) = standing.next()
+fn offer_turns(
+    selection: &mut Selection,
+    recalled: Vec<turns::Recalled>,
+    places: usize,
+) -> Result<()> {
+    for turns::Recalled {
+        excerpt,
+        probability,
+        successor,
+    } in recalled
+    {
+        let id = excerpt.entry.id;
+        let offer = offer_for_turn(excerpt, Reason::LikelyTurn { probability });
+        if selection.places_taken() >= places {
+            selection.leave_out(offer, Omission::Outranked);
+        } else if selection.offer(offer)?
+            && let Some(successor) = successor
         {
-            self.add(entry, reason, STANDING_TOKENS);
-        }
-        if let Some(summary) = self.last_session()? {
-            self.add(summary, Reason::LastSession, STANDING_TOKENS);
-        }
-        let mut decisions = self
-            .recent(MemoryType::Decision, Kind::Observation)?
-            .into_iter();
-        let mut gotchas = self.recent(MemoryType::Gotcha, Kind::Insight)?.into_iter();
-        for _ in 0..MAX_RECENT {
-            if let Some(decision) = decisions.next() {
-                self.add(decision, Reason::RecentDecision, RECENT_TOKENS);
-            }
-            if let Some(gotcha) = gotchas.next() {
-                self.add(gotcha, Reason::RecentGotcha, RECENT_TOKENS);
-            }
-        }
-        for (entry, reason) in standing {
-            self.add(entry, reason, RECENT_TOKENS);
-        }
-        Ok(())
-    }
-
-    fn for_prompt(&mut self, prompt: &str) -> Result<()> {
-        let mut relevant = Vec::new();
-        let mut others = Vec::new();
-        for found in self.matching(prompt, Strictness::Strict)? {
-            if found.score >= relevance::THRESHOLD {
-                relevant.push(offer_for_words(found));
-            } else {
-                others.push(offer_for_words(found));
-            }
-        }
-        self.add_best(relevant, MAX_VOLUNTEERED, MATCH_TOKENS);
-        for (entry, reason) in others {
-            self.leave_out(entry, reason, Omission::NotRelevant);
-        }
-        Ok(())
-    }
-
-    fn on_request(&mut self, query: &str, near_in_meaning: &[EntryId]) -> Result<()> {
-        let mut offers = Vec::new();
-        for entry in self.store.entries(near_in_meaning)? {
-            offers.push((entry, Reason::NearInMeaning));
-        }
-        for found in self.matching(query, Strictness::Loose)? {
-            offers.push(offer_for_words(found));
-        }
-        self.add_best(offers, MAX_REQUESTED, MATCH_TOKENS);
-        self.short_brief()
-    }
-
-    fn for_failure(&mut self, error: &str) -> Result<()> {
-        let Some(signature) = command::error_signature(error) else {
-            return Ok(());
-        };
-        let fixes = self.cued(&signature)?.into_iter().take(MAX_FIXES);
-        let offers = fixes.map(|entry| (entry, Reason::FixedSameError));
-        self.add_best(offers.collect(), MAX_VOLUNTEERED, MATCH_TOKENS);
-        Ok(())
-    }
-
-    fn for_file(&mut self, path: &str) -> Result<()> {
-        let file = project::relative(path, self.audience.checkout.as_deref());
-        let mut offers = Vec::new();
-        for entry in self.cued(project::base_name(&file))? {
-            if is_about(&entry, &file) {
-                offers.push((entry, Reason::NamesFile(file.clone())));
-            }
-        }
-        self.add_best(offers, MAX_VOLUNTEERED, FILE_TOKENS);
-        Ok(())
-    }
-
-    /// The pins, and then the preferences.
-    fn standing_rules(&self) -> Result<Vec<Offer>> {
-        let mut rules = Vec::new();
-        for entry in self
-            .store
-            .entries(&self.store.pinned(self.project, MAX_PINNED)?)?
-        {
-            rules.push((entry, Reason::Pinned));
-        }
-        let mut preferences = self.of_type(
-            MemoryType::Preference,
-            Kind::Observation,
-            PREFERENCES_CONSIDERED,
-        )?;
-        sort_by_votes_and_time(&mut preferences);
-        for entry in preferences {
-            rules.push((entry, Reason::Preference));
-        }
-        Ok(rules)
-    }
-
-    fn recent(&self, memory_type: MemoryType, captured_as: Kind) -> Result<Vec<Entry>> {
-        let mut entries = self.of_type(memory_type, captured_as, RECENT_CONSIDERED)?;
-        entries.retain(|entry| self.objection(entry).is_none());
-        Ok(entries)
-    }
-
-    /// The project's notes of a type, then the global ones, and then what was captured.
-    fn of_type(
-        &self,
-        memory_type: MemoryType,
-        captured_as: Kind,
-        limit: usize,
-    ) -> Result<Vec<Entry>> {
-        let sources = [
-            (self.project, Kind::Note),
-            (ProjectId::GLOBAL, Kind::Note),
-            (self.project, captured_as),
-        ];
-        let mut ids = Vec::new();
-        for (project, kind) in sources {
-            ids.extend(self.store.best_recent(
-                project,
-                kind,
-                &memory_type,
-                RECENT_WINDOW,
-                limit,
-            )?);
-        }
-        self.store.entries(&ids)
-    }
-
-    fn last_session(&self) -> Result<Option<Entry>> {
-        let newest = self
-            .store
-            .newest_session_summaries(self.project, SESSIONS_CONSIDERED)?;
-        let mut summaries = self.store.entries(&newest)?.into_iter();
-        let Some(mut last) =
-            summaries.find(|summary| !self.audience.has_said(summary) && !summary.turn.automated)
-        else {
-            return Ok(None);
-        };
-        // It must not bring back, as a quotation, what was replaced or voted down.
-        if let Some(session) = &last.place.session {
-            let retired = self.store.retired_texts(session)?;
-            let sentences = retired
-                .iter()
-                .flat_map(|text| text.lines())
-                .flat_map(prose::sentences);
-            let cutter =
-                Cutter::new(sentences.filter(|sentence| sentence.len() > TRIVIAL_SENTENCE))?;
-            if let Some(text) = cutter.cut(&last.content.text, "(withdrawn)") {
-                last.content.text = text;
-            }
-        }
-        Ok(Some(last))
-    }
-
-    fn matching(&self, text: &str, strictness: Strictness) -> Result<Vec<relevance::Relevant>> {
-        let mut scopes = vec![
-            MemoryScope::Project(self.project),
-            MemoryScope::Project(ProjectId::GLOBAL),
-        ];
-        if self.cross_project {
-            scopes.push(MemoryScope::AllInsights);
-        }
-        relevance::find(self.store, text, &scopes, strictness)
-    }
-
-    /// The memories that a file name or an error signature calls to mind, best first.
-    fn cued(&self, cue: &str) -> Result<Vec<Entry>> {
-        let mut keepers = Vec::new();
-        for id in self.store.cued(self.project, cue, MAX_CUED)? {
-            keepers.push(self.store.keeper_of(id)?.unwrap_or(id));
-        }
-        let mut entries = self.store.entries(&keepers)?;
-        sort_by_votes_and_time(&mut entries);
-        Ok(entries)
-    }
-
-    /// Takes the first `count`. Those that were shown before still take up their places, so that
-    /// a repeated prompt brings silence rather than the runners-up.
-    fn add_best(&mut self, offers: Vec<Offer>, count: usize, max_tokens: usize) {
-        let mut taken = 0;
-        for (entry, reason) in offers {
-            if taken == count {
-                self.leave_out(entry, reason, Omission::Outranked);
-            } else if !self.has_considered(&entry) {
-                if self.objection(&entry).is_none() {
-                    taken += 1;
-                }
-                self.add(entry, reason, max_tokens);
-            }
+            selection.offer_successor(offer_for_turn(successor, Reason::Overturns), id);
         }
     }
+    Ok(())
+}
 
-    fn add(&mut self, entry: Entry, reason: Reason, max_tokens: usize) {
-        if !self.has_considered(&entry) {
-            let line = self.line_for(&entry, max_tokens);
-            self.picks.push(Pick {
+fn on_request(
+    app: &App,
+    selection: &mut Selection,
+    query: &str,
+    near_in_meaning: &[EntryId],
+) -> Result<()> {
+    let mut offers = Vec::new();
+    for entry in app.store.entries(near_in_meaning)? {
+        offers.push(Offer::new(entry, Reason::NearInMeaning, MATCH_TOKENS));
+    }
+    offers.extend(
+        matching(app, selection, query, Strictness::Loose)?
+            .into_iter()
+            .map(offer_for_words),
+    );
+    let recalled = turns::recall(app, selection.audience, query)?;
+    selection.fill(offers, MAX_REQUESTED - recalled.len())?;
+    offer_turns(selection, recalled, MAX_REQUESTED)?;
+    brief::standing_rules(selection)
+}
+
+fn for_failure(selection: &mut Selection, error: &str) -> Result<()> {
+    let Some(signature) = command::error_signature(error) else {
+        return Ok(());
+    };
+    let fixes = cued(selection, &signature)?.into_iter().take(MAX_FIXES);
+    let offers = fixes.map(|entry| Offer::new(entry, Reason::FixedSameError, MATCH_TOKENS));
+    selection.fill(offers, MAX_VOLUNTEERED)
+}
+
+fn for_file(selection: &mut Selection, path: &str) -> Result<()> {
+    let file = project::relative(path, selection.audience.checkout.as_deref());
+    let mut offers = Vec::new();
+    for entry in cued(selection, project::base_name(&file))? {
+        if is_about(&entry, &file) {
+            offers.push(Offer::new(
                 entry,
-                reason,
-                line,
-            });
+                Reason::NamesFile(file.clone()),
+                FILE_TOKENS,
+            ));
         }
     }
-
-    fn leave_out(&mut self, entry: Entry, reason: Reason, omission: Omission) {
-        let line = Err(omission);
-        self.picks.push(Pick {
-            entry,
-            reason,
-            line,
-        });
-    }
-
-    fn has_considered(&self, entry: &Entry) -> bool {
-        self.picks.iter().any(|pick| pick.entry.id == entry.id)
-    }
-
-    fn line_for(&mut self, entry: &Entry, max_tokens: usize) -> Result<String, Omission> {
-        if let Some(objection) = self.objection(entry) {
-            return Err(objection);
-        }
-        // What was shown before uses up its part of the budget too, as it does its place.
-        let line = self
-            .packer
-            .pack(entry, max_tokens)
-            .ok_or(Omission::NoRoom)?;
-        if self.audience.shown.contains(&entry.id) {
-            return Err(Omission::AlreadyShown);
-        }
-        Ok(line)
-    }
-
-    fn objection(&self, entry: &Entry) -> Option<Omission> {
-        let memory_type = entry.content.memory_type.as_ref();
-        if entry.links.replaced_by.is_some() {
-            Some(Omission::Replaced)
-        } else if entry.votes < 0 {
-            Some(Omission::VotedDown)
-        } else if entry.links.merged_into.is_some() {
-            Some(Omission::Merged)
-        } else if entry.pinned {
-            None
-        } else if let Some(hold) = entry.content.detail.hold
-            && (hold != Hold::Automated || self.is_brief)
-        {
-            Some(Omission::Held(hold))
-        } else if !memory_type.is_none_or(MemoryType::may_be_volunteered) {
-            Some(Omission::Sensitive)
-        } else if self.audience.has_said(entry) {
-            Some(Omission::SaidHere)
-        } else {
-            None
-        }
-    }
+    selection.fill(offers, MAX_VOLUNTEERED)
 }
 
-fn offer_for_words(found: relevance::Relevant) -> Offer {
+fn matching(
+    app: &App,
+    selection: &Selection,
+    text: &str,
+    strictness: Strictness,
+) -> Result<Vec<Relevant>> {
+    let mut scopes = vec![
+        MemoryScope::Project(selection.project()),
+        MemoryScope::Project(ProjectId::GLOBAL),
+    ];
+    if app.config.recall.cross_project {
+        scopes.push(MemoryScope::AllInsights);
+    }
+    relevance::find(&app.store, text, &scopes, strictness)
+}
+
+/// The memories that a file name or an error signature calls to mind, best first.
+fn cued(selection: &Selection, cue: &str) -> Result<Vec<Entry>> {
+    let store = selection.store;
+    let mut keepers = Vec::new();
+    for id in store.cued(selection.project(), cue, MAX_CUED)? {
+        keepers.push(store.keeper_of(id)?.unwrap_or(id));
+    }
+    let mut entries = store.entries(&keepers)?;
+    entries.sort_by_key(|entry| Reverse((entry.votes, entry.place.at)));
+    Ok(entries)
+}
+
+fn offer_for_words(found: Relevant) -> Offer {
     let reason = Reason::SharesWords {
         score: found.score,
         words: found.shared,
     };
-    (found.entry, reason)
+    Offer::new(found.entry, reason, MATCH_TOKENS)
 }
 
-fn sort_by_votes_and_time(entries: &mut [Entry]) {
-    entries.sort_by_key(|entry| Reverse((entry.votes, entry.place.at)));
+fn offer_for_turn(excerpt: Excerpt, reason: Reason) -> Offer {
+    let text = excerpt.text();
+    let label = match excerpt.entry.content.kind {
+        Kind::Commit => excerpt.entry.label(),
+        _ => "turn".into(),
+    };
+    Offer::new(excerpt.entry, reason, MATCH_TOKENS).worded(&label, text, excerpt.outcome)
 }
 
 fn is_about(entry: &Entry, file: &str) -> bool {

@@ -3,91 +3,128 @@
 use anyhow::Result;
 
 use super::audience::Audience;
-use super::choose::{Occasion, Pick, choose, text_of};
+use super::choose::{Occasion, choose, text_of};
+use super::offer::Pick;
 use super::pack;
 use super::search::{Request, search};
 use super::semantic::Semantic;
 use crate::app::App;
-use crate::domain::{Entry, EntryId, Kind, ProjectId, SessionId, time};
-use crate::store::{self, Filter, MetaKey, Moment, Reader, Store, Tx};
+use crate::domain::time::{self, Millis};
+use crate::domain::{Entry, EntryId, Kind, ProjectId, SessionId};
+use crate::store::{self, Filter, Injection, MetaKey, Moment, Store, Tx, Viewer};
 use crate::text;
 
 /// A brief on request adds this many of the best search results, if their cosine is this high.
 const NEAR_RESULTS: usize = 4;
 const NEAR_COSINE: f64 = 0.3;
 
+/// Who a hook has fired for.
+pub struct Recipient {
+    pub viewer: Option<Viewer>,
+    pub folder: Option<String>,
+    /// The branch that the host last recorded, for a folder that cannot tell.
+    pub recorded_branch: Option<String>,
+    pub is_script: bool,
+    pub now: Millis,
+}
+
+#[derive(Default)]
+pub struct Given {
+    pub context: Option<String>,
+    pub entries: Vec<EntryId>,
+    /// The text of the first line.
+    pub first: String,
+}
+
+impl Given {
+    fn of<'a>(picks: impl IntoIterator<Item = &'a Pick>) -> Self {
+        let mut entries = Vec::new();
+        let mut lines = Vec::new();
+        for pick in picks {
+            if let Ok(line) = &pick.line {
+                entries.push(pick.entry.id);
+                lines.push(line.as_str());
+            }
+        }
+        let first = lines.first().and_then(|line| line.split_once("] "));
+        Self {
+            context: pack::render(&lines),
+            first: first.map_or("", |(_, text)| text).into(),
+            entries,
+        }
+    }
+}
+
 /// The context that a hook gives back. It goes by words alone, and loads no model.
-pub fn for_hook(
-    app: &App,
-    reader: Option<&Reader>,
-    folder: Option<&str>,
-    occasion: &Occasion,
-    after_compaction: bool,
-) -> Result<Option<String>> {
+pub fn for_hook(app: &App, recipient: &Recipient, occasion: &Occasion) -> Result<Given> {
     let store = &app.store;
-    let budget = app.config.recall.budget;
-    let here = Audience::in_folder(store, folder)?;
-    let Some(reader) = reader else {
-        return Ok(text_of(&choose(app, &here, occasion, budget)?));
-    };
-    if after_compaction && matches!(occasion, Occasion::SessionStart) {
+    if let (Some(viewer), Occasion::Compaction) = (&recipient.viewer, occasion) {
         store.write(|tx| {
-            tx.clear_context(&reader.session)?;
-            tx.set_meta(MetaKey::CompactedAt(&reader.session), time::now())
+            tx.clear_context(&viewer.session)?;
+            tx.set_meta(MetaKey::CompactedAt(&viewer.session), recipient.now)
         })?;
     }
-    let audience = in_session(store, here, reader, occasion)?;
-    let picks = choose(app, &audience, occasion, budget)?;
-    if picks.iter().all(|pick| pick.line.is_err()) {
-        return Ok(None);
-    }
-    match store.write(|tx| record_new(tx, reader, occasion.moment(), &picks)) {
-        Ok(lines) => Ok(pack::render(&lines)),
+    let audience = audience(store, recipient, occasion)?;
+    let picks = choose(app, &audience, occasion, app.config.recall.budget)?;
+    let has_lines = picks.iter().any(|pick| pick.line.is_ok());
+    let Some(viewer) = recipient.viewer.as_ref().filter(|_| has_lines) else {
+        return Ok(Given::of(&picks));
+    };
+    match store.write(|tx| record_new(tx, viewer, occasion.moment(), recipient.now, &picks)) {
+        Ok(new) => Ok(Given::of(new)),
         // Better to risk a repeat than to withhold it.
-        Err(error) if store::is_store_fault(&error) => Ok(text_of(&picks)),
+        Err(error) if store::is_store_fault(&error) => Ok(Given::of(&picks)),
         Err(error) => Err(error),
     }
 }
 
-/// Adds what is known of the reader to what is known of its folder.
-fn in_session(
-    store: &Store,
-    here: Audience,
-    reader: &Reader,
-    occasion: &Occasion,
-) -> Result<Audience> {
-    let mut own_since = None;
+pub fn audience(store: &Store, recipient: &Recipient, occasion: &Occasion) -> Result<Audience> {
+    let mut audience = Audience::in_folder(store, recipient.folder.as_deref())?;
+    audience.is_script = recipient.is_script;
+    audience.branch = audience.branch.or(recipient.recorded_branch.clone());
+    let Some(viewer) = &recipient.viewer else {
+        return Ok(audience);
+    };
     // An error that comes back shows that its fix has slipped from view.
-    if reader.agent.is_none() && !matches!(occasion, Occasion::Failure(_)) {
-        let compacted_at = store.meta(MetaKey::CompactedAt(&reader.session))?;
-        own_since = Some((reader.session.clone(), compacted_at.unwrap_or(0)));
+    if viewer.agent.is_none() && !matches!(occasion, Occasion::Failure(_) | Occasion::Compaction) {
+        let compacted_at = store.meta(MetaKey::CompactedAt(&viewer.session))?;
+        audience.own_since = Some((viewer.session.clone(), compacted_at.unwrap_or(0)));
     }
-    Ok(Audience {
-        // The session keeps its project when it changes directory.
-        project: store.session_project(&reader.session)?.or(here.project),
-        checkout: here.checkout,
-        shown: store.in_context(reader)?.into_iter().collect(),
-        own_since,
-    })
+    // The session keeps its project when it changes directory.
+    audience.project = store.session_project(&viewer.session)?.or(audience.project);
+    audience.session = Some(viewer.session.clone());
+    audience.shown = store.in_context(viewer)?.into_iter().collect();
+    if matches!(occasion, Occasion::Prompt(_)) {
+        audience.shown_turns = store.turns_in_context(viewer)?.into_iter().collect();
+    }
+    Ok(audience)
 }
 
-/// Returns the lines that are new to the reader. The unique index decides, so that of two hooks
+/// Returns the picks that are new to the viewer. The unique index decides, so that of two hooks
 /// that run at once only one shows a memory.
 fn record_new<'a>(
     tx: &Tx,
-    reader: &Reader,
+    viewer: &Viewer,
     moment: Moment,
+    at: Millis,
     picks: &'a [Pick],
-) -> Result<Vec<&'a str>> {
-    let mut lines = Vec::new();
+) -> Result<Vec<&'a Pick>> {
+    let mut new = Vec::new();
     for pick in picks {
-        if let Ok(line) = &pick.line
-            && tx.record_injection(reader, pick.entry.id, moment, text::tokens(line))?
-        {
-            lines.push(line.as_str());
+        let Ok(line) = &pick.line else { continue };
+        let injection = Injection {
+            entry: pick.entry.id,
+            agent: viewer.agent.clone(),
+            moment,
+            reason: Some(pick.reason.summary()),
+            tokens: text::tokens(line) as i64,
+            at,
+        };
+        if tx.record_injection(&viewer.session, &injection)? {
+            new.push(pick);
         }
     }
-    Ok(lines)
+    Ok(new)
 }
 
 /// The brief that an agent asks for: on the query, or with none on the project.
@@ -99,7 +136,9 @@ pub fn on_request(
     query: &str,
     budget: usize,
 ) -> Result<Option<String>> {
-    let audience = Audience::in_folder(&app.store, folder)?;
+    let mut audience = Audience::in_folder(&app.store, folder)?;
+    // A session that asks for the brief wants the hand-off too.
+    audience.session = session.filter(|_| !query.trim().is_empty()).cloned();
     let picks = if query.trim().is_empty() {
         choose(app, &audience, &Occasion::SessionStart, budget)?
     } else {
@@ -150,15 +189,18 @@ pub fn record_shown<'a>(
     if memories.is_empty() {
         return;
     }
-    let reader = Reader {
-        session: session.clone(),
-        agent: None,
-    };
     // Reading must work even when the store cannot be written.
     let _ = store.write_if_free(|tx| {
         for memory in memories {
-            let tokens = text::tokens(&memory.content.text);
-            tx.record_injection(&reader, memory.id, Moment::Asked, tokens)?;
+            let injection = Injection {
+                entry: memory.id,
+                agent: None,
+                moment: Moment::Asked,
+                reason: None,
+                tokens: text::tokens(&memory.content.text) as i64,
+                at: time::now(),
+            };
+            tx.record_injection(session, &injection)?;
         }
         Ok(())
     });

@@ -1,15 +1,19 @@
 //! Getting things back: search, the agent tree, and what is put into the agent's context.
 //!
 //! `retrieve` finds which entries have which words. `search` ranks those for someone who asked.
-//! `choose` picks the few that are worth volunteering, and `pack` fits them into a budget.
+//! `choose` gathers what might be worth volunteering, `selection` takes the few that are, and
+//! `pack` fits them into a budget.
 
 pub mod ask;
 pub mod audience;
 mod bm25;
+mod brief;
 pub mod choose;
+mod handoff;
 mod ids;
 pub mod inject;
 pub mod lookup;
+pub mod offer;
 mod pack;
 pub mod period;
 pub mod query;
@@ -18,9 +22,11 @@ pub mod reference;
 mod relevance;
 mod retrieve;
 pub mod search;
+mod selection;
 pub mod semantic;
 pub mod show;
 pub mod snippet;
 pub mod tree;
+pub mod turns;
 
 pub use choose::Occasion;

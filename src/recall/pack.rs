@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use super::audience::Audience;
+use super::offer::Offer;
 use super::reference;
 use crate::domain::{Entry, Kind, MemoryType, ProjectId};
 use crate::extract::mentions;
@@ -12,9 +13,7 @@ use crate::text;
 /// room for the note that asks for `★ Remember` lines.
 const MAX_UTF16: usize = 9200;
 /// A line that would have to be clipped shorter than this is left out.
-const MIN_TOKENS: usize = 15;
-/// A pinned memory may be this many times as long as another.
-const PINNED_LENGTH: usize = 3;
+const MIN_TOKENS: usize = 40;
 /// No line could hold more of a text than this.
 const MAX_TEXT_BYTES: usize = 8000;
 /// Of a memory's files, this many are looked for on disk.
@@ -37,20 +36,11 @@ impl<'a> Packer<'a> {
         }
     }
 
-    pub fn tokens_left(&self) -> usize {
-        self.tokens
-    }
-
-    /// The entry's line, with at most `max_tokens` of its text, or `None` if there is no room.
-    pub fn pack(&mut self, entry: &Entry, max_tokens: usize) -> Option<String> {
-        let (lead, text) = self.lead_and_text(entry);
+    /// The offer's line, or `None` if there is no room.
+    pub fn pack(&mut self, offer: &Offer) -> Option<String> {
+        let (lead, text) = self.lead_and_text(offer);
         let room = self.tokens.saturating_sub(text::tokens(&lead) + 1);
-        let max_tokens = if entry.pinned {
-            PINNED_LENGTH * max_tokens
-        } else {
-            max_tokens
-        };
-        let text = text::within_tokens(&text, room.min(max_tokens));
+        let text = text::within_tokens(&text, room.min(offer.max_tokens));
         let is_stump = text.ends_with('…') && room < MIN_TOKENS;
         let line = lead + &text;
         // Each with one for the line break.
@@ -64,8 +54,9 @@ impl<'a> Packer<'a> {
         Some(line)
     }
 
-    fn lead_and_text(&self, entry: &Entry) -> (String, String) {
-        let flat = text::one_line(text::head(&entry.content.text, MAX_TEXT_BYTES));
+    fn lead_and_text(&self, offer: &Offer) -> (String, String) {
+        let entry = &offer.entry;
+        let flat = text::one_line(text::head(offer.text(), MAX_TEXT_BYTES));
         let mut text = reference::inert(&flat.replace("**", ""));
         let mut remarks = Vec::new();
         let is_foreign =
@@ -74,10 +65,14 @@ impl<'a> Packer<'a> {
             let name = entry.project_name.as_deref().unwrap_or_default();
             remarks.push(format!("from project {name}"));
             text = without_paths(&text);
-        } else if let Some(gone) = self.missing_file(entry) {
+        } else if let Some(gone) = self.missing_file(entry).filter(|_| offer.wording.is_none()) {
             remarks.push(format!("{gone} no longer exists"));
         }
-        let citation = reference::inert(&reference::citation(entry, &remarks));
+        let citation = match &offer.wording {
+            Some(wording) => reference::labelled_citation(entry, &wording.label, &remarks),
+            None => reference::citation(entry, &remarks),
+        };
+        let citation = reference::inert(&citation);
         (format!("- {citation} "), text)
     }
 

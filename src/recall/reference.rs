@@ -46,7 +46,11 @@ pub fn wrap(body: &str) -> String {
 
 /// `[#42 decision, 2026-01-02]`, with the `remarks` after the date.
 pub fn citation(entry: &Entry, remarks: &[String]) -> String {
-    let mut parts = vec![short_label(entry), time::date(entry.place.at)];
+    labelled_citation(entry, &short_label(entry), remarks)
+}
+
+pub fn labelled_citation(entry: &Entry, label: &str, remarks: &[String]) -> String {
+    let mut parts = vec![label.to_string(), time::date(entry.place.at)];
     parts.extend(caveats(entry));
     parts.extend_from_slice(remarks);
     let parts: Vec<String> = parts
@@ -58,6 +62,7 @@ pub fn citation(entry: &Entry, remarks: &[String]) -> String {
 
 fn short_label(entry: &Entry) -> String {
     match (entry.content.kind, &entry.content.memory_type) {
+        (Kind::Observation, Some(MemoryType::General)) => Kind::Note.to_string(),
         (Kind::Observation | Kind::Note, Some(memory_type))
         | (Kind::Insight, Some(memory_type @ MemoryType::Gotcha)) => memory_type.to_string(),
         (Kind::Insight, _) => Kind::Insight.to_string(),

@@ -56,6 +56,12 @@ impl Store {
         self.rows(&of_turn, [turn], action_row)
     }
 
+    pub fn has_fetched_web(&self, turn: &TurnKey) -> Result<bool> {
+        let fetched = "SELECT 1 FROM actions
+                       WHERE turn_id = (SELECT id FROM turns WHERE key = ?) AND tool = 'web'";
+        self.holds(fetched, [turn])
+    }
+
     /// The session's titles and recaps.
     pub fn descriptions_of(&self, session: &SessionId) -> Result<Vec<Action>> {
         let of_session = format!(

@@ -169,7 +169,10 @@ impl Store {
     /// if another process's read kept the log from being emptied.
     pub fn scrub(&self) -> Result<bool> {
         // Rewriting the index here spares every hook the cost of FTS5's `secure-delete`.
-        self.write(|tx| tx.run("INSERT INTO search (search) VALUES ('optimize')", []))?;
+        for index in ["search", "turn_search"] {
+            let optimize = format!("INSERT INTO {index} ({index}) VALUES ('optimize')");
+            self.write(|tx| tx.run(&optimize, []))?;
+        }
         let is_blocked = self.holds("PRAGMA wal_checkpoint(TRUNCATE)", [])?;
         Ok(!is_blocked)
     }
@@ -271,6 +274,7 @@ impl Tx<'_> {
     }
 
     pub(super) fn update_index(&self) -> Result<()> {
+        self.update_turn_index()?;
         let changes = self.number("SELECT count(*) FROM index_changes", [])?;
         if changes == 0 {
             return Ok(());
@@ -283,10 +287,14 @@ impl Tx<'_> {
                  FROM index_changes CROSS JOIN entries e USING (id);
              DELETE FROM index_changes;",
         )?;
-        // Merging keeps pace with writing. Small commits take turns, by the clock.
+        self.merge_index("search", changes)
+    }
+
+    /// Merging keeps pace with writing. Small commits take turns, by the clock.
+    pub(super) fn merge_index(&self, index: &str, changes: i64) -> Result<()> {
         if changes > SMALL_COMMIT || time::now() % MERGE_TURNS == 0 {
-            let merge = "INSERT INTO search (search, rank) VALUES ('merge', ?)";
-            self.run(merge, [MERGE_PAGES + changes / 2])?;
+            let merge = format!("INSERT INTO {index} ({index}, rank) VALUES ('merge', ?)");
+            self.run(&merge, [MERGE_PAGES + changes / 2])?;
         }
         Ok(())
     }

@@ -4,7 +4,13 @@ use anyhow::Result;
 
 use super::sql::{self, stored_by_name};
 use super::{Store, Tx};
-use crate::domain::{AgentId, EntryId, Kind, MemoryType, ProjectId, SessionId, named_enum, time};
+use crate::domain::time::Millis;
+use crate::domain::{
+    AgentId, EntryId, Kind, MemoryType, ProjectId, SessionId, TurnKey, named_enum,
+};
+
+/// A brief draws on this many of the newest memories of a type.
+const RECENT_WINDOW: i64 = 100;
 
 named_enum! {
     Moment {
@@ -21,12 +27,22 @@ stored_by_name!(Moment);
 
 /// Whose context it is: a session's main conversation's, or one of its sub-agents'.
 #[derive(Clone, Debug)]
-pub struct Reader {
+pub struct Viewer {
     pub session: SessionId,
     pub agent: Option<AgentId>,
 }
 
-impl Reader {
+/// Something that was put into a context.
+pub struct Injection {
+    pub entry: EntryId,
+    pub agent: Option<AgentId>,
+    pub moment: Moment,
+    pub reason: Option<String>,
+    pub tokens: i64,
+    pub at: Millis,
+}
+
+impl Viewer {
     /// A unique index does not compare NULLs, so the main conversation's is empty.
     fn agent_column(&self) -> &str {
         self.agent.as_ref().map_or("", AgentId::as_str)
@@ -35,26 +51,61 @@ impl Reader {
 
 impl Store {
     /// The ids of what is in this context now.
-    pub fn in_context(&self, reader: &Reader) -> Result<Vec<EntryId>> {
+    pub fn in_context(&self, viewer: &Viewer) -> Result<Vec<EntryId>> {
         let shown =
             "SELECT entry_id FROM injections WHERE session = ? AND agent = ? AND in_context";
-        self.column(shown, (&reader.session, reader.agent_column()))
+        self.column(shown, (&viewer.session, viewer.agent_column()))
     }
 
-    /// The texts of all that the session has ever been shown.
+    /// The turns that are in this context now, as turns rather than by a memory from them.
+    pub fn turns_in_context(&self, viewer: &Viewer) -> Result<Vec<TurnKey>> {
+        let shown = "
+            SELECT t.key FROM injections i JOIN entries e ON e.id = i.entry_id
+                                           JOIN turns t ON t.id = e.turn_id
+            WHERE i.session = ? AND i.agent = '' AND in_context
+              AND e.kind IN ('message', 'summary', 'commit')";
+        self.column(shown, [&viewer.session])
+    }
+
+    /// All that a session and its agents were given, in order.
+    pub fn injections_of(&self, session: &SessionId) -> Result<Vec<Injection>> {
+        let given = "SELECT entry_id, nullif(agent, ''), moment, reason, tokens, at FROM injections
+                     WHERE session = ? ORDER BY rowid";
+        self.rows(given, [session], |row| {
+            let (entry, agent, moment, reason, tokens, at) = row.try_into()?;
+            Ok(Injection {
+                entry,
+                agent,
+                moment,
+                reason,
+                tokens,
+                at,
+            })
+        })
+    }
+
+    /// The sessions that were given something and whose ids start so.
+    pub fn viewers_like(&self, id: &str) -> Result<Vec<SessionId>> {
+        let like = "SELECT DISTINCT session FROM injections
+                    WHERE session >= ?1 AND session < ?1 || char(1114111) ORDER BY 1";
+        self.column(like, [id])
+    }
+
+    /// The texts of the memories that the session has ever been shown.
     pub fn injected_texts(&self, session: &SessionId) -> Result<Vec<String>> {
-        let texts = "SELECT text FROM entries
-                     WHERE id IN (SELECT entry_id FROM injections WHERE session = ?)";
+        let texts = "SELECT text FROM entries WHERE kind != 'message'
+                     AND id IN (SELECT entry_id FROM injections WHERE session = ?)";
         self.column(texts, [session])
     }
 
-    /// The texts of the session's memories that have been replaced or voted down.
-    pub fn retired_texts(&self, session: &SessionId) -> Result<Vec<String>> {
+    /// Whether something that was said in the turn has since been replaced or voted down.
+    pub fn has_retired_memory(&self, turn: &TurnKey) -> Result<bool> {
         let retired = "
-            SELECT text FROM sessions s JOIN sightings g ON g.session_id = s.id
-                                        JOIN entries e ON e.id = g.entry_id
-            WHERE s.key = ? AND (votes < 0 OR replaced_by IS NOT NULL)";
-        self.column(retired, [session])
+            WITH own AS (SELECT id FROM turns WHERE key = ?)
+            SELECT 1 FROM entries WHERE (votes < 0 OR replaced_by IS NOT NULL) AND id IN (
+                SELECT entry_id FROM sightings WHERE turn_id IN own
+                UNION ALL SELECT id FROM entries WHERE turn_id IN own)";
+        self.holds(retired, [turn])
     }
 
     pub fn was_shown(&self, session: &SessionId, entry: EntryId) -> Result<bool> {
@@ -70,53 +121,45 @@ impl Store {
         self.column(pinned, (project, sql::limit(limit)))
     }
 
-    /// Of the `window` newest memories of this kind and type, the `limit` best.
+    /// The memories of a kind and type that might go into a brief: of the newest, those with the
+    /// most votes.
     pub fn best_recent(
         &self,
         project: ProjectId,
         kind: Kind,
-        memory_type: &MemoryType,
-        window: usize,
+        memory_type: Option<&MemoryType>,
         limit: usize,
     ) -> Result<Vec<EntryId>> {
         let best = "
             SELECT id FROM (
-                SELECT id, quality, votes, created_at FROM entries
-                WHERE project_id = ? AND kind = ? AND type = ?
-                  AND detail ->> 'hold' IS NOT 'rejected' ORDER BY created_at DESC LIMIT ?)
-            WHERE votes >= 0 ORDER BY votes DESC, quality DESC, created_at DESC LIMIT ?";
-        let (window, limit) = (sql::limit(window), sql::limit(limit));
-        self.column(best, (project, kind, memory_type, window, limit))
-    }
-
-    pub fn newest_session_summaries(
-        &self,
-        project: ProjectId,
-        limit: usize,
-    ) -> Result<Vec<EntryId>> {
-        let newest = "SELECT id FROM entries WHERE project_id = ? AND kind = 'summary'
-                      AND type = 'session' AND detail ->> 'hold' IS NOT 'automated'
-                      ORDER BY created_at DESC LIMIT ?";
-        self.column(newest, (project, sql::limit(limit)))
+                SELECT id, votes, producer, created_at FROM entries
+                WHERE project_id = ? AND kind = ? AND type IS ? AND detail ->> 'hold' IS NULL
+                  AND votes >= 0 AND replaced_by IS NULL AND merged_into IS NULL
+                ORDER BY created_at DESC LIMIT ?)
+            ORDER BY votes DESC, producer IN ('rule', 'import'), created_at DESC LIMIT ?";
+        self.column(
+            best,
+            (project, kind, memory_type, RECENT_WINDOW, sql::limit(limit)),
+        )
     }
 }
 
 impl Tx<'_> {
-    /// Returns false if the memory is in that context already.
-    pub fn record_injection(
-        &self,
-        reader: &Reader,
-        entry: EntryId,
-        moment: Moment,
-        tokens: usize,
-    ) -> Result<bool> {
-        let record = "INSERT INTO injections SELECT ?, ?, id, ?, ?, ?, 1 FROM entries WHERE id = ?
-                      ON CONFLICT DO NOTHING";
-        let (session, agent) = (&reader.session, reader.agent_column());
-        self.changes(
-            record,
-            (session, agent, moment, tokens as i64, time::now(), entry),
-        )
+    /// Returns false if the entry is in that context already.
+    pub fn record_injection(&self, session: &SessionId, injection: &Injection) -> Result<bool> {
+        let record = "
+            INSERT INTO injections (session, agent, entry_id, moment, reason, tokens, at, in_context)
+            SELECT ?, coalesce(?, ''), id, ?, ?, ?, ?, 1 FROM entries WHERE id = ?
+            ON CONFLICT DO NOTHING";
+        let Injection {
+            entry,
+            agent,
+            moment,
+            reason,
+            tokens,
+            at,
+        } = injection;
+        self.changes(record, (session, agent, moment, reason, tokens, at, entry))
     }
 
     /// After a compaction, earlier injections are no longer in the context.

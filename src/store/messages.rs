@@ -56,6 +56,21 @@ impl Store {
         self.rows(&of_turn, [turn], stored_row)
     }
 
+    pub fn dialogue_of(&self, turn: &TurnKey) -> Result<Vec<Message>> {
+        Ok(self
+            .messages_of(turn)?
+            .into_iter()
+            .map(Into::into)
+            .collect())
+    }
+
+    /// The turn's last message, or else its summary.
+    pub fn last_entry_of(&self, turn: &TurnKey) -> Result<Option<EntryId>> {
+        let last = "SELECT id FROM entries WHERE turn_id = (SELECT id FROM turns WHERE key = ?)
+                    AND +key IS NOT NULL ORDER BY kind = 'message' DESC, position DESC LIMIT 1";
+        self.value(last, [turn])
+    }
+
     pub fn mark_of(
         &self,
         session: &SessionId,

@@ -39,6 +39,11 @@ impl Store {
         self.value("SELECT project_id FROM sessions WHERE key = ?", [session])
     }
 
+    /// The folder in which the session began, if this machine has read its transcript.
+    pub fn session_folder(&self, session: &SessionId) -> Result<Option<String>> {
+        self.value("SELECT folder FROM sessions WHERE key = ?", [session])
+    }
+
     /// In the order of their ids.
     pub fn session_ids(&self) -> Result<Vec<SessionId>> {
         self.column("SELECT key FROM sessions ORDER BY key", [])
@@ -78,6 +83,11 @@ impl Store {
 }
 
 impl Tx<'_> {
+    pub fn set_session_folder(&self, session: &SessionId, folder: &str) -> Result<()> {
+        let set = "UPDATE sessions SET folder = ?2 WHERE key = ?1 AND folder IS NOT ?2";
+        self.run(set, (session, folder))
+    }
+
     /// Returns whether the session moved to another project, so that its turns must be derived
     /// again.
     pub fn ensure_session(&self, session: &SessionRow, evidence: ProjectEvidence) -> Result<bool> {

@@ -4,7 +4,7 @@ use anyhow::Result;
 use rusqlite::{Row, named_params};
 use serde::{Deserialize, Serialize};
 
-use super::sql::{Json, json};
+use super::sql::{self, Json, json};
 use super::{Store, Tx};
 use crate::domain::time::Millis;
 use crate::domain::{
@@ -84,23 +84,37 @@ impl Store {
         self.row(&latest, (session, at), turn_row)
     }
 
+    /// The last turns of the main conversation that were kept and not rewound, newest first.
+    pub fn last_turns(&self, session: &SessionId, limit: usize) -> Result<Vec<TurnRow>> {
+        let last = format!(
+            "{TURNS} WHERE s.key = ? AND t.agent IS NULL AND t.level != 'nothing'
+             AND t.facts ->> 'rewound' IS NULL ORDER BY t.started_at DESC, t.id DESC LIMIT ?"
+        );
+        self.rows(&last, (session, sql::limit(limit)), turn_row)
+    }
+
     /// The session's first turn whose prompt follows this record.
     pub fn turn_following(&self, session: &SessionId, record: &str) -> Result<Option<TurnRow>> {
         let first = format!("{TURNS} WHERE t.follows = ? AND +s.key = ? ORDER BY t.started_at");
         self.row(&first, (record, session), turn_row)
     }
 
-    pub fn whole_turns_in(&self, session: SessionRowId) -> Result<Vec<TurnKey>> {
-        let whole = "SELECT key FROM turns WHERE session_id = ? AND NOT textless ORDER BY id";
-        self.column(whole, [session])
+    pub fn turn_keys_in(&self, session: SessionRowId) -> Result<Vec<TurnKey>> {
+        self.column(
+            "SELECT key FROM turns WHERE session_id = ? ORDER BY id",
+            [session],
+        )
     }
 
-    /// The turns whose dialogue is all stored, and in which a rule has found something.
-    pub fn whole_turns_with_findings(&self) -> Result<Vec<TurnKey>> {
+    /// The turns whose dialogue is all stored, and that are among the `newest` or in which a rule
+    /// has found something.
+    pub fn whole_turns_in_use(&self, newest: usize) -> Result<Vec<TurnKey>> {
         let with_findings = "
             SELECT key FROM turns WHERE NOT textless
-            AND id IN (SELECT turn_id FROM sightings WHERE producer = 'rule') ORDER BY id";
-        self.column(with_findings, [])
+            AND (id IN (SELECT turn_id FROM sightings WHERE producer = 'rule')
+                 OR id IN (SELECT id FROM turns ORDER BY started_at DESC LIMIT ?))
+            ORDER BY id";
+        self.column(with_findings, [sql::limit(newest)])
     }
 
     /// The turns whose dialogue is all stored.

@@ -5,6 +5,7 @@ pub mod hash;
 pub mod json;
 pub mod length;
 pub mod prose;
+pub mod terms;
 pub mod words;
 
 use std::borrow::Cow;
@@ -26,6 +27,14 @@ pub fn head(text: &str, limit: usize) -> &str {
     }
     match text.char_indices().nth(limit) {
         Some((end, _)) => &text[..end],
+        None => text,
+    }
+}
+
+/// The last `limit` characters.
+pub fn tail(text: &str, limit: usize) -> &str {
+    match text.char_indices().nth_back(limit) {
+        Some((before, c)) => &text[before + c.len_utf8()..],
         None => text,
     }
 }

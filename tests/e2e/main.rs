@@ -3,6 +3,7 @@
 #[path = "../support/mod.rs"]
 mod support;
 
+mod brief;
 mod capture;
 mod client;
 mod compatibility;
@@ -32,5 +33,6 @@ mod sharing;
 mod shell;
 mod speakers;
 mod summaries;
+mod turns;
 mod upgrade;
 mod written;

@@ -58,7 +58,7 @@ fn gist_of(turn: &Turn, task: Option<&str>, files: &[String], detail: &Detail) -
         unfinished: turn.facts.cut_off,
         ..Gist::default()
     };
-    let said = conclusion::given(turn.messages, turn.actions)
+    let said = conclusion::of(turn.messages, turn.actions)
         .map(|conclusion| conclusion.opening_of_length(MAX_OUTCOME));
     // The reply to "commit it" only says where things went.
     let did_work = has_subject || !files.is_empty();

@@ -1,5 +1,6 @@
 //! Claude Code.
 
+mod branch;
 mod files;
 mod header;
 mod hooks;
@@ -94,6 +95,10 @@ impl Integration for ClaudeCode {
             output.insert("systemMessage".into(), notice.into());
         }
         (!output.is_empty()).then(|| Value::Object(output).to_string())
+    }
+
+    fn last_branch(&self, transcript: &Path) -> Option<String> {
+        branch::last_in(transcript)
     }
 
     fn mcp_caller(&self) -> Caller {

@@ -9,7 +9,7 @@ use serde_json::value::RawValue;
 
 use super::hooks::HookName;
 use super::prompt::typed_text;
-use crate::domain::{Role, command};
+use crate::domain::{Role, command, time};
 use crate::host::interface::{HookCall, Trigger};
 use crate::paths::expand_home;
 use crate::redact::redact_clipped;
@@ -28,6 +28,7 @@ pub struct Payload {
     pub cwd: Option<String>,
     prompt_id: Option<String>,
     source: Value,
+    timestamp: Value,
     prompt: Option<String>,
     last_assistant_message: Option<String>,
     agent_id: Option<String>,
@@ -117,6 +118,7 @@ impl Payload {
             messages: self.messages(name)?,
             files_changed: self.files_changed(),
             folder: self.cwd,
+            at: self.timestamp.as_str().and_then(time::parse),
             attended: attended(),
             trigger,
         }))

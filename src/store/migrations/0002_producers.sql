@@ -167,5 +167,56 @@ CREATE INDEX turns_by_predecessor ON turns (follows) WHERE follows IS NOT NULL;
 INSERT INTO jobs (kind, target, priority)
 SELECT 'reread', id, modified_at FROM streams WHERE length IS NOT NULL AND key != path;
 INSERT INTO jobs (kind, target, priority)
-SELECT 'rederive', session_id, max(started_at) FROM turns WHERE NOT textless GROUP BY 2;
+SELECT 'rederive', session_id, max(started_at) FROM turns GROUP BY 2;
 INSERT INTO meta SELECT 'owes_notice_of_asking', 1 FROM pragma_user_version WHERE user_version > 0;
+
+-- What each turn of a main conversation is recalled by. It holds terms' hashes, and no words.
+CREATE TABLE turn_documents (
+    -- In time order.
+    id INTEGER PRIMARY KEY,
+    turn_id INTEGER NOT NULL UNIQUE,
+    project_id INTEGER NOT NULL,
+    session_id INTEGER NOT NULL,
+    -- The hash that stands for its branch.
+    branch INTEGER,
+    -- It counts towards how common a term is, but is never volunteered.
+    held INTEGER NOT NULL,
+    reply_length INTEGER NOT NULL,
+    asked BLOB NOT NULL,
+    terms BLOB NOT NULL
+);
+CREATE INDEX turn_documents_by_project ON turn_documents (project_id, id, session_id);
+CREATE INDEX turn_documents_by_session ON turn_documents (session_id);
+ALTER TABLE projects ADD COLUMN turn_documents INTEGER NOT NULL DEFAULT 0;
+
+CREATE VIRTUAL TABLE turn_search USING fts5 (
+    terms, content = '', detail = none, columnsize = 0, tokenize = 'ascii'
+);
+INSERT INTO turn_search (turn_search, rank) VALUES ('automerge', 0);
+
+-- Every transaction makes these turns' documents anew before it commits.
+CREATE TABLE stale_turns (id INTEGER PRIMARY KEY);
+
+CREATE TRIGGER turn_grown AFTER INSERT ON entries
+WHEN new.turn_id IS NOT NULL AND new.agent IS NULL BEGIN
+    INSERT INTO stale_turns VALUES (new.turn_id) ON CONFLICT DO NOTHING;
+END;
+
+CREATE TRIGGER turn_reworded AFTER UPDATE OF text, detail, turn_id, project_id ON entries
+WHEN new.agent IS NULL BEGIN
+    INSERT INTO stale_turns SELECT id FROM turns WHERE id IN (old.turn_id, new.turn_id)
+    ON CONFLICT DO NOTHING;
+END;
+
+CREATE TRIGGER turn_shrunk AFTER DELETE ON entries
+WHEN old.turn_id IS NOT NULL AND old.agent IS NULL BEGIN
+    INSERT INTO stale_turns VALUES (old.turn_id) ON CONFLICT DO NOTHING;
+END;
+
+CREATE TRIGGER turn_changed AFTER UPDATE ON turns WHEN new.agent IS NULL BEGIN
+    INSERT INTO stale_turns VALUES (new.id) ON CONFLICT DO NOTHING;
+END;
+
+-- Where the session began. It is this machine's, and is not exported.
+ALTER TABLE sessions ADD COLUMN folder TEXT;
+ALTER TABLE injections ADD COLUMN reason TEXT;

@@ -1,0 +1,258 @@
+//! "Where was I?": the last real session on this branch, or else in this checkout or project.
+
+use anyhow::Result;
+
+use super::audience::Audience;
+use super::offer::{Offer, Reason};
+use super::turns::excerpt;
+use crate::domain::{Content, Entry, Hold, ProjectId, SessionId};
+use crate::extract::{conclusion, request};
+use crate::project::Project;
+use crate::store::{self, Store, TurnRow};
+use crate::text;
+use crate::text::terms::{self, Terms};
+
+/// The last session is looked for among this many of the newest.
+const SESSIONS_CONSIDERED: usize = 20;
+const TURNS_CONSIDERED: usize = 200;
+/// Its last request is looked for among this many of its last turns.
+const LAST_TURNS: usize = 6;
+/// A request with less than this that changed nothing is an aside, such as "are we finished?".
+const MIN_REQUEST_MASS: f64 = 1.5;
+/// Each of the two lines takes at most this share of the budget.
+const LINE_PERCENT: usize = 22;
+const REQUEST_TOKENS: usize = 45;
+const OUTCOME_TOKENS: usize = 100;
+const SUBJECT_TOKENS: usize = 24;
+const MAX_COMMITS: usize = 3;
+const MAX_PULL_REQUESTS: usize = 2;
+
+pub fn offers(store: &Store, audience: &Audience, budget: usize) -> Result<Vec<Offer>> {
+    let Some(project) = audience.project.filter(|_| !audience.is_script) else {
+        return Ok(Vec::new());
+    };
+    // A resumed session knows where it was.
+    if let Some(own) = &audience.session
+        && !store.documents_of(own)?.is_empty()
+    {
+        return Ok(Vec::new());
+    }
+    let max_tokens = budget / 100 * LINE_PERCENT;
+    for session in sessions(store, audience, project)? {
+        let summary = match store.keyed(&session.summary())? {
+            Some(summary) => store.entry(summary.id)?,
+            None => None,
+        };
+        let turns = store.last_turns(&session, LAST_TURNS)?;
+        let Some(last_turn) = turns.first().filter(|last| !last.facts.automated) else {
+            continue;
+        };
+        let last = last_request(store, &turns)?;
+        let is_real = match &summary {
+            Some(summary) => summary.votes >= 0,
+            None => last.as_ref().is_some_and(|last| !last.is_chore()),
+        };
+        if !is_real {
+            continue;
+        }
+        let branch = last_turn.facts.branch.as_deref();
+        let mut offers = Vec::new();
+        offers.extend(
+            summary.and_then(|summary| overview(summary, branch, last.as_ref(), max_tokens)),
+        );
+        if let Some(last) = last {
+            let label = if offers.is_empty() {
+                session_label(branch)
+            } else {
+                "its last request".into()
+            };
+            let offer = Offer::new(last.entry.clone(), Reason::LastSession, max_tokens);
+            offers.push(offer.worded(&label, last.text(), last.outcome.unwrap_or_default()));
+        }
+        if !offers.is_empty() {
+            return Ok(offers);
+        }
+    }
+    Ok(Vec::new())
+}
+
+/// Those on this branch, then those in this checkout, then the others, each newest first.
+fn sessions(store: &Store, audience: &Audience, project: ProjectId) -> Result<Vec<SessionId>> {
+    let mut sessions = Vec::new();
+    if let Some(branch) = &audience.branch {
+        let turns = store.documents_with(project, store::branch_term(branch), TURNS_CONSIDERED)?;
+        sessions = store.sessions_with(&turns)?;
+    }
+    let mut elsewhere = Vec::new();
+    let newest = store.newest_attended_documents(project, TURNS_CONSIDERED)?;
+    for session in store
+        .sessions_with(&newest)?
+        .into_iter()
+        .take(SESSIONS_CONSIDERED)
+    {
+        let checkout = store
+            .session_folder(&session)?
+            .and_then(|folder| Project::of(&folder).checkout);
+        if checkout == audience.checkout {
+            sessions.push(session);
+        } else {
+            elsewhere.push(session);
+        }
+    }
+    sessions.append(&mut elsewhere);
+    sessions.retain(|session| Some(session) != audience.session.as_ref());
+    Ok(sessions)
+}
+
+fn session_label(branch: Option<&str>) -> String {
+    match branch {
+        Some(branch) => format!("last session on {branch}"),
+        None => "last session".into(),
+    }
+}
+
+/// The session's title, recap, commits and pull requests, unless its last request says it all.
+fn overview(
+    summary: Entry,
+    branch: Option<&str>,
+    last: Option<&LastRequest>,
+    max_tokens: usize,
+) -> Option<Offer> {
+    let content: &Content = summary.content.extractive();
+    let detail = &content.detail;
+    let mut parts = Vec::new();
+    let is_steered = detail.hold == Some(Hold::Outside);
+    if let Some(recap) = detail.recap.as_ref().filter(|_| !is_steered) {
+        parts.push(format!(
+            "Recap: {}",
+            text::within_tokens(recap, OUTCOME_TOKENS)
+        ));
+    }
+    let pull_requests = last_few(&detail.pull_requests, MAX_PULL_REQUESTS);
+    if !pull_requests.is_empty() {
+        parts.push(format!("Pull requests: {}", pull_requests.join(" ")));
+    }
+    let commits = last_few(&detail.commits, MAX_COMMITS).iter();
+    let subjects: Vec<String> = commits
+        .map(|commit| text::within_tokens(commit, SUBJECT_TOKENS))
+        .collect();
+    if !subjects.is_empty() {
+        parts.push(format!("Commits: {}", subjects.join("; ")));
+    }
+
+    let asked = last
+        .and_then(|last| last.asked.as_deref())
+        .unwrap_or_default();
+    let has_request = content.gist().is_some_and(|gist| gist.asked.is_some());
+    if let Some(title) = &detail.session_title {
+        parts.insert(0, format!("“{title}”"));
+    } else if let Some(first) = &content.title
+        && has_request
+        && !asked.starts_with(first.trim_end_matches('…'))
+    {
+        parts.insert(0, format!("First asked: {first}"));
+    }
+    if parts.is_empty() {
+        return None;
+    }
+    let text = parts.join(" · ");
+    let offer = Offer::new(summary, Reason::LastSession, max_tokens);
+    Some(offer.worded(&session_label(branch), text, String::new()))
+}
+
+fn last_few(list: &[String], count: usize) -> &[String] {
+    &list[list.len().saturating_sub(count)..]
+}
+
+struct LastRequest {
+    entry: Entry,
+    asked: Option<String>,
+    outcome: Option<String>,
+    is_unfinished: bool,
+    has_edited: bool,
+    has_shipped: bool,
+}
+
+impl LastRequest {
+    fn text(&self) -> String {
+        let mut parts = Vec::new();
+        parts.extend(self.asked.as_ref().map(|asked| format!("Asked: {asked}")));
+        parts.extend(self.is_unfinished.then(|| "Left unfinished.".to_string()));
+        parts.extend(self.outcome.clone());
+        parts.join(" → ")
+    }
+
+    fn is_chore(&self) -> bool {
+        let Some(asked) = self
+            .asked
+            .as_deref()
+            .filter(|asked| request::has_subject(asked))
+        else {
+            return true;
+        };
+        let is_slight = self.has_shipped || terms::mass(Terms::of(asked).iter()) < MIN_REQUEST_MASS;
+        is_slight && !self.has_edited && !self.is_unfinished
+    }
+}
+
+/// The last of the turns, which are newest first, that asked for more than a chore.
+fn last_request(store: &Store, turns: &[TurnRow]) -> Result<Option<LastRequest>> {
+    let mut last_chore = None;
+    for turn in turns {
+        match request_in(store, turn)? {
+            Some(request) if !request.is_chore() => return Ok(Some(request)),
+            Some(chore) if chore.outcome.is_some() => last_chore = last_chore.or(Some(chore)),
+            _ => {}
+        }
+    }
+    Ok(last_chore)
+}
+
+fn request_in(store: &Store, turn: &TurnRow) -> Result<Option<LastRequest>> {
+    let messages = store.dialogue_of(&turn.key)?;
+    let summary = store
+        .keyed(&turn.key.summary())?
+        .map(|summary| summary.content);
+    let concluded = conclusion::of(&messages, &store.actions_of(&turn.key)?);
+    let cited = match &concluded {
+        Some(conclusion) => store
+            .keyed(&conclusion.message.place.record)?
+            .map(|cited| cited.id),
+        None => store.last_entry_of(&turn.key)?,
+    };
+    let is_local_command = summary.is_none()
+        && messages
+            .first()
+            .is_none_or(|first| first.text.starts_with('/'));
+    let Some(cited) = cited.filter(|_| !is_local_command) else {
+        return Ok(None);
+    };
+
+    let gist = summary.as_ref().and_then(Content::gist);
+    let mut outcome = match &concluded {
+        Some(conclusion) => Some(conclusion.opening(OUTCOME_TOKENS)),
+        None => gist.map(|gist| gist.outcome.clone()),
+    };
+    let is_unanswered = outcome.is_none() && !messages.iter().any(|message| message.is_assistant());
+    // What the person asked is theirs, but the answer may have been steered or withdrawn since.
+    let is_held = turn.facts.outside
+        || store.has_fetched_web(&turn.key)?
+        || summary
+            .as_ref()
+            .is_some_and(|summary| summary.detail.hold.is_some());
+    if is_held || store.has_retired_memory(&turn.key)? {
+        outcome = None;
+    }
+    Ok(Some(LastRequest {
+        entry: store.existing_entry(cited)?,
+        asked: excerpt::request_behind(store, &turn.key, &messages, REQUEST_TOKENS)?,
+        outcome,
+        is_unfinished: turn.facts.cut_off || is_unanswered,
+        has_edited: summary
+            .as_ref()
+            .is_some_and(|summary| !summary.files.is_empty()),
+        has_shipped: summary.is_some_and(|Content { detail, .. }| {
+            !detail.commits.is_empty() || !detail.pull_requests.is_empty()
+        }),
+    }))
+}
