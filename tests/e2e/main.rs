@@ -3,6 +3,7 @@
 #[path = "../support/mod.rs"]
 mod support;
 
+mod brief;
 mod capture;
 mod client;
 mod compatibility;
@@ -33,5 +34,6 @@ mod sharing;
 mod shell;
 mod speakers;
 mod summaries;
+mod turns;
 mod upgrade;
 mod written;
