@@ -283,7 +283,7 @@ mod tests {
     }
 
     fn opening(texts: &[&str]) -> Option<String> {
-        Some(of(&replies(texts))?.opening(100))
+        Some(of(&replies(texts), &[])?.opening(100))
     }
 
     #[test]
