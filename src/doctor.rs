@@ -154,7 +154,7 @@ fn open_without_creating(database: &Path) -> Result<Store> {
     match Store::open(database, COMMAND_TIMEOUT)? {
         Opened::Current(store) => Ok(store),
         // If it cannot be upgraded, that is the finding.
-        Opened::Older(older) => older.upgrade(),
+        Opened::Older(older) => Ok(older.upgrade()?.0),
     }
 }
 

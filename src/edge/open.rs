@@ -47,13 +47,15 @@ pub fn app(if_missing: IfMissing, tell: impl Fn(Notice)) -> Result<App> {
         }
         Opened::Older(older) => {
             tell(Notice::Upgrading);
-            let store = older.upgrade()?;
+            let (store, has_migrated) = older.upgrade()?;
             let app = App {
                 paths,
                 config,
                 store,
             };
-            upgrade::check_findings(&app)?;
+            if has_migrated {
+                upgrade::check_findings(&app)?;
+            }
             // Hooks left their requests while the store was the older one.
             spool::drain(&app, None)?;
             Ok(app)

@@ -126,9 +126,12 @@ impl Claim {
             || (overlap >= SAME_SUBJECT && self.differs_in_value(earlier))
     }
 
-    /// The overlap of the terms that are not numbers.
+    /// The overlap of the terms that say what it is about, not how much or whether.
     fn overlap_in_words(&self, other: &Self) -> f64 {
-        let is_word = |term: &&terms::Term| !term.stem.starts_with(|c: char| c.is_ascii_digit());
+        let is_word = |term: &&terms::Term| {
+            !term.stem.starts_with(|c: char| c.is_ascii_digit())
+                && !["alway", "never"].contains(&term.stem.as_str())
+        };
         let shared = self.terms.shared(&other.terms).filter(is_word).count();
         let all = self
             .terms

@@ -132,7 +132,7 @@ impl Conclusion<'_> {
     /// The opening, or its lead and a later passage if `gain` clearly prefers those together.
     pub fn passage(&self, max_tokens: usize, gain: impl Fn(&str) -> f64) -> String {
         let opening = self.opening(max_tokens);
-        let lead = self.opening(max_tokens / 2);
+        let lead = self.opening(max_tokens * 2 / 5);
         // Half a sentence is no lead.
         let lead = if lead.ends_with('…') { "" } else { &lead };
         let left = max_tokens.saturating_sub(text::tokens(lead) + text::tokens(ELISION));

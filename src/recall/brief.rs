@@ -8,7 +8,7 @@ use super::handoff;
 use super::offer::{Offer, Reason};
 use super::selection::Selection;
 use crate::domain::{
-    Entry, Kind, MemoryType, Outcome, Producer, ProjectId, SessionId, Tool, command,
+    Entry, Kind, MemoryType, Origin, Outcome, Producer, ProjectId, SessionId, Tool, command,
 };
 use crate::text;
 
@@ -110,6 +110,11 @@ fn is_ours(entry: &Entry) -> bool {
     entry.content.producer != Some(Producer::Import)
 }
 
+/// The host loads those itself.
+fn is_from_memory_file(entry: &Entry) -> bool {
+    entry.content.kind == Kind::Note && entry.content.detail.origin == Origin::Auto
+}
+
 /// The pins, and then the preferences and what the person has noted for every project.
 fn rules(selection: &Selection) -> Result<Vec<Offer>> {
     let store = selection.store;
@@ -160,7 +165,7 @@ fn notes(selection: &Selection) -> Result<(Vec<Offer>, Vec<Offer>)> {
 
     let mut ranked = Vec::new();
     for mut list in lists {
-        list.retain(is_ours);
+        list.retain(|entry| is_ours(entry) && !is_from_memory_file(entry));
         sort_by_trust(&mut list);
         ranked.extend(list.into_iter().enumerate());
     }

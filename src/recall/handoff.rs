@@ -5,7 +5,7 @@ use anyhow::Result;
 use super::audience::Audience;
 use super::offer::{Offer, Reason};
 use super::turns::excerpt;
-use crate::domain::{Content, Entry, Hold, ProjectId, SessionId};
+use crate::domain::{Content, Entry, ProjectId, SessionId};
 use crate::extract::{conclusion, request};
 use crate::project::Project;
 use crate::store::{self, Store, TurnRow};
@@ -19,11 +19,16 @@ const TURNS_CONSIDERED: usize = 200;
 const LAST_TURNS: usize = 6;
 /// A request with less than this that changed nothing is an aside, such as "are we finished?".
 const MIN_REQUEST_MASS: f64 = 1.5;
-/// Each of the two lines takes at most this share of the budget.
-const LINE_PERCENT: usize = 22;
+/// The most of the budget that the session takes, and its last request.
+const OVERVIEW_PERCENT: usize = 30;
+const REQUEST_PERCENT: usize = 22;
+/// What came of the whole session.
+const RESULT_TOKENS: usize = 60;
 const REQUEST_TOKENS: usize = 45;
 const OUTCOME_TOKENS: usize = 100;
-const SUBJECT_TOKENS: usize = 24;
+const SUBJECT_TOKENS: usize = 30;
+/// Two outcomes that start with the same this many characters are one.
+const SAME_START: usize = 40;
 const MAX_COMMITS: usize = 3;
 const MAX_PULL_REQUESTS: usize = 2;
 
@@ -37,17 +42,17 @@ pub fn offers(store: &Store, audience: &Audience, budget: usize) -> Result<Vec<O
     {
         return Ok(Vec::new());
     }
-    let max_tokens = budget / 100 * LINE_PERCENT;
     for session in sessions(store, audience, project)? {
         let summary = match store.keyed(&session.summary())? {
             Some(summary) => store.entry(summary.id)?,
             None => None,
         };
         let turns = store.last_turns(&session, LAST_TURNS)?;
-        let Some(last_turn) = turns.first().filter(|last| !last.facts.automated) else {
+        if turns.first().is_none_or(|last| last.facts.automated) {
             continue;
-        };
+        }
         let last = last_request(store, &turns)?;
+        let has_retired = store.session_has_retired_memory(&session)?;
         let is_real = match &summary {
             Some(summary) => summary.votes >= 0,
             None => last.as_ref().is_some_and(|last| !last.is_chore()),
@@ -55,20 +60,11 @@ pub fn offers(store: &Store, audience: &Audience, budget: usize) -> Result<Vec<O
         if !is_real {
             continue;
         }
-        let branch = last_turn.facts.branch.as_deref();
-        let mut offers = Vec::new();
-        offers.extend(
-            summary.and_then(|summary| overview(summary, branch, last.as_ref(), max_tokens)),
-        );
-        if let Some(last) = last {
-            let label = if offers.is_empty() {
-                session_label(branch)
-            } else {
-                "its last request".into()
-            };
-            let offer = Offer::new(last.entry.clone(), Reason::LastSession, max_tokens);
-            offers.push(offer.worded(&label, last.text(), last.outcome.unwrap_or_default()));
-        }
+        let label = match turns.iter().find_map(|turn| turn.facts.branch.as_ref()) {
+            Some(branch) => format!("last session on {branch}"),
+            None => "last session".into(),
+        };
+        let offers = lines(summary, last, &label, has_retired, budget);
         if !offers.is_empty() {
             return Ok(offers);
         }
@@ -104,29 +100,78 @@ fn sessions(store: &Store, audience: &Audience, project: ProjectId) -> Result<Ve
     Ok(sessions)
 }
 
-fn session_label(branch: Option<&str>) -> String {
-    match branch {
-        Some(branch) => format!("last session on {branch}"),
-        None => "last session".into(),
+/// One line on the session and one on its last request, or a single line if that says it all.
+fn lines(
+    summary: Option<Entry>,
+    last: Option<LastRequest>,
+    label: &str,
+    has_retired: bool,
+    budget: usize,
+) -> Vec<Offer> {
+    let mut offers = Vec::new();
+    let mut heading = None;
+    if let Some(summary) = summary {
+        let content = summary.content.extractive();
+        heading = heading_of(content, last.as_ref());
+        let results = results_of(content, last.as_ref(), has_retired);
+        if !results.is_empty() {
+            let parts: Vec<String> = heading.take().into_iter().chain(results).collect();
+            let offer = Offer::new(
+                summary,
+                Reason::LastSession,
+                budget / 100 * OVERVIEW_PERCENT,
+            );
+            offers.push(offer.worded(label, parts.join(" · "), String::new()));
+        }
     }
+    if let Some(last) = last {
+        let (label, percent) = if offers.is_empty() {
+            (label, OVERVIEW_PERCENT)
+        } else {
+            ("its last request", REQUEST_PERCENT)
+        };
+        let parts: Vec<String> = heading.into_iter().chain([last.text()]).collect();
+        let offer = Offer::new(last.entry, Reason::LastSession, budget / 100 * percent);
+        offers.push(offer.worded(label, parts.join(" · "), last.outcome.unwrap_or_default()));
+    }
+    offers
 }
 
-/// The session's title, recap, commits and pull requests, unless its last request says it all.
-fn overview(
-    summary: Entry,
-    branch: Option<&str>,
-    last: Option<&LastRequest>,
-    max_tokens: usize,
-) -> Option<Offer> {
-    let content: &Content = summary.content.extractive();
-    let detail = &content.detail;
+/// The host's title, or else the first request, unless that was also the last.
+fn heading_of(summary: &Content, last: Option<&LastRequest>) -> Option<String> {
+    if let Some(title) = &summary.detail.session_title {
+        return Some(format!("“{title}”"));
+    }
+    summary.gist()?.asked.as_ref()?;
+    let first = summary.title.as_ref()?;
+    let last = last
+        .and_then(|last| last.asked.as_deref())
+        .unwrap_or_default();
+    (!last.starts_with(first.trim_end_matches('…'))).then(|| format!("First asked: {first}"))
+}
+
+/// The session's recap or main result, its pull requests and its commits.
+fn results_of(summary: &Content, last: Option<&LastRequest>, has_retired: bool) -> Vec<String> {
+    let detail = &summary.detail;
     let mut parts = Vec::new();
-    let is_steered = detail.hold == Some(Hold::Outside);
-    if let Some(recap) = detail.recap.as_ref().filter(|_| !is_steered) {
+    // It must not bring back, as a quotation, what was replaced or voted down.
+    let is_trusted = detail.hold.is_none() && !has_retired;
+    if let Some(recap) = detail.recap.as_ref().filter(|_| is_trusted) {
         parts.push(format!(
             "Recap: {}",
             text::within_tokens(recap, OUTCOME_TOKENS)
         ));
+    } else if let Some(gist) = summary
+        .gist()
+        .filter(|gist| is_trusted && !gist.lists_files)
+        && detail.commits.is_empty()
+    {
+        let shown = last
+            .and_then(|last| last.outcome.as_deref())
+            .unwrap_or_default();
+        if !gist.outcome.contains(text::head(shown, SAME_START)) {
+            parts.push(text::within_tokens(&gist.outcome, RESULT_TOKENS));
+        }
     }
     let pull_requests = last_few(&detail.pull_requests, MAX_PULL_REQUESTS);
     if !pull_requests.is_empty() {
@@ -139,25 +184,7 @@ fn overview(
     if !subjects.is_empty() {
         parts.push(format!("Commits: {}", subjects.join("; ")));
     }
-
-    let asked = last
-        .and_then(|last| last.asked.as_deref())
-        .unwrap_or_default();
-    let has_request = content.gist().is_some_and(|gist| gist.asked.is_some());
-    if let Some(title) = &detail.session_title {
-        parts.insert(0, format!("“{title}”"));
-    } else if let Some(first) = &content.title
-        && has_request
-        && !asked.starts_with(first.trim_end_matches('…'))
-    {
-        parts.insert(0, format!("First asked: {first}"));
-    }
-    if parts.is_empty() {
-        return None;
-    }
-    let text = parts.join(" · ");
-    let offer = Offer::new(summary, Reason::LastSession, max_tokens);
-    Some(offer.worded(&session_label(branch), text, String::new()))
+    parts
 }
 
 fn last_few(list: &[String], count: usize) -> &[String] {

@@ -62,7 +62,7 @@ pub fn labelled_citation(entry: &Entry, label: &str, remarks: &[String]) -> Stri
 
 fn short_label(entry: &Entry) -> String {
     match (entry.content.kind, &entry.content.memory_type) {
-        (Kind::Observation, Some(MemoryType::General)) => Kind::Note.to_string(),
+        (Kind::Observation | Kind::Note, Some(MemoryType::General)) => Kind::Note.to_string(),
         (Kind::Observation | Kind::Note, Some(memory_type))
         | (Kind::Insight, Some(memory_type @ MemoryType::Gotcha)) => memory_type.to_string(),
         (Kind::Insight, _) => Kind::Insight.to_string(),

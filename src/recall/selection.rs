@@ -6,7 +6,7 @@ use anyhow::Result;
 use super::audience::Audience;
 use super::offer::{Offer, Omission, Pick, Reason};
 use super::pack::Packer;
-use crate::domain::{Entry, EntryId, Hold, MemoryType, ProjectId, extend_unique};
+use crate::domain::{Entry, EntryId, Hold, MemoryType, Producer, ProjectId, extend_unique};
 use crate::extract::change::Claim;
 use crate::store::{MemoryScope, Store};
 use crate::text::{self, words};
@@ -241,6 +241,13 @@ impl<'a> Selection<'a> {
         Ok(None)
     }
 
+    /// What a script's run wrote down, or found out about an error or a file, may still match.
+    fn shuns_scripts(&self, offer: &Offer) -> bool {
+        let is_picked = offer.entry.content.producer == Some(Producer::Rule);
+        self.is_brief
+            || (is_picked && matches!(offer.reason, Reason::SharesWords { .. } | Reason::Overturns))
+    }
+
     fn objection(&self, offer: &Offer) -> Option<Omission> {
         let entry = &offer.entry;
         let memory_type = entry.content.memory_type.as_ref();
@@ -259,7 +266,7 @@ impl<'a> Selection<'a> {
         } else if entry.pinned {
             None
         } else if let Some(hold) = hold
-            && (hold != Hold::Automated || self.is_brief)
+            && (hold != Hold::Automated || self.shuns_scripts(offer))
         {
             Some(Omission::Held(hold))
         } else if !memory_type.is_none_or(MemoryType::may_be_volunteered) {

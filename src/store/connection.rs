@@ -43,17 +43,18 @@ pub enum Opened {
 pub struct OlderStore(Store);
 
 impl OlderStore {
-    pub fn upgrade(self) -> Result<Store> {
+    /// Also returns whether this process did it.
+    pub fn upgrade(self) -> Result<(Store, bool)> {
         let Self(store) = self;
         store.prepare_for_bulk()?;
         // Sorting a large table's index in memory would take hundreds of megabytes.
         store.connection.pragma_update(None, "temp_store", "FILE")?;
-        migrations::upgrade(&store.connection, &store.path)
+        let has_migrated = migrations::upgrade(&store.connection, &store.path)
             .map_err(|error| explain(error, &store.path))?;
         store
             .connection
             .pragma_update(None, "temp_store", "MEMORY")?;
-        Ok(store)
+        Ok((store, has_migrated))
     }
 }
 
@@ -80,7 +81,7 @@ impl Store {
     pub fn reopen(&self) -> Result<Self> {
         match Self::open(&self.path, COMMAND_TIMEOUT)? {
             Opened::Current(store) => Ok(store),
-            Opened::Older(store) => store.upgrade(),
+            Opened::Older(store) => Ok(store.upgrade()?.0),
         }
     }
 

@@ -108,6 +108,14 @@ impl Store {
         self.holds(retired, [turn])
     }
 
+    pub fn session_has_retired_memory(&self, session: &SessionId) -> Result<bool> {
+        let retired = "
+            SELECT 1 FROM sessions s JOIN sightings g ON g.session_id = s.id
+                                     JOIN entries e ON e.id = g.entry_id
+            WHERE s.key = ? AND (votes < 0 OR replaced_by IS NOT NULL)";
+        self.holds(retired, [session])
+    }
+
     pub fn was_shown(&self, session: &SessionId, entry: EntryId) -> Result<bool> {
         let shown = "SELECT 1 FROM injections WHERE entry_id = ? AND session = ?";
         self.holds(shown, (entry, session))

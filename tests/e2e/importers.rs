@@ -137,7 +137,7 @@ fn a_codex_rollout_feeds_the_same_rules() {
     );
     assert_has(
         &home.run(&["import", "../rollout.jsonl"]),
-        "3 messages, 2 observations, 2 summaries",
+        "3 messages, 2 observations, 1 summary",
     );
     let fix = &home.search(&["--type", "bugfix"])[0];
     assert_eq!(

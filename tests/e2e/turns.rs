@@ -5,7 +5,8 @@ use serde_json::{Value, json};
 use crate::support::*;
 
 const ASKED: &str = "Why does the nightly export hang on large ledgers?";
-const ANSWER: &str = "The nightly export hangs because it holds the ledger lock while it uploads.";
+const ANSWER: &str =
+    "The nightly export holds the ledger lock for its whole upload, and then hangs.";
 const QUESTION: &str = "What made the nightly ledger export hang?";
 
 fn session_with(home: &Home, id: &str, prompt: &str, reply: &str) -> Transcript {

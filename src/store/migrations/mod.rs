@@ -131,13 +131,15 @@ pub fn must_wait_to_upgrade(store: &Path) -> Result<bool> {
     Ok(lock.try_lock().is_err() || (tried.len() > 0 && is_recent))
 }
 
-/// Migrates an older store, after copying it. It waits for another process that is doing so.
-pub fn upgrade(connection: &Connection, path: &Path) -> Result<()> {
+/// Migrates an older store, after copying it. Returns false if another process has done so, having
+/// waited for that.
+pub fn upgrade(connection: &Connection, path: &Path) -> Result<bool> {
     let lock = lock_file(path)?;
     lock.lock()?;
 
     let mut outcome = Ok(());
-    if format(connection)? == Format::Older {
+    let is_older = format(connection)? == Format::Older;
+    if is_older {
         outcome = copy(connection, &backup_path(path)).and_then(|()| migrate(connection));
     }
     // The store is whole either way, and the copy holds text that may later be forgotten.
@@ -145,7 +147,7 @@ pub fn upgrade(connection: &Connection, path: &Path) -> Result<()> {
     // A length marks a failure, and takes no space on a full disk.
     lock.set_len(outcome.is_err().into())?;
     lock.set_modified(SystemTime::now())?;
-    outcome
+    outcome.map(|()| is_older)
 }
 
 /// Removes the copy that a killed upgrade left of a store that is now current.
