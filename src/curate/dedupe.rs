@@ -5,9 +5,10 @@ use std::cmp::Reverse;
 use anyhow::{Result, ensure};
 use serde::Serialize;
 
-use super::sameness::{conflict, restates};
+use super::sameness::{conflict, contradict, restates};
 use crate::app::App;
-use crate::domain::{EntryId, Kind, time};
+use crate::domain::{Content, EntryId, Kind, MemoryType, time};
+use crate::extract::change::Claim;
 use crate::model::vector;
 use crate::store::{self, MemoryScope, Store, Stored, Tx};
 use crate::text::words;
@@ -104,7 +105,7 @@ pub fn relate(tx: &Tx, app: &App, id: EntryId, report: &mut Report) -> Result<()
             merge(tx, app, older, newer)?;
             report.merged.push((newer.id, older.id));
         } else if config.capture.link_related && similarity >= config.dedup.link_above {
-            let conflicts = conflict(&older.content.text, &newer.content.text);
+            let conflicts = may_replace(&newer.content, &older.content);
             if (conflicts || links < MAX_LINKS) && tx.link(older.id, newer.id, conflicts)? {
                 report.linked += 1;
                 if conflicts {
@@ -115,6 +116,19 @@ pub fn relate(tx: &Tx, app: &App, id: EntryId, report: &mut Report) -> Result<()
         }
     }
     Ok(())
+}
+
+fn may_replace(newer: &Content, older: &Content) -> bool {
+    let (new, old) = (&newer.text, &older.text);
+    if newer.type_is(MemoryType::comes_from_tool_calls) {
+        // Each fix happened, however alike the two are.
+        false
+    } else if newer.is(MemoryType::Discovery) {
+        // A finding that is made again comes in other words.
+        contradict(old, new) || Claim::of(new).overturns(&Claim::of(old))
+    } else {
+        conflict(old, new)
+    }
 }
 
 /// The older first. The hash breaks a tie, so that every store agrees.

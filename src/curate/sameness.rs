@@ -276,6 +276,16 @@ const OPPOSITES: [(&str, &str); 22] = [
 /// Whether the texts are about the same thing, and differ in a negation, an opposite, an order, or
 /// a word or two.
 pub fn conflict(a: &str, b: &str) -> bool {
+    differ(a, b, is_substitution)
+}
+
+/// As [`conflict`], but one word for another may be a synonym.
+pub fn contradict(a: &str, b: &str) -> bool {
+    differ(a, b, |_, _| false)
+}
+
+/// `is_change` is given the words that only the one has, and those that only the other has.
+fn differ(a: &str, b: &str, is_change: fn(&[Token], &[Token]) -> bool) -> bool {
     let a = sentences(crate::text::head(a, MAX_COMPARED_CHARS)).concat();
     let b = sentences(crate::text::head(b, MAX_COMPARED_CHARS)).concat();
     let only_a = difference(&a, &b);
@@ -287,7 +297,7 @@ pub fn conflict(a: &str, b: &str) -> bool {
     is_negated(&a) != is_negated(&b)
         || opposes(&only_a, &only_b)
         || opposes(&only_b, &only_a)
-        || is_substitution(&only_a, &only_b)
+        || is_change(&only_a, &only_b)
         || (only_a.is_empty() && swaps_roles(&a, &b))
         || reverses_choice(&a, &b)
 }

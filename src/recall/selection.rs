@@ -298,7 +298,14 @@ fn repeats(new: &Taken, old: &Taken) -> bool {
     let is_turn_of_memory = one.wording.is_some() != other.wording.is_some()
         && matches!(one.reason, Reason::LikelyTurn { .. } | Reason::Overturns)
         && one.entry.place.turn == other.entry.place.turn;
-    is_turn_of_memory || new.claim.rewords(&old.claim)
+    // Two rules may differ in one word only, and both hold.
+    let is_rule = |offer: &Offer| {
+        matches!(offer.reason, Reason::StandingRule)
+            || offer.entry.content.producer == Some(Producer::Person)
+    };
+    let adds_a_word = new.claim.terms.shared(&old.claim.terms).count() < new.claim.terms.count();
+    let is_another_rule = is_rule(one) && is_rule(other) && adds_a_word;
+    is_turn_of_memory || (new.claim.rewords(&old.claim) && !is_another_rule)
 }
 
 fn later_and_outdated(one: &Taken, other: &Taken) -> Option<(EntryId, EntryId)> {

@@ -150,3 +150,19 @@ fn after_a_compaction_it_gives_back_the_sessions_own() {
     assert_lacks(&brief, "lint");
     assert_lacks(&brief, "logo");
 }
+
+#[test]
+fn two_rules_that_differ_in_one_word_are_both_in_it() {
+    let home = Home::new();
+    let rules = [
+        "Never log passwords in the gateway service",
+        "Never log addresses in the gateway service",
+    ];
+    for rule in rules {
+        home.note(&["--type", "preference", rule]);
+    }
+    let brief = home.run(&["context"]);
+    for rule in rules {
+        assert_has(&brief, rule);
+    }
+}
