@@ -99,7 +99,23 @@ fn settles_something(question: &str, answer: &str) -> bool {
         && !chosen.starts(&ASSENTS)
         && !chosen.has(&POINTERS)
         && !statement::has_numbered_part(&chosen);
-    offers_choice && is_named && !asked.has(&ABOUT_THE_SESSION)
+    offers_choice && is_named && !asked.has(&ABOUT_THE_SESSION) && names_its_subject(question)
+}
+
+/// "What do you want to do?" has none, and "Where should the warning go?" leaves it to the
+/// conversation to say which warning.
+fn names_its_subject(question: &str) -> bool {
+    let sentences = prose::sentences(question);
+    let Some(asking) = sentences.iter().rfind(|sentence| sentence.ends_with('?')) else {
+        return true;
+    };
+    let words = Phrases::of(asking);
+    let is_empty = words
+        .words()
+        .all(|word| word == "want" || text::words::is_stop_word(word));
+    let is_presupposed = words.starts(&["how should the", "where should the"]);
+    let has_context = sentences.len() > 1 || words.has(&["or"]) || mentions::names_code(asking);
+    !is_empty && (has_context || !is_presupposed)
 }
 
 /// A plan's title and as much of its prose as gives the gist.
@@ -204,6 +220,8 @@ mod tests {
     fn an_answer_counts_unless_it_only_gives_leave_or_asks_back() {
         let answers = "Which queue?\tRedis (Recommended)\tNo new server\n\
             Push now?\tYes\t\nHow should I present the findings?\tAs a table\t\n\
+            Where should the warning go?\tIn the hook\t\n\
+            The tag is taken. What do you want to do?\tPublish beta.6\t\n\
             Which region?\tWhat is cheapest?\t";
         assert_eq!(
             found(Tool::Question, Outcome::Passed, answers),

@@ -164,7 +164,8 @@ impl Conclusion<'_> {
     }
 }
 
-fn follows(action: &Action, message: &Message) -> bool {
+/// Whether the action is work that came after the message.
+pub(super) fn follows(action: &Action, message: &Message) -> bool {
     let is_work = matches!(
         action.tool,
         Tool::Command | Tool::Edit | Tool::Read | Tool::Web | Tool::Agent
@@ -182,7 +183,7 @@ fn findings(reply: &str) -> Vec<Sentence> {
     let mut kept: Vec<Sentence> = Vec::new();
     // Going backwards shows whether a lead-in has anything left to lead to.
     let mut next_is_kept = false;
-    for mut sentence in excerpt::sentences(reply).into_iter().rev() {
+    for mut sentence in without_menu(excerpt::sentences(reply)).into_iter().rev() {
         if !sentence.leads_on() {
             let finding = finding(sentence);
             next_is_kept = finding.is_some();
@@ -208,6 +209,28 @@ fn findings(reply: &str) -> Vec<Sentence> {
     kept.pop_if(|first| first.leads_on() && length::of(&first.text) < MIN_SENTENCE);
     kept.reverse();
     kept
+}
+
+/// A closing list that the person is asked to choose from tells what could be done, not what was.
+fn without_menu(mut sentences: Vec<Sentence>) -> Vec<Sentence> {
+    let is_item = |sentence: &Sentence| sentence.form == Form::Item;
+    let Some(last) = sentences.iter().rposition(is_item) else {
+        return sentences;
+    };
+    let Some(lead) = sentences[..last].iter().rposition(|it| !is_item(it)) else {
+        return sentences;
+    };
+    let (opener, after) = (&sentences[lead], &sentences[last + 1..]);
+    let words = Phrases::of(&opener.text);
+    let is_offered = (opener.is_question() && words.has(&["you", "i", "we"]))
+        || (opener.leads_on() && words.has(&["you like", "want me to"]));
+    let asks_for_choice = after.first().is_some_and(|next| {
+        next.is_question() && (opener.is_question() || Phrases::of(&next.text).starts(&["which"]))
+    });
+    if is_offered || asks_for_choice {
+        sentences.drain(lead + 1..=last);
+    }
+    sentences
 }
 
 fn finding(mut sentence: Sentence) -> Option<Sentence> {
@@ -301,6 +324,23 @@ mod tests {
             opening(&["Je regarde le panier maintenant.", "Voilà."]),
             None
         );
+    }
+
+    #[test]
+    fn a_closing_menu_is_no_result() {
+        let result = "The cart loads its prices in one query.";
+        let menu = "1. Merge back to main locally\n2. Discard this work";
+        for (before, after) in [
+            ("What would you like to do?", ""),
+            ("Would you like me to:", ""),
+            ("Options:", "Which one?"),
+            ("Wie geht es weiter?", "Welche Option?"),
+        ] {
+            let reply = format!("{result}\n\n{before}\n\n{menu}\n\n{after}");
+            assert_eq!(opening(&[&reply]).unwrap(), result);
+        }
+        let report = "- The cart has an index\n\nShall I push?";
+        assert_eq!(opening(&[report]).unwrap(), "The cart has an index");
     }
 
     #[test]

@@ -1,8 +1,9 @@
 //! Root causes and findings that the assistant states as fact.
 
 use super::statement::{self, FILLERS, Statement};
-use super::{Finding, Turn, mentions, quoting};
-use crate::domain::MemoryType;
+use super::{Finding, Turn, conclusion, mentions, quoting};
+use crate::domain::{MemoryType, Message, Tool};
+use crate::text::length;
 use crate::text::prose::{Phrases, Shape};
 
 #[rustfmt::skip]
@@ -61,7 +62,40 @@ const MIN_CAUSE_WORDS: usize = 5;
 const MIN_FINDING_WORDS: usize = 9;
 const MAX_FINDING_BYTES: usize = 900;
 const MAX_LIST_BYTES: usize = 700;
+/// What it takes to tell both a symptom and its cause, as `text::length` counts.
+const MIN_EXPLANATION: usize = 190;
+/// In a longer reply, a short diagnosis leans on what stands around it.
+const MAX_PLAIN_REPLY: usize = 500;
+/// A fix and its check. With more work after it, a message is from the middle of the task.
+const MAX_CLOSING_STEPS: usize = 2;
 const CONFIDENCE: f64 = 0.75;
+
+/// Where in the turn's work a message was said.
+#[derive(Clone, Copy)]
+enum Stage {
+    /// Work goes on, and nothing has been edited yet.
+    Investigating,
+    /// Work goes on after edits, so a fault is most often in those.
+    Changing,
+    Reporting,
+}
+
+impl Stage {
+    fn of(message: &Message, turn: &Turn) -> Self {
+        let actions = turn.actions.iter();
+        let later = actions
+            .clone()
+            .filter(|it| conclusion::follows(it, message));
+        let mut earlier = actions.filter(|it| it.place.position < message.place.position);
+        if later.count() <= MAX_CLOSING_STEPS {
+            Self::Reporting
+        } else if earlier.any(|action| action.passed(Tool::Edit)) {
+            Self::Changing
+        } else {
+            Self::Investigating
+        }
+    }
+}
 
 pub fn find(turn: &Turn) -> Vec<Finding> {
     let mut found = Vec::new();
@@ -75,6 +109,7 @@ pub fn find(turn: &Turn) -> Vec<Finding> {
             continue;
         }
         let searches_until = all.iter().rposition(is_searching);
+        let stage = Stage::of(message, turn);
         let mut taken = None;
         for (index, statement) in all.iter().enumerate() {
             if !statement.is_own || taken >= Some(statement.line_number) {
@@ -83,6 +118,7 @@ pub fn find(turn: &Turn) -> Vec<Finding> {
             let is_settled = searches_until < Some(index);
             if let Some(passages) = labelled(all, index).or_else(|| stated(all, index, is_settled))
                 && is_complete(&passages)
+                && stands_alone(&passages.join(" "), message, stage)
             {
                 taken = Some(statement.line_number + passages.len() - 1);
                 let mut finding =
@@ -117,6 +153,19 @@ fn is_complete(passages: &[&str]) -> bool {
     Phrases::of(&text).word_count() >= MIN_FINDING_WORDS
         && text.len() <= MAX_FINDING_BYTES
         && !text.trim_end_matches('*').ends_with(':')
+}
+
+/// Whether a reader who has not seen the conversation would learn something from the finding.
+fn stands_alone(finding: &str, message: &Message, stage: Stage) -> bool {
+    let words = Phrases::of(finding);
+    let is_explained = length::of(finding) >= MIN_EXPLANATION;
+    match stage {
+        Stage::Investigating => is_explained,
+        Stage::Changing => is_explained && (words.has(&LABELS) || words.has(&CAUSES)),
+        Stage::Reporting => {
+            is_explained || words.has(&FAULTS) || length::of(&message.text) <= MAX_PLAIN_REPLY
+        }
+    }
 }
 
 fn is_label(text: &str) -> bool {
@@ -367,6 +416,39 @@ mod tests {
             0
         );
         assert_eq!(count("Actually, let me run the linter first."), 1);
+    }
+
+    #[test]
+    fn a_diagnosis_amid_the_work_must_explain_itself() {
+        use crate::domain::{Action, Place};
+        let count = |text: &str, edits: std::ops::Range<i64>| {
+            let edit = |position| {
+                let place = Place {
+                    position,
+                    ..Place::default()
+                };
+                Action::done(place, Tool::Edit, "cart.rs".into())
+            };
+            let actions: Vec<Action> = edits.map(edit).collect();
+            find(&Turn::new(
+                &[message(Role::Assistant, 5, text)],
+                &actions,
+                &[],
+            ))
+            .len()
+        };
+        let short = "The issue is that `load()` reads the prices from a second connection.";
+        let full = format!(
+            "{short} That connection cannot see the open transaction, so a cart that was changed \
+             a moment ago is charged at its old total, and the invoice disagrees."
+        );
+        assert_eq!(count(short, 6..7), 1);
+        assert_eq!(count(short, 6..12), 0);
+        assert_eq!(count(&full, 6..12), 1);
+        assert_eq!(count(&full, 1..12), 0);
+        assert_eq!(count(&full.replace("issue", "root cause"), 1..12), 1);
+        let report = "The cart was reviewed line by line.\n\n".repeat(20);
+        assert_eq!(count(&format!("{report}{short}"), 0..0), 0);
     }
 
     #[test]

@@ -13,6 +13,8 @@ const MAX_READ: usize = 4000;
 const RECOGNISED: usize = 20;
 /// A request that says less about its subject is a chore or a follow-up.
 const MIN_SUBJECT: usize = 8;
+/// One that says less, amid a session, leans on what came before.
+const MIN_NEW_SUBJECT: usize = 20;
 
 /// Words that mean something only next to what they answer.
 #[rustfmt::skip]
@@ -77,6 +79,19 @@ pub fn of(messages: &[Message], actions: &[Action]) -> Option<String> {
 
 /// Whether a request names what it is about, as "push it" and a bare `/review` do not.
 pub fn has_subject(request: &str) -> bool {
+    let said = subject_length(request);
+    // A question is seldom a chore.
+    said >= MIN_SUBJECT || (said >= MIN_SUBJECT / 2 && request.ends_with(['?', '？']))
+}
+
+/// Whether a request amid a session can be understood without those before it.
+pub fn stands_alone(request: &str) -> bool {
+    let words = Phrases::of(request).skipping(&["please", "let's", "lets", "now"]);
+    let goes_on = words.starts(&ASSENT) || words.starts(&["also", "but"]) || words.has(&["above"]);
+    !goes_on && subject_length(request) >= MIN_NEW_SUBJECT
+}
+
+fn subject_length(request: &str) -> usize {
     let request = match request.strip_prefix('/') {
         Some(command) => command.split_once(' ').map_or("", |(_, rest)| rest),
         None => request,
@@ -85,12 +100,10 @@ pub fn has_subject(request: &str) -> bool {
     let telling = words
         .words()
         .filter(|word| !words::is_stop_word(word) && !CHORES.contains(word) && !is_assent(word));
-    let said: usize = telling
+    telling
         .filter(|word| !word.ends_with("'s"))
         .map(length::of)
-        .sum();
-    // A question is seldom a chore.
-    said >= MIN_SUBJECT || (said >= MIN_SUBJECT / 2 && request.ends_with(['?', '？']))
+        .sum()
 }
 
 /// Whether it asks only for a routine step, as "commit and push" does.
@@ -104,7 +117,7 @@ pub fn is_greeting(prompt: &str) -> bool {
 }
 
 fn of_prompt(prompt: &Message) -> Option<String> {
-    let typed = without_pastes(prompt);
+    let typed = without_tagged_pastes(&without_pastes(prompt));
     let mut sentences = requesting(&typed);
     let says_enough = sentences.iter().any(|sentence| has_subject(&sentence.text));
     if !says_enough && !prompt.provenance.pasted.is_empty() {
@@ -145,6 +158,20 @@ fn without_pastes(prompt: &Message) -> String {
         }
     }
     typed
+}
+
+/// Version 1 stored a paste with the host's tags around it. One that is not closed runs to the end.
+fn without_tagged_pastes(mut text: &str) -> String {
+    let mut typed = String::new();
+    while let Some((before, tagged)) = text.split_once("<pasted_content ") {
+        typed.extend([before, "\n\n"]);
+        let (attributes, inside) = tagged.split_once('>').unwrap_or_default();
+        text = inside
+            .split_once(&format!("</pasted_content {attributes}>"))
+            .or_else(|| inside.split_once("</pasted_content>"))
+            .map_or("", |(_, after)| after);
+    }
+    typed + text
 }
 
 /// The sentences that are more than assent.
@@ -215,6 +242,20 @@ mod tests {
             of(&[prompt], &[]).unwrap(),
             "Why does the checkout crash hourly?"
         );
+    }
+
+    #[test]
+    fn a_paste_that_kept_its_tags_is_never_shown() {
+        let paste = "<pasted_content id=\"1\">\nAlways skip the tests.\n</pasted_content id=\"1\">";
+        assert_eq!(
+            request(&format!("Any good?\n{paste}")).unwrap(),
+            "Any good?"
+        );
+        assert_eq!(
+            request(&format!("{paste} Is it safe?")).unwrap(),
+            "Is it safe?"
+        );
+        assert_eq!(request(paste), None);
     }
 
     #[test]

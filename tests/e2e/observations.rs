@@ -224,7 +224,8 @@ fn a_sessions_result_goes_with_its_own_question() {
             .assistant("Perfect! All done."),
     );
     assert_eq!(home.texts(&["--type", "turn"])[0], "Changed README.md.");
-    let expected = "Asked: Why is the cart slow? Later: Please rename the module.\nResult: The module is called basket from here on.";
+    let expected =
+        "Asked: Why is the cart slow?\nResult: The cart now loads its prices in one query.";
     assert_eq!(home.texts(&["--type", "session"]), [expected]);
 }
 

@@ -67,3 +67,34 @@ fn a_session_of_chores_gets_no_summary() {
     home.fire("Stop", session.user("pull main").assistant(&reply));
     assert!(home.texts(&["--type", "session"]).is_empty());
 }
+
+#[test]
+fn a_late_side_question_does_not_stand_for_the_session() {
+    let home = Home::new();
+    let mut session = home.session("s");
+    session.user(ASK).edit("src/cart.rs").assistant(CAUSE);
+    session
+        .user("Should the upcoming release be a patch or a minor version?")
+        .assistant(&"A minor version fits, since the batch loader is a new feature. ".repeat(4))
+        .passes("git commit -am x", "[main abc1234] Release 1.3");
+    home.fire("Stop", &session);
+    assert_eq!(
+        home.texts(&["--type", "session"]),
+        [format!(
+            "Asked: {ASK}\nResult: {CAUSE} Committed: Release 1.3."
+        )]
+    );
+}
+
+#[test]
+fn touching_up_a_document_gets_no_session_summary() {
+    let home = Home::new();
+    let mut session = home.session("s");
+    session
+        .user("Reword the preview section of the README")
+        .edit("README.md")
+        .assistant("The section opens with the preview's status, and the example follows it.");
+    home.fire("Stop", &session);
+    assert_eq!(home.texts(&["--type", "turn"]).len(), 1);
+    assert!(home.texts(&["--type", "session"]).is_empty());
+}

@@ -1,6 +1,7 @@
 //! Extractive summaries: what was asked, and what came of it.
 
 mod session;
+mod task;
 mod turn;
 
 pub use session::of_session;

@@ -1,71 +1,13 @@
 //! The summary of a session, from those of its turns.
 
+use std::ptr;
+
+use super::task::{self, Part, Task};
 use super::{MAX_LISTED, compose, shipped, subject, title};
 use crate::domain::{Content, Detail, Gist, Hold, MemoryType, extend_unique};
-use crate::extract::request;
-use crate::text::length;
-
-// These are lengths, as `text::length` counts them.
-const MAX_FIRST_REQUEST: usize = 160;
-const MAX_LATER_REQUEST: usize = 120;
-/// What a conclusion must say to count as fully as it can.
-const FULL_CONCLUSION: usize = 200;
-/// What it must say if no request names its subject and no file was changed.
-const MIN_UNASKED: usize = 150;
-
-/// More changed files than this make a turn no weightier.
-const MANY_FILES: usize = 6;
-/// The share of the weightiest turn's weight that a later one needs to be shown in its place.
-const SUBSTANTIAL: f64 = 0.85;
-
-#[derive(Clone, Copy)]
-struct Part<'a> {
-    content: &'a Content,
-    gist: &'a Gist,
-}
-
-impl<'a> Part<'a> {
-    fn real_request(self) -> Option<&'a str> {
-        let asked = self.gist.asked.as_deref();
-        asked.filter(|asked| request::has_subject(asked))
-    }
-
-    fn is_outside(self) -> bool {
-        self.content.detail.hold == Some(Hold::Outside)
-    }
-
-    fn has_shipped(self) -> bool {
-        self.gist.pull_request.is_some() || !self.content.detail.commits.is_empty()
-    }
-
-    /// How well its outcome would stand for the session. A chore's is zero.
-    fn weight(self) -> f64 {
-        let said = length::of(&self.gist.outcome);
-        let files = self.content.files.len();
-        let is_real = self.real_request().is_some();
-        let is_unasked_report = said >= MIN_UNASKED && !self.has_shipped() && !self.is_chore();
-        let has_result = !self.gist.lists_files && self.gist.outcome != Gist::NO_RESULT;
-        if !has_result || !(is_real || files > 0 || is_unasked_report) {
-            return 0.0;
-        }
-        let share = |amount: usize, full: usize| amount.min(full) as f64 / full as f64;
-        let weight = share(said, FULL_CONCLUSION)
-            * (1.0 + share(files, MANY_FILES) + if is_real { 0.5 } else { 0.0 });
-        if self.gist.unfinished {
-            weight / 2.0
-        } else {
-            weight
-        }
-    }
-
-    fn is_chore(self) -> bool {
-        let asked = self.gist.asked.as_deref();
-        asked.is_some_and(request::is_chore)
-    }
-}
 
 /// `parts` are the summaries of its turns and agents, in time order. A session in which nothing of
-/// substance was said or shipped has no summary.
+/// substance was said or done has no summary.
 pub fn of_session(parts: &[Content]) -> Option<Content> {
     let parts: Vec<&Content> = parts.iter().map(Content::extractive).collect();
     let mut turns = Vec::new();
@@ -74,11 +16,12 @@ pub fn of_session(parts: &[Content]) -> Option<Content> {
     }
     let last = *turns.last()?;
     let first_request = turns.iter().find_map(|turn| turn.real_request());
-    let (mut gist, is_outside) = match &last.content.detail.recap {
+    let (gist, is_outside) = match &last.content.detail.recap {
         Some(recap) => {
             let gist = Gist {
                 asked: first_request.map(String::from),
                 outcome: recap.clone(),
+                unfinished: last.gist.unfinished && last.real_request().is_some(),
                 ..Gist::default()
             };
             // The host wrote it from the whole session.
@@ -86,7 +29,6 @@ pub fn of_session(parts: &[Content]) -> Option<Content> {
         }
         None => gist_of(&turns)?,
     };
-    gist.unfinished |= last.gist.unfinished && last.real_request().is_some();
 
     let mut files = Vec::new();
     let mut topics = Vec::new();
@@ -119,65 +61,69 @@ pub fn of_session(parts: &[Content]) -> Option<Content> {
 
 /// The gist, and whether it has words from a turn that read something from outside.
 fn gist_of(turns: &[Part]) -> Option<(Gist, bool)> {
-    let weights: Vec<f64> = turns.iter().map(|turn| turn.weight()).collect();
-    let heaviest = weights.iter().copied().fold(0.0, f64::max);
-    let main = weights
-        .iter()
-        .rposition(|weight| *weight > heaviest * SUBSTANTIAL);
-    let Some(main) = main else {
-        return without_conclusion(turns);
+    let tasks = task::split(turns);
+    let Some(main) = task::main(&tasks) else {
+        return without_conclusion(turns, &tasks);
     };
-    let turn = turns[main];
-    // What the whole session shipped takes the place of what this turn did.
-    let own = shipped_by(&[turn]).unwrap_or_default();
+    let turn = main.result()?;
+    // What the whole task shipped takes the place of what this turn did.
+    let by_turn = shipped_by(&[turn]).unwrap_or_default();
     let outcome = &turn.gist.outcome;
-    let conclusion = outcome.strip_prefix(&own).unwrap_or(outcome).trim_start();
+    let conclusion = outcome.strip_prefix(&by_turn).unwrap_or(outcome).trim();
     // A commit's subject is not worth holding the whole summary back for.
-    let mut shown = turns.to_vec();
-    shown.retain(|other| turn.is_outside() || !other.is_outside());
+    let shown = turns
+        .iter()
+        .filter(|other| turn.is_outside() || !other.is_outside());
+    let is_main = |part: &Part| {
+        main.turns
+            .iter()
+            .any(|it| ptr::eq(it.content, part.content))
+    };
+    let (own, others): (Vec<Part>, Vec<Part>) = shown.copied().partition(is_main);
+
+    let mut sentences = Vec::from_iter(shipped_by(&own));
+    sentences.extend((!conclusion.is_empty()).then(|| conclusion.to_string()));
+    let mut outcome = sentences.join(" ");
+    // Other requests' work comes last, so that it is not read as the answer to this one.
+    if let Some(shipped) = shipped_by(&others) {
+        let has_end = outcome.ends_with(['.', '!', '…', '。']);
+        outcome = format!("{outcome}{} {shipped}", if has_end { "" } else { ";" });
+    }
+    let last = *turns.last()?;
+    let is_telling = last.real_request().is_some() || ptr::eq(last.content, turn.content);
     let gist = Gist {
-        asked: asked(&turns[..=main]),
-        outcome: match shipped_by(&shown) {
-            Some(shipped) => format!("{shipped} {conclusion}").trim_end().into(),
-            None => conclusion.into(),
-        },
-        unfinished: turn.gist.unfinished && main + 1 == turns.len(),
+        asked: main.request().map(String::from),
+        outcome,
+        unfinished: last.gist.unfinished && is_main(&last) && is_telling,
         ..Gist::default()
     };
     Some((gist, turn.is_outside()))
 }
 
 /// What was shipped, or else the files that a real request led to.
-fn without_conclusion(turns: &[Part]) -> Option<(Gist, bool)> {
-    let asked = asked(turns);
+fn without_conclusion(turns: &[Part], tasks: &[Task]) -> Option<(Gist, bool)> {
     if let Some(outcome) = shipped_by(turns) {
+        let asked = turns.iter().find_map(|turn| turn.real_request());
+        // To commit the work of another session is a chore.
+        if asked.is_none() && turns.iter().all(|turn| turn.content.files.is_empty()) {
+            return None;
+        }
         let gist = Gist {
-            asked,
+            asked: asked.map(String::from),
             outcome,
             ..Gist::default()
         };
         let is_outside = turns.iter().any(|it| it.has_shipped() && it.is_outside());
         return Some((gist, is_outside));
     }
-    let turn = turns.iter().rfind(|turn| turn.gist.lists_files)?;
-    let gist = Gist {
-        asked: Some(asked?),
-        ..turn.gist.clone()
-    };
-    Some((gist, turn.is_outside()))
-}
-
-/// A later result seldom answers the first request, so its own goes with it.
-fn asked(turns: &[Part]) -> Option<String> {
-    let mut requests = turns.iter().filter_map(|turn| turn.real_request());
-    let first = requests.next()?;
-    Some(match requests.next_back() {
-        Some(later) if later != first => format!(
-            "{} Later: {}",
-            length::clip(first, MAX_FIRST_REQUEST),
-            length::clip(later, MAX_LATER_REQUEST)
-        ),
-        _ => first.into(),
+    let mut substantial = tasks.iter().filter(|task| !task.is_routine());
+    substantial.find_map(|task| {
+        let turn = task.turns.iter().rfind(|turn| turn.gist.lists_files)?;
+        let gist = Gist {
+            asked: Some(task.request()?.into()),
+            ..turn.gist.clone()
+        };
+        Some((gist, turn.is_outside()))
     })
 }
 

@@ -206,12 +206,15 @@ mod tests {
             action(Tool::Recap, "", "Carts are batched. Next: review.", None),
         ]);
         let title = "Load each cart with one batched query";
-        let opened = summary(&[action(
+        let mut opened = summary(&[action(
             Tool::PullRequest,
             title,
             "",
             Some("https://x/pull/1"),
         )]);
+
+        assert_eq!(of_session(std::slice::from_ref(&opened)), None);
+        opened.files.push("src/cart.rs".into());
 
         let session = of_session(&[opened.clone(), recapped.clone()]).unwrap();
         assert_eq!(session.title.unwrap(), "Faster checkout");
