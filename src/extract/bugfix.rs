@@ -147,10 +147,18 @@ fn is_specific(error: &str) -> bool {
 
 /// A pass after a change to the docs is a fluke, and one after a change to a test mends no code.
 fn could_mend(file: &str, error: &str) -> bool {
-    if DOCUMENTS.iter().any(|ending| file.ends_with(ending)) {
+    if is_document(file) {
         return error.contains(base_name(file));
     }
-    !words::words(base_name(file)).any(|word| matches!(word, "test" | "tests" | "spec"))
+    !is_test(file)
+}
+
+pub(super) fn is_document(file: &str) -> bool {
+    DOCUMENTS.iter().any(|ending| file.ends_with(ending))
+}
+
+pub(super) fn is_test(file: &str) -> bool {
+    words::words(base_name(file)).any(|word| matches!(word, "test" | "tests" | "spec"))
 }
 
 fn points_at(error: &str, file: &str) -> bool {

@@ -15,6 +15,8 @@ const RECOGNISED: usize = 20;
 const MIN_SUBJECT: usize = 8;
 /// One that says less, amid a session, leans on what came before.
 const MIN_NEW_SUBJECT: usize = 20;
+/// The same, for one that opens as a reply does.
+const MIN_SUBJECT_OF_REPLY: usize = 60;
 
 /// Words that mean something only next to what they answer.
 #[rustfmt::skip]
@@ -88,7 +90,12 @@ pub fn has_subject(request: &str) -> bool {
 pub fn stands_alone(request: &str) -> bool {
     let words = Phrases::of(request).skipping(&["please", "let's", "lets", "now"]);
     let goes_on = words.starts(&ASSENT) || words.starts(&["also", "but"]) || words.has(&["above"]);
-    !goes_on && subject_length(request) >= MIN_NEW_SUBJECT
+    let needed = if goes_on {
+        MIN_SUBJECT_OF_REPLY
+    } else {
+        MIN_NEW_SUBJECT
+    };
+    subject_length(request) >= needed
 }
 
 fn subject_length(request: &str) -> usize {

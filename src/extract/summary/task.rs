@@ -1,7 +1,7 @@
 //! A session's turns, grouped by the request that they serve, and which group is its main work.
 
 use crate::domain::{Content, Gist, Hold};
-use crate::extract::request;
+use crate::extract::{bugfix, request};
 use crate::text::length;
 
 // These are lengths, as `text::length` counts them.
@@ -23,7 +23,6 @@ const MAIN_TASK_SHARE: f64 = 0.45;
 const MAIN_TURN_SHARE: f64 = 0.8;
 /// To touch up this many documents, tests or dotfiles is routine.
 const MAX_TOUCHED_UP: usize = 2;
-const DOCUMENTS: [&str; 4] = [".md", ".mdx", ".rst", ".txt"];
 
 /// A turn, by its summary.
 #[derive(Clone, Copy)]
@@ -59,7 +58,8 @@ impl<'a> Part<'a> {
         let share = |amount: usize, full: usize| amount.min(full) as f64 / full as f64;
         let edited = if files > 0 { EDIT_WEIGHT } else { 0.0 };
         let weight = share(said, FULL_CONCLUSION) * (1.0 + edited + share(files, MANY_FILES));
-        if self.gist.unfinished {
+        // What is said unasked and changes nothing is often news of a background job.
+        if self.gist.unfinished || (!is_real && files == 0) {
             weight / 2.0
         } else {
             weight
@@ -139,8 +139,5 @@ fn first_weighty<T: Copy>(items: &[T], weight: fn(T) -> f64, share: f64) -> Opti
 
 fn is_beside_the_product(path: &str) -> bool {
     let name = path.rsplit(['/', '\\']).next().unwrap_or(path);
-    let mut parts = name.split(['.', '_', '-']);
-    name.starts_with('.')
-        || DOCUMENTS.iter().any(|ending| name.ends_with(ending))
-        || parts.any(|part| matches!(part, "test" | "tests" | "spec"))
+    name.starts_with('.') || bugfix::is_document(path) || bugfix::is_test(path)
 }
