@@ -31,10 +31,11 @@ const MAX_COMMANDS: usize = 4;
 const COMMAND_TURNS: usize = 30;
 
 /// The types of written memory that a brief shows. It takes one of each in turn.
-const WRITTEN_TYPES: [MemoryType; 4] = [
+const WRITTEN_TYPES: [MemoryType; 5] = [
     MemoryType::Decision,
     MemoryType::Howto,
     MemoryType::Discovery,
+    MemoryType::Gotcha,
     MemoryType::General,
 ];
 
@@ -142,7 +143,7 @@ fn notes(selection: &Selection) -> Result<(Vec<Offer>, Vec<Offer>)> {
     let project = selection.project();
     let mut lists = Vec::new();
     let mut picked = Vec::new();
-    for memory_type in WRITTEN_TYPES.iter().chain([&MemoryType::Gotcha]) {
+    for memory_type in &WRITTEN_TYPES {
         let mut list = best(selection, project, Kind::Note, Some(memory_type))?;
         list.extend(best(
             selection,
@@ -160,8 +161,9 @@ fn notes(selection: &Selection) -> Result<(Vec<Offer>, Vec<Offer>)> {
         lists.push(list);
     }
     lists.push(best(selection, project, Kind::Note, None)?);
+    // Insights are written to teach rather than to be kept, so one is enough.
     let gotchas = best(selection, project, Kind::Insight, Some(&MemoryType::Gotcha))?;
-    lists.push(gotchas.into_iter().take(MAX_PICKED).collect());
+    lists.push(gotchas.into_iter().take(1).collect());
 
     let mut ranked = Vec::new();
     for mut list in lists {

@@ -98,7 +98,7 @@ fn for_prompt(app: &App, selection: &mut Selection, prompt: &str) -> Result<()> 
     let (relevant, others): (Vec<_>, Vec<_>) =
         matching(app, selection, prompt, Strictness::Strict)?
             .into_iter()
-            .partition(|found| found.score >= relevance::THRESHOLD);
+            .partition(|found| found.is_clear());
     let recalled = turns::recall(app, selection.audience, prompt)?;
     // A memory says in a line what a turn says in several, so memories go first, but not in every
     // place.

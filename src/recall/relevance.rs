@@ -6,12 +6,15 @@ use anyhow::Result;
 use super::ids::IdSet;
 use super::query::{Query, Term};
 use super::retrieve::{Eligible, Retriever, TermSet, terms_in};
-use crate::domain::{Entry, EntryId};
+use crate::domain::{Entry, EntryId, Producer};
 use crate::store::{MemoryScope, Store};
 use crate::text::{self, words::is_stop_word};
 
 /// The share of the prompt's weight that a memory must have.
-pub const THRESHOLD: f64 = 0.55;
+const THRESHOLD: f64 = 0.55;
+/// A text of more tokens than this is about many things, and must have more of the prompt.
+const LONG_TOKENS: usize = 120;
+const THRESHOLD_IF_LONG: f64 = 0.85;
 
 /// The weight of a word that is in one entry in a thousand, or fewer.
 const MAX_WEIGHT: f64 = 6.9;
@@ -70,6 +73,20 @@ pub struct Relevant {
     pub score: f64,
     /// The prompt's words that it has.
     pub shared: Vec<String>,
+}
+
+impl Relevant {
+    /// Whether it bears on the prompt clearly enough to be volunteered.
+    pub fn is_clear(&self) -> bool {
+        let is_long = text::tokens(&self.entry.content.text) > LONG_TOKENS;
+        let is_the_persons = self.entry.content.producer == Some(Producer::Person);
+        self.score
+            >= if is_long && !is_the_persons {
+                THRESHOLD_IF_LONG
+            } else {
+                THRESHOLD
+            }
+    }
 }
 
 #[derive(Clone, Copy, PartialEq)]

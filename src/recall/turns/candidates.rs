@@ -4,7 +4,7 @@
 use anyhow::Result;
 
 use super::features::Features;
-use super::lookup::{Earlier, Query};
+use super::lookup::{Earlier, Query, WEIGHT_PADDING};
 use crate::domain::{Message, ProjectId};
 use crate::recall::audience::Audience;
 use crate::store::{self, DocumentId, IndexedTurn, Store};
@@ -28,8 +28,6 @@ const BY_RECENCY: usize = 6;
 /// Sharing one of these says nothing.
 const TRUNKS: [&str; 5] = ["main", "master", "trunk", "dev", "develop"];
 
-/// Added to a query's weight, so that a short one does not match too easily.
-const WEIGHT_PADDING: f64 = 3.0;
 // Beyond these a feature grows no more.
 const MAX_WORDS: f64 = 8.0;
 const MAX_TURNS_AGO: usize = 100;
@@ -221,7 +219,7 @@ fn score(
         let shared = prompt.found_in(counts).map(|weighted| &weighted.term);
         let shared_mass = terms::mass(shared.clone());
         let has_name = shared.clone().any(|term| term.is_name);
-        let words = own_match / (prompt.weight() + WEIGHT_PADDING).sqrt();
+        let words = prompt.normalise(*own_match);
         let is_on_branch = situation.branch.is_some() && turn.branch == situation.branch;
         let shares_enough = words >= MIN_WORDS && (shared_mass >= MIN_SHARED_MASS || has_name);
         let continues_branch = is_on_branch

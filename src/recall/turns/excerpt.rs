@@ -8,8 +8,8 @@ use crate::store::Store;
 use crate::text::terms::Terms;
 use crate::text::{self, prose};
 
-const REQUEST_TOKENS: usize = 30;
-const OUTCOME_TOKENS: usize = 90;
+const REQUEST_TOKENS: usize = 40;
+const OUTCOME_TOKENS: usize = 110;
 /// After "yes", the request is looked for in this many earlier turns.
 const LOOK_BACK: usize = 5;
 /// A commit is shown in place of the conclusion if it answers the prompt better by this much.

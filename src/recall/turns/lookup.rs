@@ -22,6 +22,9 @@ const AGE_POWER: f64 = 0.1;
 /// This many times the wanted turns are read, to be ranked with their lengths.
 const POOL_FACTOR: usize = 3;
 
+/// Added to a query's weight, so that a short one does not match too easily.
+pub const WEIGHT_PADDING: f64 = 3.0;
+
 // BM25's usual constants, and a turn's usual length in terms.
 const SATURATION: f64 = 1.2;
 const LENGTH_EFFECT: f64 = 0.75;
@@ -40,6 +43,11 @@ pub struct Query(pub Vec<WeightedTerm>);
 impl Query {
     pub fn weight(&self) -> f64 {
         self.0.iter().map(|term| term.weight).sum()
+    }
+
+    /// A score that can be compared between short queries and long ones.
+    pub fn normalise(&self, score: f64) -> f64 {
+        score / (self.weight() + WEIGHT_PADDING).sqrt()
     }
 
     pub fn found_in<'a>(

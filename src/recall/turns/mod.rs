@@ -25,6 +25,10 @@ use lookup::Query;
 const THRESHOLD: f64 = 0.3;
 /// A turn that is less likely to help is never shown.
 const MIN_PROBABILITY: f64 = 0.04;
+/// A turn may match by words that its line does not show, and then it would seem beside the point.
+/// So unless one of the lines has this much of the prompt, they need a higher chance.
+const MIN_SHOWN_MATCH: f64 = 0.85;
+const THRESHOLD_IF_UNSEEN: f64 = 0.45;
 const MAX_TURNS: usize = 3;
 /// Two turns with this share of their terms in common take one place.
 const TWIN_OVERLAP: f64 = 0.7;
@@ -122,11 +126,17 @@ pub fn recall(app: &App, audience: &Audience, prompt: &str) -> Result<Vec<Recall
             taken.push((probability, turn, excerpt));
         }
     }
-    if taken
-        .iter()
-        .map(|(probability, ..)| probability)
-        .sum::<f64>()
-        < THRESHOLD
+    let chance: f64 = taken.iter().map(|(probability, ..)| probability).sum();
+    let prompt = &candidates.prompt;
+    let shows_a_match = taken.iter().any(|(.., excerpt)| {
+        prompt.normalise(worth(prompt, &Terms::of(&excerpt.text()))) >= MIN_SHOWN_MATCH
+    });
+    if chance
+        < if shows_a_match {
+            THRESHOLD
+        } else {
+            THRESHOLD_IF_UNSEEN
+        }
     {
         return Ok(Vec::new());
     }
