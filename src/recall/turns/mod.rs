@@ -131,13 +131,12 @@ pub fn recall(app: &App, audience: &Audience, prompt: &str) -> Result<Vec<Recall
     let shows_a_match = taken.iter().any(|(.., excerpt)| {
         prompt.normalise(worth(prompt, &Terms::of(&excerpt.text()))) >= MIN_SHOWN_MATCH
     });
-    if chance
-        < if shows_a_match {
-            THRESHOLD
-        } else {
-            THRESHOLD_IF_UNSEEN
-        }
-    {
+    let needed = if shows_a_match {
+        THRESHOLD
+    } else {
+        THRESHOLD_IF_UNSEEN
+    };
+    if chance < needed {
         return Ok(Vec::new());
     }
     let mut recalled = Vec::new();
