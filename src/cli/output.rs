@@ -8,6 +8,7 @@ use anyhow::Result;
 use serde::Serialize;
 
 use crate::domain::{Entry, time};
+use crate::edge::wording;
 use crate::recall::reference;
 use crate::text;
 
@@ -118,10 +119,16 @@ impl Style {
         self.paint(CYAN, text)
     }
 
-    /// `#42 insight: gotcha · shop · 2 days ago`
+    /// `#42 insight: gotcha · shop · 2026-01-02, 2 days ago · session 60cacdf6`
     pub fn heading(self, entry: &Entry) -> String {
         let project = entry.project_name.as_deref().unwrap_or("global");
-        let mut facts = vec![project.to_string(), time::age(entry.place.at)];
+        let when = format!(
+            "{}, {}",
+            time::date(entry.place.at),
+            time::age(entry.place.at)
+        );
+        let mut facts = vec![project.to_string(), when];
+        facts.extend(entry.place.session.as_ref().map(wording::session));
         if let Some(agent) = &entry.agent {
             facts.push(format!(
                 "agent {}",

@@ -10,9 +10,9 @@ use crate::edge::filters::{Filters, parse_share};
 use crate::edge::json::EntryJson;
 use crate::edge::wording;
 use crate::recall::query::Query;
-use crate::recall::search::{self, Mode, Request};
+use crate::recall::search::{self, Hit, Mode, Request};
 use crate::recall::semantic::Semantic;
-use crate::recall::snippet::snippet;
+use crate::recall::snippet::focused_snippet;
 use crate::store::{MetaKey, Store};
 use crate::{paths, text};
 
@@ -84,7 +84,7 @@ pub fn run(app: &App, args: Args, out: &mut Out) -> Result<()> {
             out.json(&EntryJson::of_hit(&entry, hit))?;
         } else {
             out.separate(index)?;
-            print_hit(&entry, &found.query, out)?;
+            print_hit(&entry, hit, &found.query, out)?;
         }
     }
     Ok(())
@@ -112,19 +112,20 @@ fn nothing_found(store: &Store, is_narrowed: bool) -> Result<&'static str> {
     })
 }
 
-fn print_hit(entry: &Entry, query: &Query, out: &mut Out) -> Result<()> {
+fn print_hit(entry: &Entry, hit: &Hit, query: &Query, out: &mut Out) -> Result<()> {
     let style = out.style;
     let content = &entry.content;
     writeln!(out, "{}", style.heading(entry))?;
-    let plain = snippet(&content.text, query, SNIPPET_LENGTH, str::to_string);
+    let snippet = |highlight: &dyn Fn(&str) -> String| {
+        focused_snippet(&content.text, hit.focus, query, SNIPPET_LENGTH, highlight)
+    };
+    let plain = snippet(&str::to_string);
     // Most titles are the start of the text.
     if let Some(title) = &content.title
         && !plain.contains(text::head(title.trim_start_matches("Fixed: "), 30))
     {
         writeln!(out, "  {}", style.bold(&text::excerpt(title, 100)))?;
     }
-    let marked = snippet(&content.text, query, SNIPPET_LENGTH, |word| {
-        style.mark(word)
-    });
+    let marked = snippet(&|word| style.mark(word));
     Ok(writeln!(out, "  {marked}")?)
 }

@@ -3,7 +3,7 @@
 use anyhow::anyhow;
 
 use crate::capture::Tally;
-use crate::domain::Entry;
+use crate::domain::{Entry, SessionId};
 use crate::recall::lookup::UnknownSession;
 use crate::recall::query::MAX_TERMS;
 use crate::recall::search::{NoSemanticSearch, Notice};
@@ -11,6 +11,8 @@ use crate::text;
 
 /// What votes start from in an entry that has no quality of its own.
 const NEUTRAL_QUALITY: f64 = 0.5;
+/// How much of a session's id is enough for `--session` to tell it from the others.
+const SHORT_SESSION_ID: usize = 8;
 
 /// `3 messages, 1 insight`, or `nothing`.
 pub fn new_entries(tally: &Tally) -> String {
@@ -43,8 +45,17 @@ pub fn new_quality(entry: &Entry) -> String {
     format!("The quality of #{} is now {quality:.2}", entry.id)
 }
 
+/// `session 60cacdf6`
+pub fn session(id: &SessionId) -> String {
+    format!("session {}", text::head(id.as_str(), SHORT_SESSION_ID))
+}
+
 pub fn search_notice(notice: &Notice) -> String {
     match notice {
+        Notice::PhraseMissing => {
+            "nothing has the exact words in quotes; searching for the nearest instead".into()
+        }
+        Notice::WeakMatches => "nothing matches well; these are the nearest".into(),
         Notice::QueryWasCut => {
             format!("only the query's first {MAX_TERMS} distinct terms are used")
         }

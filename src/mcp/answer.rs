@@ -1,6 +1,7 @@
 //! The pieces of the tools' answers, and fitting them into a budget of tokens.
 
-use crate::domain::{Entry, ProjectId};
+use crate::domain::{Entry, ProjectId, SessionId};
+use crate::edge::wording;
 use crate::recall::reference;
 use crate::text;
 
@@ -11,11 +12,30 @@ const TOO_FEW_TOKENS: usize = 15;
 /// The note on what was left out is budgeted for a number as long as this.
 const MANY_OMITTED: usize = 100;
 
-/// `here` is the caller's project, which goes without saying.
-pub fn citation(entry: &Entry, here: Option<ProjectId>) -> String {
+/// Where the caller is.
+#[derive(Clone, Copy)]
+pub struct Here<'a> {
+    pub project: Option<ProjectId>,
+    pub session: Option<&'a SessionId>,
+}
+
+impl Here<'_> {
+    /// Whether the caller's own session said it, which makes it no evidence of the past.
+    pub fn said(self, entry: &Entry) -> bool {
+        self.session.is_some() && entry.place.session.as_ref() == self.session
+    }
+}
+
+/// The caller's project goes without saying.
+pub fn citation(entry: &Entry, here: Here) -> String {
     let mut remarks = Vec::new();
+    if here.said(entry) {
+        remarks.push("this session".into());
+    } else {
+        remarks.extend(entry.place.session.as_ref().map(wording::session));
+    }
     if let Some(name) = &entry.project_name
-        && Some(entry.project) != here
+        && Some(entry.project) != here.project
     {
         remarks.push(format!("project {name}"));
     }

@@ -4,18 +4,18 @@ use std::cmp::Ordering;
 
 use anyhow::{Result, ensure};
 
-use super::answer::{citation, within_budget};
+use super::answer::{Here, citation, within_budget};
 use super::arguments::Arguments;
 use crate::app::App;
 use crate::curate::feedback;
-use crate::domain::{Entry, EntryId, ProjectId};
+use crate::domain::{Entry, EntryId};
 use crate::edge::{filters, wording};
 use crate::host::Caller;
 use crate::recall::query::Query;
-use crate::recall::search::{self, Request};
+use crate::recall::search::{self, Hit, Request};
 use crate::recall::semantic::Semantic;
 use crate::recall::show::{self, Shown};
-use crate::recall::{inject, snippet::snippet};
+use crate::recall::{inject, snippet::focused_snippet};
 use crate::text;
 
 const SEARCH_BUDGET: usize = 2000;
@@ -52,10 +52,10 @@ pub fn search(
         filters::check_share(least)?;
     }
     let filters = arguments.into_filters()?;
-    let here = app.project_in(caller.folder.as_deref())?;
+    let here = whereabouts(app, caller)?;
     let request = Request {
         query: &query,
-        filter: filters.resolve(&app.store, here)?.strictly()?,
+        filter: filters.resolve(&app.store, here.project)?.strictly()?,
         mode,
         limit,
         by_time: recent.is_some(),
@@ -63,25 +63,43 @@ pub fn search(
     };
 
     let found = search::search(app, semantic, &request)?;
-    let mut lines = Vec::new();
+    let mut hits = Vec::new();
     for hit in &found.hits {
         if let Some(entry) = app.store.entry(hit.id)? {
-            lines.push(hit_line(&entry, &found.query, here));
+            hits.push((entry, hit));
         }
     }
-    if lines.is_empty() {
-        return Ok("Nothing matches.".into());
+    // The session's own question and guesses match best of all, and tell it nothing.
+    if !request.by_time && !request.is_listing() {
+        hits.sort_by_key(|(entry, _)| here.said(entry));
     }
-    let mut answer = within_budget(&lines, budget, "\n");
+    let lines: Vec<String> = hits
+        .iter()
+        .map(|(entry, hit)| hit_line(entry, hit, &found.query, here))
+        .collect();
+
+    let mut notices = String::new();
     for notice in &found.notices {
-        answer += &format!("\n({})", wording::search_notice(notice));
+        notices += &format!("\n({})", wording::search_notice(notice));
     }
-    Ok(answer)
+    if lines.is_empty() {
+        return Ok(format!("Nothing matches.{notices}"));
+    }
+    let budget = budget.saturating_sub(text::tokens(&notices));
+    Ok(within_budget(&lines, budget, "\n") + &notices)
 }
 
-fn hit_line(entry: &Entry, query: &Query, here: Option<ProjectId>) -> String {
+fn whereabouts<'a>(app: &App, caller: &'a Caller) -> Result<Here<'a>> {
+    Ok(Here {
+        project: app.project_in(caller.folder.as_deref())?,
+        session: caller.session.as_ref(),
+    })
+}
+
+fn hit_line(entry: &Entry, hit: &Hit, query: &Query, here: Here) -> String {
     let citation = citation(entry, here);
-    let snippet = snippet(&entry.content.text, query, SNIPPET_LENGTH, str::to_string);
+    let text = &entry.content.text;
+    let snippet = focused_snippet(text, hit.focus, query, SNIPPET_LENGTH, str::to_string);
     match &entry.content.title {
         // Most titles are the start of the text.
         Some(title) if !snippet.contains(text::head(title, 40)) => {
@@ -107,7 +125,7 @@ pub fn get(app: &App, caller: &Caller, mut arguments: Arguments) -> Result<Strin
         // Its error says what to do.
         entries.push(store.existing_entry(ids[0])?);
     }
-    let here = app.project_in(caller.folder.as_deref())?;
+    let here = whereabouts(app, caller)?;
     let share = budget.saturating_sub(FRAME_TOKENS) / entries.len();
     let mut parts = Vec::new();
     for entry in &entries {
@@ -127,7 +145,7 @@ pub fn get(app: &App, caller: &Caller, mut arguments: Arguments) -> Result<Strin
 }
 
 /// An entry and the messages around it, in at most `tokens`.
-fn in_full(shown: &Shown, here: Option<ProjectId>, tokens: usize) -> String {
+fn in_full(shown: &Shown, here: Here, tokens: usize) -> String {
     let entry = &shown.entry;
     let neighbours: Vec<&Entry> = shown
         .context
@@ -162,7 +180,7 @@ fn in_full(shown: &Shown, here: Option<ProjectId>, tokens: usize) -> String {
     part
 }
 
-fn with_lists(entry: &Entry, here: Option<ProjectId>) -> String {
+fn with_lists(entry: &Entry, here: Here) -> String {
     let content = &entry.content;
     let mut text = format!("{}\n{}", citation(entry, here), content.text);
     let lists = [

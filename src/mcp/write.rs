@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use super::answer::citation;
+use super::answer::{Here, citation};
 use super::arguments::Arguments;
 use crate::app::App;
 use crate::capture::note::{self, Note};
@@ -59,7 +59,11 @@ pub fn capture(app: &App, caller: &Caller, mut arguments: Arguments) -> Result<S
             let new = wording::new_entries(&session.tally);
             lines.push(format!("Captured the session; new: {new}."));
             if let Some(summary) = &session.summary {
-                let citation = citation(summary, Some(summary.project));
+                let here = Here {
+                    project: Some(summary.project),
+                    session: summary.place.session.as_ref(),
+                };
+                let citation = citation(summary, here);
                 lines.push(reference::wrap(&format!(
                     "{citation} {}",
                     summary.content.text

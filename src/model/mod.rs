@@ -8,7 +8,7 @@ mod engine;
 mod http;
 mod local;
 pub mod ollama;
-mod pieces;
+pub mod pieces;
 pub mod program;
 pub mod reply;
 pub mod vector;

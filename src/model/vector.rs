@@ -104,6 +104,20 @@ impl Probe {
         cosines.fold(-1.0, f32::max).min(1.0)
     }
 
+    /// The most similar of the pieces.
+    pub fn nearest(&self, pieces: &[u8]) -> Option<Nearest> {
+        let pieces = pieces_of(pieces);
+        let cosines = pieces.iter().map(|piece| self.cosine(piece)).enumerate();
+        let (index, cosine) = cosines
+            .filter(|(_, cosine)| cosine.is_finite())
+            .max_by(|a, b| a.1.total_cmp(&b.1))?;
+        Some(Nearest {
+            index,
+            among: pieces.len(),
+            cosine: cosine.min(1.0),
+        })
+    }
+
     #[inline]
     fn cosine(&self, piece: &Piece) -> f32 {
         let (blocks, _) = piece[SCALE_BYTES..].as_chunks::<BLOCK_BYTES>();
@@ -120,6 +134,60 @@ impl Probe {
         }
         let total: i32 = sums.as_flattened().iter().copied().map(i32::from).sum();
         (total as f32 - MIDDLE * self.sum) * self.unit * scale(piece)
+    }
+}
+
+pub struct Nearest {
+    pub index: usize,
+    /// How many pieces there are.
+    pub among: usize,
+    pub cosine: f32,
+}
+
+/// A weighted sum of pieces, which stands for what several texts are about together.
+pub struct Centroid {
+    sum: [f32; DIMENSIONS],
+    pieces: usize,
+}
+
+impl Default for Centroid {
+    fn default() -> Self {
+        Self {
+            sum: [0.0; DIMENSIONS],
+            pieces: 0,
+        }
+    }
+}
+
+impl Centroid {
+    /// How many have been added.
+    pub fn pieces(&self) -> usize {
+        self.pieces
+    }
+
+    pub fn add(&mut self, pieces: &[u8], weight: f32) {
+        let (low, high) = self.sum.split_at_mut(HALF);
+        for piece in pieces_of(pieces) {
+            let step = weight * scale(piece);
+            for (index, byte) in piece[SCALE_BYTES..].iter().enumerate() {
+                low[index] += (f32::from(byte & MAX_LEVEL) - MIDDLE) * step;
+                high[index] += (f32::from(byte >> LEVEL_BITS) - MIDDLE) * step;
+            }
+            self.pieces += 1;
+        }
+    }
+
+    /// 0 if nothing has been added.
+    pub fn cosine(&self, probe: &Probe) -> f32 {
+        let mut dot_product = 0.0;
+        for (first, values) in Probe::FIRST_WORD.iter().zip(&probe.values) {
+            for (word, value) in values.iter().enumerate() {
+                dot_product += f32::from(*value) * self.sum[first + 2 * word];
+            }
+        }
+        let length = self.sum.iter().map(|x| x * x).sum::<f32>().sqrt();
+        let cosine = dot_product * probe.unit / length;
+        if cosine.is_finite() { cosine } else { 0.0 }
     }
 }
 
@@ -160,5 +228,12 @@ mod tests {
         }
         let both = [pack(&vectors[0]), pack(&vectors[1])].concat();
         assert!(Probe::new(|index| vectors[1][index]).best(&both) > 0.999);
+
+        let probe = Probe::new(|index| vectors[1][index]);
+        assert_eq!(probe.nearest(&both).unwrap().index, 1);
+        let mut centroid = Centroid::default();
+        centroid.add(&pack(&vectors[0]), 0.001);
+        centroid.add(&pack(&vectors[1]), 0.5);
+        assert!((0.98..=1.0).contains(&centroid.cosine(&probe)));
     }
 }

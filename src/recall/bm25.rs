@@ -8,7 +8,7 @@ use memchr::memmem::Finder;
 
 use super::ids::{IdMap, TopIds};
 use super::query::Query;
-use super::retrieve::{Retriever, TermList, TermSet, has_term};
+use super::retrieve::{Retriever, TermList, TermSet, has_term, terms_in};
 use crate::domain::EntryId;
 use crate::store::Store;
 
@@ -26,6 +26,11 @@ pub fn inverse_frequency(count: usize, total: usize) -> f64 {
     (1.0 + (total.saturating_sub(count) as f64 + 0.5) / (count as f64 + 0.5)).ln()
 }
 
+/// What a term's count adds to BM25, from 0 to 1. `length` is 1 for a text of the usual length.
+pub fn saturated(count: f64, length: f64, length_weight: f64) -> f64 {
+    count / (count + SATURATION * (1.0 - length_weight + length_weight * length))
+}
+
 /// An entry's BM25, and the terms that it has.
 #[derive(Clone, Copy, Default)]
 pub struct WordScore {
@@ -38,6 +43,7 @@ struct WeightedTerm {
     root: String,
     list: TermList,
     weight: f64,
+    occurs: bool,
 }
 
 /// How often an entry has each term.
@@ -68,6 +74,7 @@ impl<'a> Bm25<'a> {
             root: text.into(),
             list: TermList::default(),
             weight: 1.0,
+            occurs: !self.retriever.found().is_empty(),
         });
         Ok(())
     }
@@ -94,6 +101,7 @@ impl<'a> Bm25<'a> {
             let estimated_count = (list.frequency * total as f64).round() as usize;
             self.terms.push(WeightedTerm {
                 root: term.root(),
+                occurs: list.count > 0,
                 list,
                 weight: inverse_frequency(estimated_count, total),
             });
@@ -115,6 +123,42 @@ impl<'a> Bm25<'a> {
             left = left.saturating_sub(list.count - before);
         }
         Ok(())
+    }
+
+    pub fn store_size(&self) -> usize {
+        self.retriever.store_size()
+    }
+
+    /// Each term's share of the weight of those that occur anywhere.
+    pub fn shares(&self) -> Vec<f64> {
+        let weight = |term: &WeightedTerm| if term.occurs { term.weight } else { 0.0 };
+        let total: f64 = self.terms.iter().map(weight).sum();
+        let share = |term| weight(term) / total.max(f64::MIN_POSITIVE);
+        self.terms.iter().map(share).collect()
+    }
+
+    /// These terms' share of the weight of all, even of those that occur nowhere.
+    pub fn coverage(&self, terms: TermSet) -> f64 {
+        let total: f64 = self.terms.iter().map(|term| term.weight).sum();
+        terms_in(terms)
+            .map(|term| self.terms[term].weight / total)
+            .sum()
+    }
+
+    /// The terms that the index says an entry has.
+    pub fn known_terms(&self, id: EntryId) -> TermSet {
+        self.retriever.terms_of(id)
+    }
+
+    /// The terms whose lists were not read as far back as the entry. Only its text can tell.
+    pub fn unsure_terms(&self, id: EntryId) -> TermSet {
+        let mut unsure = 0;
+        for (index, term) in self.terms.iter().enumerate() {
+            if term.list.is_unread_at(id) {
+                unsure |= 1 << index;
+            }
+        }
+        unsure
     }
 
     /// The `count` entries that are likeliest to score well, in no order.
@@ -143,10 +187,7 @@ impl<'a> Bm25<'a> {
     /// Leaves out the entries that are known to have no term.
     pub fn scores(&self, store: &Store, ids: &[EntryId]) -> Result<IdMap<WordScore>> {
         let mut ids = ids.to_vec();
-        ids.retain(|id| {
-            let is_unread = |term: &WeightedTerm| term.list.is_unread_at(*id);
-            self.retriever.terms_of(*id) != 0 || self.terms.iter().any(is_unread)
-        });
+        ids.retain(|id| self.known_terms(*id) | self.unsure_terms(*id) != 0);
         let finders: Vec<Finder> = self
             .terms
             .iter()
@@ -191,13 +232,11 @@ impl<'a> Bm25<'a> {
     }
 
     fn score(&self, entry: &Counted, mean_length: f64) -> WordScore {
-        let damping =
-            SATURATION * (1.0 - LENGTH_WEIGHT + LENGTH_WEIGHT * entry.length / mean_length);
+        let length = entry.length / mean_length;
         let mut words = WordScore::default();
         for (index, (count, term)) in entry.counts.iter().zip(&self.terms).enumerate() {
             if *count > 0 {
-                let count = *count as f64;
-                words.score += term.weight * count / (count + damping);
+                words.score += term.weight * saturated(*count as f64, length, LENGTH_WEIGHT);
                 words.terms |= 1 << index;
             }
         }

@@ -48,6 +48,11 @@ impl Period {
         )
     }
 
+    /// The query names no time.
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
     /// 1 within the period, and a half in the week after it, when it is still talked of.
     pub fn share(&self, at: Millis) -> f64 {
         let share = |range: &Range<Millis>| match at {
@@ -57,6 +62,23 @@ impl Period {
         };
         self.0.iter().map(share).fold(0.0, f64::max)
     }
+}
+
+const QUESTION_OPENERS: [&str; 12] = [
+    "is", "are", "do", "does", "can", "should", "which", "what", "where", "who", "how", "when",
+];
+const ABOUT_THE_PAST: [&str; 6] = ["did", "didn", "was", "were", "had", "why"];
+
+/// Whether it is a question in the present tense, to which the last answer is the right one.
+pub fn asks_about_now(query: &str) -> bool {
+    let lower = query.to_lowercase();
+    let mut words = lower
+        .split(|c: char| !c.is_alphabetic())
+        .filter(|word| !word.is_empty());
+    let is_question = words
+        .next()
+        .is_some_and(|first| QUESTION_OPENERS.contains(&first));
+    is_question && !words.any(|word| ABOUT_THE_PAST.contains(&word))
 }
 
 const BEFORE_A_MONTH: [&str; 6] = ["in", "of", "during", "last", "early", "late"];

@@ -6,6 +6,7 @@ use crate::text::words::{self, SYMBOLIC_NAMES, is_cjk, is_stop_word};
 pub const MAX_TERMS: usize = 64;
 /// A longer run of joined words is a pasted blob; its start identifies it.
 const MAX_PHRASE_WORDS: usize = 12;
+const QUOTES: [char; 3] = ['"', '“', '”'];
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Term {
@@ -28,6 +29,12 @@ impl Term {
             .map(|(a, _)| a)
             .collect()
     }
+
+    /// The runs of words that it stands for: `getUser` is `getuser`, or `get` and then `user`.
+    pub fn spellings(&self) -> impl Iterator<Item = Vec<String>> {
+        let in_quotes = self.phrase.split('"').skip(1).step_by(2);
+        in_quotes.map(|words| words.split(' ').map(String::from).collect())
+    }
 }
 
 #[derive(Default)]
@@ -35,6 +42,8 @@ pub struct Query {
     pub terms: Vec<Term>,
     /// There were more terms than [`MAX_TERMS`].
     pub is_cut: bool,
+    /// An FTS5 expression for all that was typed in double quotes.
+    pub required: Option<String>,
 }
 
 /// Only letters and digits ever stand between the quotes.
@@ -135,26 +144,50 @@ fn exact_phrase(text: &str) -> Option<Term> {
     })
 }
 
+/// What stands between pairs of double quotes.
+fn in_quotes(text: &str) -> impl Iterator<Item = &str> {
+    let pairs = text.matches(QUOTES).count() / 2;
+    text.split(QUOTES).skip(1).step_by(2).take(pairs)
+}
+
+/// The expressions that an entry must all match to have a phrase.
+fn requirements(phrase: &str) -> Vec<String> {
+    let mut required = Vec::new();
+    for run in words::script_runs(phrase) {
+        let is_one_token = !run.trim().contains(is_separator);
+        let words: Vec<&str> = if run.starts_with(is_cjk) {
+            // The index has a run's pairs of characters in order.
+            words::bigrams(run).take(MAX_TERMS).collect()
+        } else if is_one_token {
+            Vec::new()
+        } else {
+            words::words(run).take(MAX_TERMS).collect()
+        };
+        if words.is_empty() {
+            required.extend(terms_of(run.trim()).into_iter().map(|term| term.phrase));
+        } else {
+            required.push(quoted(&words));
+        }
+    }
+    required
+}
+
 impl Query {
     /// Stop words are dropped, unless there is nothing else.
     pub fn parse(text: &str) -> Self {
-        let telling = Self::of(text, |term| !is_stop_word(&term.text));
-        if telling.terms.is_empty() {
-            Self::of(text, |_| true)
-        } else {
-            telling
+        let mut query = Self::of(text, |term| !is_stop_word(&term.text));
+        if query.terms.is_empty() {
+            query = Self::of(text, |_| true);
         }
+        let required = in_quotes(text).flat_map(requirements).take(MAX_TERMS);
+        query.required = required.reduce(|all, next| format!("{all} AND {next}"));
+        query
     }
 
     pub fn of(text: &str, keep: impl Fn(&Term) -> bool) -> Self {
         let tokens = text.split(is_separator);
         // Words in quotes also count as a phrase, which puts the exact wording first.
-        let in_quotes = text
-            .split('"')
-            .skip(1)
-            .step_by(2)
-            .take(text.matches('"').count() / 2);
-        let phrases = in_quotes.filter_map(exact_phrase);
+        let phrases = in_quotes(text).filter_map(exact_phrase);
         let mut query = Self::default();
         for term in tokens.flat_map(terms_of).chain(phrases).filter(keep) {
             if query.terms.iter().any(|known| known.phrase == term.phrase) {
@@ -173,6 +206,25 @@ impl Query {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn what_is_in_quotes_is_required() {
+        for (typed, expected) in [
+            (
+                "the \"lock order\" “redis”",
+                Some(r#""lock order" AND "redis""#),
+            ),
+            ("\"getUser\"", Some(r#"("getuser" OR "get user")"#)),
+            (
+                "\"用Redis连接池\"",
+                Some(r#""用"* AND "redis" AND "连接 接池""#),
+            ),
+            ("a \"stray quote", None),
+            ("\"\" \"=>\"", None),
+        ] {
+            assert_eq!(Query::parse(typed).required.as_deref(), expected);
+        }
+    }
 
     #[test]
     fn quotes_every_kind_of_term() {

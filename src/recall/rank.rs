@@ -1,4 +1,4 @@
-//! The scoring of search results. `docs/search.md` has the measurements behind the weights.
+//! The scoring of single entries. `docs/search.md` has the measurements behind the weights.
 //!
 //! Each kind of evidence is scaled so that the best entry has 1. Unlike standardised scores, that
 //! keeps the balance between them the same in a store of any size.
@@ -12,13 +12,13 @@ use super::period::Period;
 use super::query::MAX_TERMS;
 use super::retrieve::terms_in;
 use crate::domain::{EntryId, Kind, SessionId};
-use crate::store::Candidate;
+use crate::store::{Candidate, Standing};
 
 /// The weight of meaning, beside 1 for words.
 const MEANING: f64 = 1.0;
 /// Cosines are scaled as if the best were at least this, so that the least unlike entry is not
 /// taken for a match.
-const GOOD_COSINE: f64 = 0.45;
+pub const GOOD_COSINE: f64 = 0.45;
 /// Raising a cosine to this power keeps a vague likeness from counting.
 const COSINE_POWER: i32 = 3;
 /// A neighbour that a filter left out may match better than the best candidate, up to this.
@@ -131,7 +131,7 @@ impl<'a> Scorer<'a> {
             Kind::Message => self.message_score(entry, session, period),
             _ => self.memory_score(entry, session, period),
         };
-        score * curation_factor(entry)
+        score * curation_factor(entry.standing)
     }
 
     fn message_score(&self, entry: &Candidate, session: f64, period: f64) -> f64 {
@@ -153,7 +153,7 @@ impl<'a> Scorer<'a> {
             Kind::Summary => SUMMARY_CONTEXT,
             _ => MEMORY_CONTEXT,
         };
-        let quality = QUALITY_BASE + QUALITY_WEIGHT * entry.quality.unwrap_or(UNKNOWN_QUALITY);
+        let quality = quality_factor(entry.quality);
         (own * (1.0 + context) + FROM_SESSION * session.max(own) + period) * quality
     }
 
@@ -178,13 +178,16 @@ impl<'a> Scorer<'a> {
     }
 }
 
-/// What people have said about an entry.
-fn curation_factor(entry: &Candidate) -> f64 {
-    let mut factor = 1.0 + PER_VOTE * entry.votes.clamp(MIN_VOTES, MAX_VOTES) as f64;
-    if entry.pinned {
+pub fn quality_factor(quality: Option<f64>) -> f64 {
+    QUALITY_BASE + QUALITY_WEIGHT * quality.unwrap_or(UNKNOWN_QUALITY)
+}
+
+pub fn curation_factor(standing: Standing) -> f64 {
+    let mut factor = 1.0 + PER_VOTE * standing.votes.clamp(MIN_VOTES, MAX_VOTES) as f64;
+    if standing.pinned {
         factor *= PINNED;
     }
-    if entry.replaced {
+    if standing.replaced {
         factor *= REPLACED;
     }
     factor

@@ -1,5 +1,6 @@
 //! The entries that are nearest to a query in meaning.
 
+use std::borrow::Cow;
 use std::ops::{ControlFlow, Range};
 use std::thread::JoinHandle;
 
@@ -86,24 +87,41 @@ impl Semantic {
         Ok(top.into_ids())
     }
 
+    pub(super) fn meaning<'a>(&'a self, store: &'a Store, query: EmbeddedQuery) -> Meaning<'a> {
+        Meaning {
+            store,
+            cache: &self.cache,
+            query,
+        }
+    }
+}
+
+/// Compares a query with chosen entries.
+pub struct Meaning<'a> {
+    store: &'a Store,
+    cache: &'a VectorCache,
+    query: EmbeddedQuery,
+}
+
+impl Meaning<'_> {
+    pub(super) fn probe(&self) -> &Probe {
+        &self.query.probe
+    }
+
+    /// An entry's vector, if it has one.
+    pub(super) fn pieces(&self, id: EntryId) -> Result<Option<Cow<'_, [u8]>>> {
+        if let Some(pieces) = self.cache.get(id) {
+            return Ok(Some(pieces.into()));
+        }
+        Ok(self.store.vector(id, self.query.model)?.map(Cow::Owned))
+    }
+
     /// The cosines of those of the entries that have a vector.
-    pub(super) fn cosines(
-        &self,
-        store: &Store,
-        query: &EmbeddedQuery,
-        ids: &[EntryId],
-    ) -> Result<IdMap<f64>> {
+    pub(super) fn cosines(&self, ids: &[EntryId]) -> Result<IdMap<f64>> {
         let mut cosines = IdMap::default();
         for id in ids {
-            let cosine = if let Some(pieces) = self.cache.get(*id) {
-                query.probe.best(pieces)
-            } else if let Some(pieces) = store.vector(*id, query.model)? {
-                query.probe.best(&pieces)
-            } else {
-                continue;
-            };
-            if !cosine.is_nan() {
-                cosines.insert(*id, cosine.into());
+            if let Some(pieces) = self.pieces(*id)? {
+                cosines.insert(*id, self.probe().best(&pieces).into());
             }
         }
         Ok(cosines)

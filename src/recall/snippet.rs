@@ -4,6 +4,8 @@ use std::cmp::Reverse;
 use std::ops::Range;
 
 use super::query::Query;
+use super::search::Focus;
+use crate::model::pieces;
 use crate::text::{self, words};
 
 /// A longer text is searched only this far for its best stretch.
@@ -136,6 +138,41 @@ pub fn snippet(
         }
     }
     shown + &window[copied - start..]
+}
+
+/// As [`snippet`], but of the part that the ranking found best, and what follows if there is room.
+pub fn focused_snippet(
+    text: &str,
+    focus: Option<Focus>,
+    query: &Query,
+    length: usize,
+    highlight: impl Fn(&str) -> String,
+) -> String {
+    let fits = text::head(text, length).len() == text.len();
+    let range = match focus {
+        Some(focus) if !fits => range_of(focus, text),
+        _ => None,
+    };
+    let Some(Range { start, end }) = range else {
+        return snippet(text, query, length, highlight);
+    };
+    // With more than fits, the snippet ends with a mark that the text goes on.
+    let filled = start + text::head(&text[start..], length + length / 4).len();
+    let shown = snippet(&text[start..end.max(filled)], query, length, highlight);
+    if text[..start].contains(char::is_alphanumeric) && !shown.starts_with('…') {
+        format!("…{shown}")
+    } else {
+        shown
+    }
+}
+
+/// `None` if the text has changed since it was ranked.
+fn range_of(focus: Focus, text: &str) -> Option<Range<usize>> {
+    let part = match focus {
+        Focus::Passage { start, end } => text.get(start..end)?,
+        Focus::Piece(index) => pieces::split(text).get(index)?,
+    };
+    Some(text::range_in(text, part))
 }
 
 #[cfg(test)]

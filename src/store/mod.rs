@@ -44,7 +44,7 @@ pub use meta::MetaKey;
 pub use migrations::must_wait_to_upgrade;
 pub use portable::{Curation, PortableId};
 pub use projects::ProjectRow;
-pub use search::{Candidate, MemoryScope};
+pub use search::{Candidate, MemoryScope, Standing, TurnEntry, TurnRowId};
 pub use sessions::{ProjectEvidence, SessionRow};
 pub use stats::Stats;
 pub use streams::StreamRow;

@@ -2,12 +2,13 @@
 //! has quoted.
 
 use anyhow::Result;
+use rusqlite::Row;
 
 use super::Store;
 use super::curation::QUALITY;
 use super::sql::{self, Json};
 use crate::domain::time::Millis;
-use crate::domain::{EntryId, Kind, ProjectId, SessionId};
+use crate::domain::{EntryId, Kind, Producer, ProjectId, Role, SessionId, SessionRowId};
 
 /// A set of memories that the index can tell from the messages, so that a hook can search them
 /// without paying for those.
@@ -42,10 +43,83 @@ pub struct Candidate {
     pub previous: Option<EntryId>,
     pub created_at: Millis,
     pub quality: Option<f64>,
+    pub standing: Standing,
+    pub keeper: Option<EntryId>,
+}
+
+/// What people have said about an entry.
+#[derive(Clone, Copy, Debug)]
+pub struct Standing {
     pub votes: i64,
     pub pinned: bool,
     pub replaced: bool,
+}
+
+impl Standing {
+    pub fn is_curated(self) -> bool {
+        self.votes != 0 || self.pinned || self.replaced
+    }
+
+    /// From three columns, starting at `first`.
+    fn read(row: &Row, first: usize) -> rusqlite::Result<Self> {
+        Ok(Self {
+            votes: row.get(first)?,
+            pinned: row.get(first + 1)?,
+            replaced: row.get(first + 2)?,
+        })
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct TurnRowId(i64);
+
+/// What the ranking of turns needs to know of an entry.
+#[derive(Clone, Debug)]
+pub struct TurnEntry {
+    pub id: EntryId,
+    pub kind: Kind,
+    pub role: Option<Role>,
+    pub producer: Option<Producer>,
+    pub is_relayed: bool,
+    /// A note has none, since it is about more than the turn in which it was written.
+    pub turn: Option<TurnRowId>,
+    pub session: Option<SessionRowId>,
+    pub position: i64,
+    /// In bytes.
+    pub length: usize,
+    pub created_at: Millis,
+    pub quality: Option<f64>,
+    pub standing: Standing,
     pub keeper: Option<EntryId>,
+}
+
+impl TurnEntry {
+    fn columns() -> String {
+        format!(
+            "e.id, kind, role, producer,
+             kind = 'message' AND detail ->> '$.provenance.relayed' IS TRUE,
+             iif(kind = 'note', NULL, turn_id), session_id, position, octet_length(text),
+             created_at, {QUALITY}, votes, pinned, replaced_by IS NOT NULL, merged_into"
+        )
+    }
+
+    fn read(row: &Row) -> rusqlite::Result<Self> {
+        Ok(Self {
+            id: row.get(0)?,
+            kind: row.get(1)?,
+            role: row.get(2)?,
+            producer: row.get(3)?,
+            is_relayed: row.get(4)?,
+            turn: row.get::<_, Option<i64>>(5)?.map(TurnRowId),
+            session: row.get(6)?,
+            position: row.get(7)?,
+            length: row.get::<_, u32>(8)? as usize,
+            created_at: row.get(9)?,
+            quality: row.get(10)?,
+            standing: Standing::read(row, 11)?,
+            keeper: row.get(14)?,
+        })
+    }
 }
 
 impl Store {
@@ -78,6 +152,21 @@ impl Store {
         self.column(newest, (query, before, sql::limit(limit)))
     }
 
+    pub fn all_matches(&self, phrase: &str) -> Result<Vec<EntryId>> {
+        self.column("SELECT rowid FROM search WHERE search MATCH ?", [phrase])
+    }
+
+    /// At most the first `bytes` of an entry's text.
+    pub fn text_of(&self, id: EntryId, bytes: usize) -> Result<String> {
+        let head = self.row("SELECT text FROM entries WHERE id = ?", [id], |row| {
+            let text = row.get_ref(0)?.as_bytes()?;
+            // The cut may fall inside a character.
+            let mut chunks = text[..text.len().min(bytes)].utf8_chunks();
+            Ok(chunks.next().map_or("", |chunk| chunk.valid()).to_string())
+        })?;
+        Ok(head.unwrap_or_default())
+    }
+
     pub fn each_text(&self, ids: &[EntryId], mut visit: impl FnMut(EntryId, &[u8])) -> Result<()> {
         let texts = "SELECT id, text FROM entries WHERE id IN (SELECT value FROM json_each(?))";
         self.each(texts, [Json(ids)], |row| {
@@ -89,6 +178,33 @@ impl Store {
     /// The entries that contain a text, for queries that have no words.
     pub fn containing(&self, text: &str) -> Result<Vec<EntryId>> {
         self.column("SELECT id FROM entries WHERE instr(text, ?)", [text])
+    }
+
+    pub fn turn_entries(&self, ids: &[EntryId]) -> Result<Vec<TurnEntry>> {
+        let columns = TurnEntry::columns();
+        let chosen =
+            format!("SELECT {columns} FROM json_each(?) j CROSS JOIN entries e ON e.id = j.value");
+        self.rows(&chosen, [Json(ids)], TurnEntry::read)
+    }
+
+    /// A turn's first and last entries, from the last backwards.
+    pub fn ends_of_turn(
+        &self,
+        TurnRowId(turn): TurnRowId,
+        first: usize,
+        last: usize,
+    ) -> Result<Vec<TurnEntry>> {
+        let columns = TurnEntry::columns();
+        let ends = format!(
+            "SELECT {columns} FROM entries e WHERE +kind != 'note' AND id IN (
+                SELECT * FROM (SELECT id FROM entries WHERE turn_id = ?1
+                               ORDER BY position LIMIT {first})
+                UNION ALL
+                SELECT * FROM (SELECT id FROM entries WHERE turn_id = ?1
+                               ORDER BY position DESC LIMIT {last})
+             ) ORDER BY position DESC"
+        );
+        self.rows(&ends, [turn], TurnEntry::read)
     }
 
     pub fn candidates(&self, ids: &[EntryId]) -> Result<Vec<Candidate>> {
@@ -112,9 +228,7 @@ impl Store {
                 previous: row.get(5)?,
                 created_at: row.get(6)?,
                 quality: row.get(7)?,
-                votes: row.get(8)?,
-                pinned: row.get(9)?,
-                replaced: row.get(10)?,
+                standing: Standing::read(row, 8)?,
                 keeper: row.get(11)?,
             })
         })

@@ -29,6 +29,7 @@ mod recorded;
 mod released_interface;
 mod remember;
 mod search;
+mod search_turns;
 mod semantic;
 mod sharing;
 mod shell;

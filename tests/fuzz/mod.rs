@@ -109,6 +109,7 @@ fn query(bytes: &[u8]) {
         .terms
         .iter()
         .flat_map(|term| term.loose.iter().chain([&term.phrase]))
+        .chain(&query.required)
     {
         STORE
             .with(|store| store.newest_matches(phrase, &[], crate::domain::EntryId(1), 1))

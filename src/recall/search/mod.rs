@@ -1,28 +1,38 @@
-//! Search: gathers the evidence for a bounded pool of entries, and lets `rank` weigh it.
+//! Search: gathers the evidence for a bounded pool of entries. `turns` weighs it for one hit a
+//! turn, and `rank` for a hit an entry.
+
+mod locate;
+mod order;
+mod passages;
+mod relevance;
+mod turns;
 
 use std::cmp::Reverse;
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 use std::fmt;
 
 use anyhow::{Result, bail};
 
+use self::order::put_in_reading_order;
+use self::relevance::{Matches, Relevance};
 use super::bm25::Bm25;
+use super::ids::IdSet;
 use super::period::Period;
 use super::query::Query;
 use super::rank::{self, Evidence, Ranked};
 use super::retrieve::{Eligible, Retriever};
 use super::semantic::{EmbeddedQuery, PendingQuery, Semantic};
 use crate::app::App;
-use crate::domain::{Entry, EntryId, Kind, named_enum};
+use crate::domain::{EntryId, named_enum};
 use crate::store::{Filter, Store};
-use crate::text::{self, cut::skeleton};
 
 /// How many entries are scored in full, of those with the query's rarest words and of those
 /// nearest in meaning.
 const TEXT_POOL: usize = 500;
 const MEANING_POOL: usize = 200;
-/// The newest matches need not be among the best, so sorting by time takes a larger pool.
-const TEXT_POOL_BY_TIME: usize = 5 * TEXT_POOL;
+/// For when the best entries are not enough: the newest matches need not be among them, and they
+/// may all be from a few long turns.
+const WIDE_TEXT_POOL: usize = 5 * TEXT_POOL;
 /// For each result, this many hits are kept until they are in reading order.
 const HITS_PER_RESULT: usize = 2;
 
@@ -33,9 +43,8 @@ const LEAST_COSINE: f32 = 0.25;
 const LEAST_COSINE_BY_TIME: f32 = 0.5;
 const LEAST_COSINE_BY_MEANING_ALONE: f32 = 0.125;
 
-/// How many of the first hits are put in reading order, and how much of each is compared.
+/// How many of the first hits are put in reading order.
 const REORDERED_HITS: usize = 100;
-const COMPARED_BYTES: usize = 20_000;
 
 named_enum! {
     #[derive(Default)]
@@ -71,13 +80,20 @@ impl Request<'_> {
         }
     }
 
+    /// Whether it gives one hit a turn. Scripts that name kinds or roles, or set no limit, expect
+    /// every row.
+    fn ranks_turns(&self) -> bool {
+        let names_rows = !self.filter.kinds.is_empty() || !self.filter.roles.is_empty();
+        self.limit != 0 && !self.by_time && !names_rows
+    }
+
     fn max_hits(&self) -> usize {
         self.max_results().saturating_mul(HITS_PER_RESULT)
     }
 
     fn text_pool(&self) -> usize {
         let least = if self.by_time {
-            TEXT_POOL_BY_TIME
+            WIDE_TEXT_POOL
         } else {
             TEXT_POOL
         };
@@ -108,10 +124,24 @@ pub struct Hit {
     pub id: EntryId,
     pub score: Option<f64>,
     pub similarity: Option<f64>,
+    pub focus: Option<Focus>,
+}
+
+/// The part of an entry's text that matched best.
+#[derive(Clone, Copy)]
+pub enum Focus {
+    /// In bytes.
+    Passage { start: usize, end: usize },
+    /// Which of the pieces that it was embedded in.
+    Piece(usize),
 }
 
 /// A way in which a search did less than was asked.
 pub enum Notice {
+    /// No entry has all that was in quotes, so the hits are only the nearest.
+    PhraseMissing,
+    /// The hits are the nearest, but none is near.
+    WeakMatches,
     QueryWasCut,
     NothingEmbedded,
     MinSimilarityIgnored,
@@ -158,7 +188,7 @@ pub fn search(app: &App, semantic: &mut Semantic, request: &Request) -> Result<F
     if search.goes_by_meaning(app)? {
         pending = Some(search.semantic.begin(app.embedding_model(), text));
     }
-    app.store.read(|_| search.run(text, pending))
+    app.store.read(|_| search.run(pending))
 }
 
 fn newest(store: &Store, request: &Request) -> Result<Found> {
@@ -167,6 +197,7 @@ fn newest(store: &Store, request: &Request) -> Result<Found> {
         id,
         score: None,
         similarity: None,
+        focus: None,
     };
     Ok(Found {
         hits: ids.into_iter().map(unscored).collect(),
@@ -209,37 +240,108 @@ impl Search<'_> {
         Ok(false)
     }
 
-    fn run(mut self, text: &str, pending: Option<PendingQuery>) -> Result<Found> {
-        let eligible = Eligible::by(self.store, &self.request.filter)?;
-        let bm25 = match_words(self.store, self.request, &self.found.query, &eligible)?;
-        let mut pool = bm25.most_promising(self.request.text_pool());
+    fn run(mut self, pending: Option<PendingQuery>) -> Result<Found> {
+        let (store, request) = (self.store, self.request);
+        let eligible = self.eligible()?;
+        let bm25 = match_words(store, request, &self.found.query, &eligible)?;
+        let mut pool = self.text_pool(&bm25)?;
         let mut embedded = None;
         if let Some(pending) = pending {
             match self.add_nearest(pending, &eligible, &mut pool) {
                 Ok(query) => embedded = Some(query),
-                Err(error) if self.request.mode == Mode::Semantic => return Err(error),
+                Err(error) if request.mode == Mode::Semantic => return Err(error),
                 Err(error) => self.found.notices.push(Notice::MeaningFailed(error)),
             }
         }
         pool.sort_unstable();
         pool.dedup();
 
-        let candidates = self.store.candidates(&pool)?;
-        // A question lends its words to the answer even if a filter leaves the question out.
-        pool.extend(candidates.iter().filter_map(|entry| entry.previous));
-        let cosines = match &embedded {
-            Some(query) => Some(self.semantic.cosines(self.store, query, &pool)?),
+        let mut candidates = Vec::new();
+        if !request.ranks_turns() {
+            candidates = store.candidates(&pool)?;
+            // A question lends its words to the answer even if a filter leaves the question out.
+            pool.extend(candidates.iter().filter_map(|entry| entry.previous));
+        }
+        let meaning = embedded.map(|query| self.semantic.meaning(store, query));
+        let cosines = match &meaning {
+            Some(meaning) => Some(meaning.cosines(&pool)?),
             None => None,
         };
-        let words = bm25.scores(self.store, &pool)?;
-        let ranked = rank::rank(&Evidence {
-            candidates: &candidates,
+        let words = bm25.scores(store, &pool)?;
+        let matches = Matches {
+            query: request.query,
+            bm25: &bm25,
             words: &words,
             cosines: cosines.as_ref(),
-            period: Period::of(text),
-        });
-        self.found.hits = best_hits(self.store, ranked, self.request)?;
+            keeps_word_matches: !request.ranks_turns(),
+        };
+        // Someone who goes by cosines has their own idea of what is near.
+        let relevance = if request.mode == Mode::Semantic || request.min_similarity.is_some() {
+            Relevance::Good
+        } else {
+            matches.relevance()
+        };
+        if relevance == Relevance::None {
+            return Ok(self.found);
+        }
+
+        let ranked = if request.ranks_turns() {
+            turns::rank(&turns::Evidence {
+                store,
+                request,
+                query: &self.found.query,
+                eligible: &eligible,
+                bm25: &bm25,
+                meaning: meaning.as_ref(),
+                pool: &pool,
+                words: &words,
+                cosines: cosines.as_ref(),
+            })?
+        } else {
+            let ranked = rank::rank(&Evidence {
+                candidates: &candidates,
+                words: &words,
+                cosines: cosines.as_ref(),
+                period: Period::of(request.query),
+            });
+            entry_hits(ranked, request)
+        };
+        self.found.hits = best_hits(store, ranked, request)?;
+        if relevance == Relevance::Weak && !self.found.hits.is_empty() {
+            self.found.notices.push(Notice::WeakMatches);
+        }
         Ok(self.found)
+    }
+
+    /// What passes the filters and has the phrases in quotes. If nothing has those, what passes.
+    fn eligible(&mut self) -> Result<Eligible> {
+        let passing = Eligible::by(self.store, &self.request.filter)?;
+        let Some(required) = &self.found.query.required else {
+            return Ok(passing);
+        };
+        let mut ids = self.store.all_matches(required)?;
+        ids.retain(|id| passing.contains(*id));
+        if ids.is_empty() {
+            self.found.notices.push(Notice::PhraseMissing);
+            return Ok(passing);
+        }
+        let mut with_phrases = IdSet::default();
+        for id in ids {
+            with_phrases.insert(id);
+        }
+        Ok(Eligible::Only(with_phrases))
+    }
+
+    fn text_pool(&self, bm25: &Bm25) -> Result<Vec<EntryId>> {
+        let size = self.request.text_pool();
+        let pool = bm25.most_promising(size);
+        if self.request.ranks_turns()
+            && pool.len() == size
+            && turns::count_turns(self.store, &pool)? < self.request.limit
+        {
+            return Ok(bm25.most_promising(size.saturating_add(WIDE_TEXT_POOL)));
+        }
+        Ok(pool)
     }
 
     /// Adds the entries that are nearest in meaning to the pool.
@@ -275,8 +377,8 @@ fn match_words<'a>(
     Ok(bm25)
 }
 
-/// The hits to show, with its keeper in place of an entry that was merged.
-fn best_hits(store: &Store, mut ranked: Vec<Ranked>, request: &Request) -> Result<Vec<Hit>> {
+/// With its keeper in place of an entry that was merged.
+fn entry_hits(mut ranked: Vec<Ranked>, request: &Request) -> Vec<Hit> {
     if let Some(least) = request.min_similarity {
         ranked.retain(|entry| {
             entry
@@ -287,69 +389,24 @@ fn best_hits(store: &Store, mut ranked: Vec<Ranked>, request: &Request) -> Resul
     if request.by_time {
         ranked.sort_by_key(|entry| Reverse((entry.candidate.created_at, entry.candidate.id)));
     }
+    let hit = |entry: Ranked| Hit {
+        id: entry.candidate.keeper.unwrap_or(entry.candidate.id),
+        score: Some(entry.score),
+        similarity: entry.similarity,
+        focus: None,
+    };
+    ranked.into_iter().map(hit).collect()
+}
+
+/// The hits to show, each entry once.
+fn best_hits(store: &Store, mut hits: Vec<Hit>, request: &Request) -> Result<Vec<Hit>> {
     let mut seen = HashSet::new();
-    let mut hits = Vec::new();
-    for entry in ranked {
-        let id = entry.candidate.keeper.unwrap_or(entry.candidate.id);
-        if hits.len() < request.max_hits() && seen.insert(id) {
-            hits.push(Hit {
-                id,
-                score: Some(entry.score),
-                similarity: entry.similarity,
-            });
-        }
-    }
+    hits.retain(|hit| seen.insert(hit.id));
+    hits.truncate(request.max_hits());
     if !request.by_time {
         let count = hits.len().min(REORDERED_HITS);
         put_in_reading_order(store, &mut hits[..count])?;
     }
     hits.truncate(request.max_results());
     Ok(hits)
-}
-
-/// An entry, with its text in the form in which repeats are looked for.
-struct Comparable {
-    entry: Entry,
-    skeleton: String,
-}
-
-impl Comparable {
-    fn goes_before(&self, other: &Self) -> bool {
-        let is_repeated = self.entry.content.kind.is_hashed()
-            && other.entry.content.kind == Kind::Message
-            && other.skeleton.contains(&self.skeleton);
-        is_repeated
-            || self.entry.links.may_replace.contains(&other.entry.id)
-            || other.entry.links.replaced_by == Some(self.entry.id)
-    }
-}
-
-/// Puts a memory before any message that repeats it, and a newer memory before the one that it
-/// may replace. The scores stay where they are, so that they still descend.
-fn put_in_reading_order(store: &Store, hits: &mut [Hit]) -> Result<()> {
-    let mut entries = HashMap::new();
-    for hit in hits.iter() {
-        if let Some(entry) = store.entry(hit.id)? {
-            let skeleton = skeleton(text::head(&entry.content.text, COMPARED_BYTES));
-            entries.insert(hit.id, Comparable { entry, skeleton });
-        }
-    }
-    let scores: Vec<Option<f64>> = hits.iter().map(|hit| hit.score).collect();
-    for index in 1..hits.len() {
-        let Some(entry) = entries.get(&hits[index].id) else {
-            continue;
-        };
-        let must_follow = |hit: &Hit| {
-            entries
-                .get(&hit.id)
-                .is_some_and(|other| entry.goes_before(other))
-        };
-        if let Some(first) = hits[..index].iter().position(must_follow) {
-            hits[first..=index].rotate_right(1);
-        }
-    }
-    for (hit, score) in hits.iter_mut().zip(scores) {
-        hit.score = score;
-    }
-    Ok(())
 }
