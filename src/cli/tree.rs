@@ -29,7 +29,7 @@ pub fn run(app: &App, request: Request, json: bool, out: &mut Out) -> Result<()>
     for (index, session) in sessions.iter().enumerate() {
         let tree = app
             .store
-            .read(|store| tree::of_session(store, session, &|_| true))?;
+            .read(|store| tree::of_session(store, session))?;
         if json {
             out.json(&tree)?;
         } else {

@@ -9,7 +9,7 @@ use super::search::{Request, search};
 use super::semantic::Semantic;
 use crate::app::App;
 use crate::domain::time::{self, Millis};
-use crate::domain::{Agent, AgentId, EntryId, RecordKey, Role, SessionId, TurnKey, extend_unique};
+use crate::domain::{Agent, AgentId, Role, SessionId, TurnKey, extend_unique};
 use crate::store::{Store, Stored};
 use crate::text::{self, prose};
 
@@ -58,9 +58,6 @@ pub struct AgentNode {
     pub agents: Vec<AgentNode>,
 }
 
-/// Whether the tree may quote an entry.
-type MayQuote<'a> = &'a dyn Fn(EntryId) -> bool;
-
 /// The sessions of the best hits, or with no query the latest. The limit counts sessions.
 pub fn find_sessions(app: &App, request: Request) -> Result<Vec<SessionId>> {
     let max_sessions = request.max_results();
@@ -82,12 +79,11 @@ pub fn find_sessions(app: &App, request: Request) -> Result<Vec<SessionId>> {
     Ok(sessions)
 }
 
-pub fn of_session(store: &Store, session: &SessionId, may_quote: MayQuote) -> Result<SessionTree> {
+pub fn of_session(store: &Store, session: &SessionId) -> Result<SessionTree> {
     let agents = store.agents_of(session)?;
     let mut builder = Builder {
         store,
         agents: &agents,
-        may_quote,
         placed: HashSet::new(),
     };
     let turns = builder.turns(session)?;
@@ -101,8 +97,8 @@ pub fn of_session(store: &Store, session: &SessionId, may_quote: MayQuote) -> Re
         session_id: session.clone(),
         project: project.map(|project| project.name),
         started_at: time::iso(started_at),
-        summary: builder
-            .quotable(&session.summary())?
+        summary: store
+            .keyed(&session.summary())?
             .map(|summary| summary.content.text),
         turns,
         agents: unplaced,
@@ -121,7 +117,6 @@ struct Outline {
 struct Builder<'a> {
     store: &'a Store,
     agents: &'a [Agent],
-    may_quote: MayQuote<'a>,
     placed: HashSet<&'a AgentId>,
 }
 
@@ -193,9 +188,7 @@ impl Builder<'_> {
     }
 
     fn outline(&self, turn: &TurnKey) -> Result<Outline> {
-        let mut messages = self.store.messages_of(turn)?;
-        let count = messages.len();
-        messages.retain(|message| (self.may_quote)(message.id));
+        let messages = self.store.messages_of(turn)?;
         let mut prompt = messages
             .first()
             .and_then(|first| said_by(first, Role::User));
@@ -205,7 +198,7 @@ impl Builder<'_> {
             .find_map(|last| said_by(last, Role::Assistant));
         let mut files = Vec::new();
 
-        let summary = self.quotable(&turn.summary())?;
+        let summary = self.store.keyed(&turn.summary())?;
         if let Some(Stored { content, .. }) = &summary {
             files.clone_from(&content.files);
             match content.gist() {
@@ -220,16 +213,9 @@ impl Builder<'_> {
         Ok(Outline {
             prompt: prompt.map(quote),
             reply: reply.map(quote),
-            messages: count,
+            messages: messages.len(),
             files,
         })
-    }
-
-    fn quotable(&self, key: &RecordKey) -> Result<Option<Stored>> {
-        Ok(self
-            .store
-            .keyed(key)?
-            .filter(|entry| (self.may_quote)(entry.id)))
     }
 }
 

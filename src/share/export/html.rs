@@ -1,14 +1,27 @@
 //! One page that holds its data, its style and its script, and asks nothing of the network.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 use std::io::Write;
 
 use anyhow::{Context, Result};
 use serde::Serialize;
 
-use crate::domain::{AgentId, Entry, EntryId, Kind, MemoryType, Role, SessionId, is_default, time};
-use crate::recall::tree;
+use crate::domain::time::{self, Millis};
+use crate::domain::{
+    AgentId, Entry, EntryId, Kind, MemoryType, Role, SessionId, TurnKey, is_default,
+};
 use crate::store::Store;
+
+/// The bytes that messages may take, so that a phone can still open the page.
+const DIALOGUE_LIMIT: usize = 20_000_000;
+const SHOWN_KINDS: [Kind; 6] = [
+    Kind::Insight,
+    Kind::Observation,
+    Kind::Summary,
+    Kind::Note,
+    Kind::Commit,
+    Kind::Message,
+];
 
 const PAGE: &str = include_str!("page/index.html");
 const STYLE: &str = include_str!("page/style.css");
@@ -16,12 +29,17 @@ const STYLE: &str = include_str!("page/style.css");
 const SCRIPT: &str = concat!(
     include_str!("page/common.js"),
     include_str!("page/search.js"),
+    include_str!("page/data.js"),
     include_str!("page/state.js"),
+    include_str!("page/filter.js"),
     include_str!("page/markdown.js"),
     include_str!("page/entries.js"),
+    include_str!("page/conversation.js"),
     include_str!("page/sessions.js"),
     include_str!("page/chart.js"),
+    include_str!("page/period.js"),
     include_str!("page/controls.js"),
+    include_str!("page/results.js"),
     include_str!("page/start.js"),
 );
 
@@ -45,7 +63,15 @@ struct PageEntry {
     decisions: Vec<String>,
     #[serde(skip_serializing_if = "is_default")]
     commits: Vec<String>,
+    #[serde(skip_serializing_if = "is_default")]
+    pull_requests: Vec<String>,
+    #[serde(skip_serializing_if = "is_default")]
+    session_title: Option<String>,
     created_at: String,
+    #[serde(skip_serializing_if = "is_default")]
+    turn: Option<TurnNumber>,
+    /// Its order within the turn.
+    position: i64,
     #[serde(skip_serializing_if = "is_default")]
     role: Option<Role>,
     #[serde(skip_serializing_if = "is_default")]
@@ -76,8 +102,48 @@ struct PageAgent {
     slug: Option<String>,
 }
 
-impl From<Entry> for PageEntry {
-    fn from(entry: Entry) -> Self {
+/// A sub-agent's place in its session's tree.
+#[derive(Serialize)]
+struct AgentRun {
+    id: AgentId,
+    session_id: SessionId,
+    turn: TurnNumber,
+    parent_turn: Option<TurnNumber>,
+    started_at: String,
+    #[serde(rename = "type")]
+    agent_type: Option<String>,
+    task: Option<String>,
+}
+
+/// The messages that did not fit.
+#[derive(Serialize)]
+struct LeftOut {
+    messages: usize,
+    /// The time of the newest of them.
+    until: Millis,
+    limit_bytes: usize,
+}
+
+/// Stands for a turn's long key.
+type TurnNumber = usize;
+
+/// The turns that are on the page.
+#[derive(Default)]
+struct Turns(HashMap<TurnKey, TurnNumber>);
+
+impl Turns {
+    fn add(&mut self, key: TurnKey) -> TurnNumber {
+        let next = self.0.len();
+        *self.0.entry(key).or_insert(next)
+    }
+
+    fn number(&self, key: &TurnKey) -> Option<TurnNumber> {
+        self.0.get(key).copied()
+    }
+}
+
+impl PageEntry {
+    fn new(entry: Entry, turns: &mut Turns) -> Self {
         let Entry {
             content,
             place,
@@ -103,7 +169,11 @@ impl From<Entry> for PageEntry {
             files: content.files,
             decisions: content.detail.decisions,
             commits: content.detail.commits,
+            pull_requests: content.detail.pull_requests,
+            session_title: content.detail.session_title,
             created_at: time::iso(place.at),
+            turn: place.turn.map(|key| turns.add(key)),
+            position: place.position,
             role: place.role,
             session_id: place.session,
             agent,
@@ -122,7 +192,9 @@ fn embedded(value: &impl Serialize) -> Result<String> {
     Ok(serde_json::to_string(value)?.replace('<', "\\u003c"))
 }
 
-pub fn write(store: &Store, ids: &[EntryId], out: &mut impl Write) -> Result<()> {
+/// The page puts sessions together from its entries, so it quotes nothing that a filter left out.
+/// `ids` are in the order of an export, and `is_whole` says that they are all of their projects.
+pub fn write(store: &Store, ids: &[EntryId], is_whole: bool, out: &mut impl Write) -> Result<()> {
     let page = PAGE
         .replace("/*STYLE*/", STYLE)
         .replace("/*SCRIPT*/", SCRIPT);
@@ -133,25 +205,77 @@ pub fn write(store: &Store, ids: &[EntryId], out: &mut impl Write) -> Result<()>
     write!(out, r#"{before}{{"exported_at":"{now}","entries":["#)?;
 
     let mut sessions = BTreeSet::new();
+    let mut turns = Turns::default();
+    let mut dialogue_bytes = 0;
+    let mut left_out = None;
     let mut separator = "";
-    for id in ids {
-        if let Some(entry) = store.entry(*id)?
-            && entry.links.merged_into.is_none()
-        {
-            sessions.extend(entry.place.session.clone());
-            write!(out, "{separator}{}", embedded(&PageEntry::from(entry))?)?;
-            separator = ",\n";
+    // Newest first, so that the limit falls on the oldest messages.
+    for id in ids.iter().rev() {
+        let Some(entry) = store.entry(*id)? else {
+            continue;
+        };
+        if entry.links.merged_into.is_some() || !SHOWN_KINDS.contains(&entry.content.kind) {
+            continue;
         }
+        let is_limited = entry.content.kind == Kind::Message && !entry.pinned;
+        if is_limited && dialogue_bytes >= DIALOGUE_LIMIT {
+            let left_out = left_out.get_or_insert(LeftOut {
+                messages: 0,
+                until: entry.place.at,
+                limit_bytes: DIALOGUE_LIMIT,
+            });
+            left_out.messages += 1;
+            continue;
+        }
+        sessions.extend(entry.place.session.clone());
+        let json = embedded(&PageEntry::new(entry, &mut turns))?;
+        if is_limited {
+            dialogue_bytes += json.len();
+        }
+        write!(out, "{separator}{json}")?;
+        separator = ",\n";
     }
 
-    // A tree quotes prompts and replies, which must not get out if the filters leave them out.
-    let included: BTreeSet<EntryId> = ids.iter().copied().collect();
-    let mut trees = Vec::new();
+    let mut runs = Vec::new();
     for session in &sessions {
-        trees.push(tree::of_session(store, session, &|id| {
-            included.contains(&id)
-        })?);
+        runs.extend(agent_runs(store, session, is_whole, &mut turns)?);
     }
-    write!(out, r#"],"sessions":{}}}{after}"#, embedded(&trees)?)?;
+    let (runs, left_out) = (embedded(&runs)?, embedded(&left_out)?);
+    write!(out, r#"],"agents":{runs},"left_out":{left_out}}}{after}"#)?;
     Ok(())
+}
+
+/// No filter can judge a task, or an agent that has no entries, so only a whole export has those.
+fn agent_runs(
+    store: &Store,
+    session: &SessionId,
+    is_whole: bool,
+    turns: &mut Turns,
+) -> Result<Vec<AgentRun>> {
+    let agents = store.agents_of(session)?;
+    if is_whole {
+        for agent in &agents {
+            turns.add(agent.turn());
+        }
+    }
+    let mut runs = Vec::new();
+    for agent in agents {
+        let Some(turn) = turns.number(&agent.turn()) else {
+            continue;
+        };
+        let parent = match &agent.parent_agent_id {
+            Some(parent) => Some(TurnKey::of_agent(session, parent)),
+            None => agent.parent_turn,
+        };
+        runs.push(AgentRun {
+            id: agent.id,
+            session_id: agent.session,
+            turn,
+            parent_turn: parent.and_then(|key| turns.number(&key)),
+            started_at: time::iso(agent.started_at),
+            agent_type: agent.agent_type,
+            task: if is_whole { agent.task } else { None },
+        });
+    }
+    Ok(runs)
 }

@@ -54,7 +54,7 @@ pub fn write(app: &App, request: &Request, out: &mut impl Write) -> Result<()> {
                 jsonl::write(store, &selection, version, out)
             }
             Format::Markdown => markdown::write(store, &ids, request.kinds_were_chosen, out),
-            Format::Html => html::write(store, &ids, out),
+            Format::Html => html::write(store, &ids, request.takes_whole_projects(), out),
         }
     })
 }

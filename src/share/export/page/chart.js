@@ -19,9 +19,13 @@ const TICK_WIDTH = 90;
 let chart = null;
 
 /** One entry with a broken clock must not squeeze all the others into a single bar. */
-function timeSpan() {
+function plausibleTimes() {
   const [earliest, latest] = [Date.UTC(2020, 0), parseTime(data.exported_at) + 365 * DAY];
-  const times = entries.map((entry) => entry.at).filter((at) => at >= earliest && at <= latest);
+  return entries.map((entry) => entry.at).filter((at) => at >= earliest && at <= latest);
+}
+
+function timeSpan() {
+  const times = plausibleTimes();
   if (!times.length) return null;
   return { first: times.reduce((a, b) => Math.min(a, b)), last: times.reduce((a, b) => Math.max(a, b)) };
 }
@@ -46,8 +50,6 @@ function buildChart() {
   byId('axis').replaceChildren(...bins.map((bin, i) => el('span', {}, hasTick(i) && unit.tick.format(bin.start))));
 }
 
-const periodLabel = ({ start, end }) => DATE.formatRange(start, end - 1);
-
 function barOf(bin, index, bins) {
   const bar = button('bar', (event) => choosePeriod(bin, event.shiftKey));
   bar.tabIndex = index === bins.length - 1 ? 0 : -1;
@@ -62,7 +64,7 @@ function showReadout(bin) {
 
 function choosePeriod(bin, extend) {
   const other = (extend && chosenPeriod()) || bin;
-  const period = `${Math.min(bin.start, other.start)}-${Math.max(bin.end, other.end)}`;
+  const period = periodValue({ start: Math.min(bin.start, other.start), end: Math.max(bin.end, other.end) });
   update({ period: period === state.period ? '' : period });
   showReadout(bin);
 }

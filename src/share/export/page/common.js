@@ -6,6 +6,7 @@ const KINDS = new Map([
   ['observation', 'Observations'],
   ['summary', 'Summaries'],
   ['note', 'Notes'],
+  ['commit', 'Commits'],
   ['message', 'Messages'],
 ]);
 /** Stands for "no project" in the filter. No folder can have this name. */
@@ -13,6 +14,7 @@ const GLOBAL = '/';
 const PAGE_SIZE = 30;
 const MAX_OPTIONS = 300;
 const PREVIEW = { characters: 480, lines: 7, lead: 120, facts: 3 };
+const LABEL_LENGTH = 160;
 const DAY = 86_400_000;
 
 // Small helpers
@@ -33,6 +35,21 @@ function button(className, onclick, ...children) {
 function ofKind(kind, node) {
   node.dataset.kind = kind;
   return node;
+}
+
+/** Names a row, so that its place can be found again after Back or a reload. */
+function keyed(key, node) {
+  node.dataset.key = key;
+  return node;
+}
+
+/** Some browsers deny storage to local files, and the page works without it. */
+function withStorage(name, use) {
+  try {
+    use(window[name]);
+  } catch {
+    // What would be stored then lasts until the page closes.
+  }
 }
 
 const number = new Intl.NumberFormat('en').format;

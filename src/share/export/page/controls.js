@@ -1,4 +1,4 @@
-// The controls and the list
+// The controls of the filters
 
 /** The commonest values by name. A rarer one can still be searched for, and joins them once it is chosen. */
 function buildSelect(name, everything, values, label) {
@@ -58,65 +58,7 @@ function renderNarrowed() {
   const controls = [
     period && chip('period', periodLabel(period)),
     state.session && chip('session', `Session ${state.session.slice(0, 8)}`),
-    isFiltered() && button('link', () => dropFilters(NO_FILTERS), 'Clear all'),
+    activeFilters().length > 0 && button('link', () => dropFilters(NO_FILTERS), 'Clear all'),
   ];
   byId('narrowed').replaceChildren(...controls.filter(Boolean));
-}
-
-// The list
-
-const rows = () => [...document.querySelectorAll('.row')];
-
-/** Appends the first items and a button for the next, which bounds the document whatever the size of the store. */
-function paginate(parent, items, rowOf, count = PAGE_SIZE) {
-  const shown = items.slice(0, count).map((item) => parent.appendChild(rowOf(item)));
-  if (items.length <= count) return shown;
-  const more = button('more link', () => {
-    more.remove();
-    const [first] = paginate(parent, items.slice(count), rowOf);
-    (first.querySelector('summary') ?? first).focus();
-  }, `Show more (${number(items.length - count)} left)`);
-  parent.append(more);
-  return shown;
-}
-
-function emptyState() {
-  const notice = (heading, ...rest) => el('div', { className: 'empty' }, el('h2', {}, heading), rest);
-  if (!entries.length) {
-    const advice = 'Run `afterword import` to bring in your past sessions, then export again.';
-    return notice('Nothing here yet', el('p', {}, inline(advice)));
-  }
-  if (!isFiltered()) return notice('No sessions', el('p', {}, 'No entry in this export comes from a session.'));
-  return notice(
-    terms.length ? `Nothing matches “${clip(state.query.trim(), 60)}”` : 'Nothing matches these filters',
-    el('p', {}, terms.length ? 'Every word must occur. Try fewer or shorter ones.' : 'Try removing one of them.'),
-    button('link', () => dropFilters(NO_FILTERS), 'Clear search and filters'));
-}
-
-function renderResults(found, count) {
-  const view = state.view === 'sessions' ? 'sessions' : 'entries';
-  for (const name of ['entries', 'sessions']) {
-    byId(`view-${name}`).ariaCurrent = name === view;
-    byId(`view-${name}`).lastChild.textContent = number(found[name].length);
-  }
-  const messages = found.entries.reduce((sum, entry) => sum + isMessage(entry), 0);
-  const { length } = found[view];
-  const tally = view === 'entries' ? describe(length - messages, messages) : counted(length, 'session');
-  byId('status').textContent = length ? tally : 'No results';
-  byId('results').replaceChildren();
-  paginate(byId('results'), found[view], view === 'entries' ? entryRow : sessionRow, count);
-  if (!length) byId('results').append(emptyState());
-}
-
-function render(count = PAGE_SIZE) {
-  terms = parseQuery(state.query);
-  termPattern = patternOf(terms);
-  if (byId('query').value !== state.query) byId('query').value = state.query;
-  const found = select();
-  renderSelect('project', found.projects, projectLabel);
-  renderSelect('topic', found.topics, String);
-  renderKinds(found.kinds);
-  renderChart(found.charted);
-  renderNarrowed();
-  renderResults(found, count);
 }

@@ -1,7 +1,12 @@
 // Entries
 
 /** Many titles only repeat how the text begins, and are then left out. */
-function headingAndBody({ kind, title, text }) {
+function headingAndBody({ kind, type, title, text, stored }) {
+  if (type === 'session' && stored.session_title) return { heading: stored.session_title, body: text };
+  if (kind === 'commit') {
+    const [subject, ...rest] = text.split('\n');
+    return { heading: subject, body: rest.join('\n').trim() };
+  }
   const { asked, result } = splitSummary(text);
   if (kind === 'summary' && asked) return { heading: asked, body: result };
   const letters = (words) => fold(words).replace(/[^\p{L}\p{N}]/gu, '');
@@ -12,15 +17,23 @@ function headingAndBody({ kind, title, text }) {
 const badge = (text) => el('span', { className: 'badge' }, text);
 const projectLabel = (project) => (project === GLOBAL ? 'Global' : project);
 
+const isNamed = (id) => terms.some((term) => startsId(id, term));
+
+/** The start of a session's id, or all of it while it is searched for. */
+function sessionIdOf(id) {
+  return el('span', { title: id }, isNamed(id) ? highlighted(id) : id.slice(0, 8));
+}
+
 function entryMeta(entry) {
   const { agent, pinned, model, sighting_count: sightings } = entry.stored;
   return el('div', { className: 'meta' },
-    el('span', { className: 'kind' }, labelOf(entry.stored)),
+    el('span', { className: 'kind' }, labelOf(entry)),
     el('span', {}, highlighted(projectLabel(entry.project))),
     agent && el('span', {}, highlighted(`${agent.type ?? 'sub'} agent`)),
     pinned && badge('Pinned'),
     sightings > 1 && badge(`Seen ${number(sightings)} times`),
     model && badge(`Written by ${model}`),
+    isNamed(entry.session) && sessionIdOf(entry.session),
     timeOf(entry.at),
     el('span', {}, highlighted(`#${entry.id}`)));
 }
@@ -30,7 +43,9 @@ function fact(name, items = [], limit = Infinity) {
   if (!items.length) return null;
   const shown = items.length > limit ? [...items].sort((a, b) => hasAny(b) - hasAny(a)).slice(0, limit) : items;
   const rest = items.length > limit && el('span', { className: 'aside' }, ` and ${items.length - limit} more`);
-  const value = el('dd', { className: name.toLowerCase() }, inline(shown.join(name === 'Files' ? ', ' : ' · ')), rest);
+  const value = name === 'Files'
+    ? el('dd', { className: 'files' }, highlighted(shown.join(', ')), rest)
+    : el('dd', {}, inline(shown.join(' · ')), rest);
   return [el('dt', {}, name), value];
 }
 
@@ -44,44 +59,62 @@ function relation(name, ids = []) {
   return ids.length > 0 && [el('dt', {}, name), el('dd', { className: 'actions' }, ids.map(link))];
 }
 
-function entryFacts({ files, decisions, commits, replaced_by, may_replace, may_be_replaced_by }, limit) {
+function entryFacts(stored, limit) {
+  const { files, decisions, commits, pull_requests, replaced_by, may_replace, may_be_replaced_by } = stored;
   return facts(
     fact('Files', files, limit),
     fact('Decided', decisions, limit),
     fact('Commits', commits, limit),
+    fact('Pull requests', pull_requests, limit),
     relation('Replaced by', replaced_by && [replaced_by]),
     relation('May replace', may_replace),
     relation('May be replaced by', may_be_replaced_by));
 }
 
-function entryActions(entry, expander) {
+function entryLinks(entry) {
   const choose = (topic) => () => {
     update({ topic });
     byId('topic').focus();
   };
   const topics = entry.topics.map((topic) => button('topic', choose(topic), highlighted(topic)));
-  const toSession = sessionsById.has(entry.session) && button('link', () => showInSession(entry), 'Show in session');
-  if (!topics.length && !expander && !toSession) return null;
-  return el('div', { className: 'actions' }, el('div', { className: 'topics' }, topics), expander, toSession);
+  const toSession = entry.session && button('link', () => showInSession(entry), 'Show in session');
+  return { topics, toSession };
 }
 
-function entryRow(entry, expanded = false) {
+/** Swaps a card for its longer or shorter self, and keeps the line that was being read where it is. */
+function swapCard(card, other) {
+  // A preview that does not begin at the top begins at the first match.
+  const anchorTop = (node) => (node.querySelector('.text mark') ?? node).getBoundingClientRect().top;
+  const before = anchorTop(card);
+  card.replaceWith(other);
+  scrollBy(0, anchorTop(other) - before);
+  other.focus({ preventScroll: true });
+  if (other.dataset.open === 'false') other.scrollIntoView({ block: 'nearest' });
+}
+
+/** An entry that can be expanded. `frame` has what differs between the list and a conversation. */
+function entryCard(entry, frame, expanded) {
   const { heading, body } = headingAndBody(entry);
-  const { files, decisions, commits, replaced_by } = entry.stored;
+  const { files, decisions, commits, pull_requests, replaced_by } = entry.stored;
   const short = preview(body);
-  const isLong = short !== body || [files, decisions, commits].some((list) => list?.length > PREVIEW.facts);
-  const toggle = () => {
-    const other = entryRow(entry, !expanded);
-    row.replaceWith(other);
-    other.focus({ preventScroll: !expanded });
-  };
+  const lists = [files, decisions, commits, pull_requests];
+  const isLong = short !== body || lists.some((list) => list?.length > PREVIEW.facts);
+  const toggle = () => swapCard(card, entryCard(entry, frame, !expanded));
   const expander = isLong && button('link expander', toggle, expanded ? 'Show less' : 'Show all');
   if (expander) expander.ariaExpanded = expanded;
-  const row = el('article', { className: replaced_by ? 'entry row replaced' : 'entry row', tabIndex: -1 },
-    entryMeta(entry),
+  const { topics = [], toSession } = frame.links?.(entry) ?? {};
+  const hasActions = topics.length > 0 || expander || toSession;
+  const card = el('article', { className: `entry ${frame.className}`, tabIndex: -1 },
+    frame.meta(entry),
     heading && el('h3', { dir: 'auto' }, inline(heading)),
-    markdown(expanded ? body : short),
+    body && markdown(expanded ? body : short),
     entryFacts(entry.stored, expanded ? Infinity : PREVIEW.facts),
-    entryActions(entry, expander));
-  return ofKind(entry.kind, row);
+    hasActions && el('div', { className: 'actions' }, el('div', { className: 'topics' }, topics), expander, toSession));
+  card.classList.toggle('replaced', Boolean(replaced_by));
+  card.dataset.open = expanded;
+  return keyed(entry.key, ofKind(entry.kind, card));
+}
+
+function entryRow(entry) {
+  return entryCard(entry, { className: 'row', meta: entryMeta, links: entryLinks }, wasOpen(entry.key) ?? false);
 }

@@ -1,6 +1,14 @@
 // Markdown, as far as replies use it. Links stay text: nothing on this page leads off it.
 
-const INLINE = /`([^`\n]+)`|\*\*(?=\S)(.{1,500}?)\*\*|\[([^[\]\n]{1,200})\]\(([^()\s]{1,500})\)/g;
+const INLINE = new RegExp([
+  /`(?<code>[^`\n]+)`/,
+  /\*\*\*(?=\S)(?<both>[^*\n]{1,500})\*\*\*/,
+  /\*\*(?=\S)(?<bold>.{1,500}?)\*\*/,
+  // Not the stars of `*.rs`, `src/*/mod.rs` or `a * b`, nor the underscores of a name.
+  /(?<![\w*/\\])\*(?![\s.,/)])(?<starred>[^*\n]{1,500})(?<![\s/\\(])\*(?![\w*])/,
+  /(?<![^\s(])_(?!\s)(?<underscored>[^_\n]{1,500})(?<!\s)_(?![^\s.,;:!?)])/,
+  /\[(?<label>[^[\]\n]{1,200})\]\((?<target>[^()\s]{1,500})\)/,
+].map((pattern) => pattern.source).join('|'), 'g');
 const FENCE = /^\s*(```|~~~)[^`]*$/;
 const ITEM = /^(\s*)(?:[-*+•]|(\d{1,6})[.)])\s+/;
 const HEADING = /^#{1,6}\s+/;
@@ -8,14 +16,19 @@ const QUOTE = /^>\s?/;
 const TABLE_ROW = /^\s*\|.*\|\s*$/;
 const RULE = /^\s*(?:[-*_─]{3,}\s*)?$/;
 
+function spanOf({ code, both, bold, starred, underscored, label, target }) {
+  if (code) return el('code', {}, highlighted(code));
+  if (both) return el('strong', {}, el('em', {}, inline(both)));
+  if (bold) return el('strong', {}, inline(bold));
+  if (label) return [inline(label), el('span', { className: 'aside' }, highlighted(` (${target})`))];
+  return el('em', {}, inline(starred ?? underscored));
+}
+
 function inline(text) {
   const nodes = [];
   let done = 0;
-  for (const { 0: whole, 1: code, 2: bold, 3: label, 4: target, index } of text.matchAll(INLINE)) {
-    nodes.push(highlighted(text.slice(done, index)));
-    if (code) nodes.push(el('code', {}, highlighted(code)));
-    else if (bold) nodes.push(el('strong', {}, inline(bold)));
-    else nodes.push(inline(label), el('span', { className: 'aside' }, highlighted(` (${target})`)));
+  for (const { 0: whole, groups, index } of text.matchAll(INLINE)) {
+    nodes.push(highlighted(text.slice(done, index)), spanOf(groups));
     done = index + whole.length;
   }
   return [nodes, highlighted(text.slice(done))];

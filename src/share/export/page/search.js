@@ -17,7 +17,11 @@ function parseQuery(query) {
   return [...new Set(Array.from(parts, ([word, phrase]) => (phrase ?? word).trim()))].filter(Boolean);
 }
 
-const hasAll = (folded, words) => words.every((word) => folded.includes(word));
+/** A shorter start of an id would match by chance. */
+const MIN_ID_LENGTH = 4;
+
+const startsId = (id, word) => word.length >= MIN_ID_LENGTH && id.startsWith(word);
+const hasAll = (folded, words, id = '') => words.every((word) => folded.includes(word) || startsId(id, word));
 const hasAny = (text) => terms.some((term) => fold(text).includes(term));
 
 function highlighted(text) {

@@ -1,84 +1,77 @@
 // Sessions
 
-/** A disclosure that builds its content when first opened. Its `expand` does so at once. */
-function disclosure(className, summary, content) {
-  const node = el('details', { className }, summary);
-  node.expand = () => {
-    if (node.children.length === 1) node.append(el('div', { className: 'inside' }, content()));
-    node.open = true;
-  };
-  node.ontoggle = () => node.open && node.expand();
-  return node;
+/** A common word matches in every turn, and opening them all would bury the outline. */
+const MAX_OPENED_TURNS = 5;
+
+function titleOf({ id, summary, roots }) {
+  const { asked, result } = splitSummary(summary?.text);
+  const first = roots.find((turn) => turn.entries.some(isPrompt)) ?? roots[0];
+  const title = summary?.stored.session_title || asked || (first && subjectOf(first)) || result;
+  return oneLine(title || `Session ${id.slice(0, 8)}`);
 }
 
-/** A turn or an agent. `target` is the one to reveal, if any. */
-function treeNode(item, { className, label, aside, target }) {
-  const line = [el('span', { className: 'label', dir: 'auto' }, label), el('span', { className: 'aside' }, aside)];
-  const node = disclosure(`node ${className}`, el('summary', {}, line), () => [
-    el('p', { className: 'reply', dir: 'auto' }, inline(item.reply ?? 'No reply in this export.')),
-    facts(fact('Files', item.files_changed)),
-    item.agents.map((agent) => agentNode(agent, target)),
-  ]);
-  if (item === target) node.classList.add('target');
-  if (item === target || item.agents.length > 0 || hasAny(item.reply ?? '')) node.expand();
-  return node;
+/** The turn of the marked entry, or else the first turns that match. */
+function turnsToOpen(session) {
+  const turns = [...session.turns.values()];
+  if (state.mark) return turns.filter((turn) => turn.entries.some(isMarked));
+  return turns.filter(hitsIn).sort((a, b) => a.at - b.at).slice(0, MAX_OPENED_TURNS);
 }
 
-function agentNode(agent, target) {
-  const type = el('span', { className: 'badge agent-type' }, highlighted(agent.type ?? 'agent'));
-  const label = [type, inline(agent.task ?? 'No task recorded')];
-  return treeNode(agent, { className: 'agent', label, aside: counted(agent.messages, 'message'), target });
+function sessionTree(session) {
+  const opened = turnsToOpen(session);
+  const tree = el('div', { className: 'tree' }, session.roots.map((turn) => turnNode(turn, opened)));
+  const nodes = () => tree.querySelectorAll('details');
+  const toggles = [
+    button('link', () => nodes().forEach((node) => node.expand()), 'Expand all'),
+    button('link', () => nodes().forEach((node) => (node.open = false)), 'Collapse all'),
+  ];
+  const { commits, pull_requests: pullRequests } = session.summary?.stored ?? {};
+  return [
+    facts(fact('Session', [session.id]), fact('Commits', commits), fact('Pull requests', pullRequests)),
+    el('div', { className: 'actions' },
+      button('link', () => navigate({ session: session.id }), 'Show its entries'),
+      session.roots.length > 0 && toggles),
+    tree,
+  ];
 }
 
-function turnNode(turn, target) {
-  const label = turn.prompt ? inline(turn.prompt) : el('span', { className: 'reply' }, 'Turn without a prompt');
-  return treeNode(turn, { className: 'turn', label, aside: MOMENT.format(parseTime(turn.started_at)), target });
+function sessionMeta({ id, project, at, summary, turns }) {
+  const all = [...turns.values()];
+  const agents = all.filter((turn) => turn.agent).length;
+  const tally = (count, name) => count > 0 && el('span', {}, counted(count, name));
+  return el('span', { className: 'meta' },
+    matchesBadge(all.reduce((sum, turn) => sum + hitsIn(turn), Number(hits.has(summary)))),
+    el('span', {}, highlighted(projectLabel(project))),
+    tally(all.filter((turn) => !turn.agent && !turn.isLoose).length, 'turn'),
+    tally(summary?.stored.commits?.length, 'commit'),
+    tally(summary?.stored.pull_requests?.length, 'pull request'),
+    agents > 0 && el('span', { className: 'badge agent-type' }, counted(agents, 'agent')),
+    timeOf(at),
+    sessionIdOf(id));
 }
 
-function sessionTree({ id, tree }, target) {
-  const list = el('div', { className: 'tree' });
-  const items = [...tree.turns, ...tree.agents];
-  const reached = items.findIndex((item) => item === target || agentsBelow(item).includes(target));
-  paginate(list, items, (item) => ('prompt' in item ? turnNode : agentNode)(item, target), reached + PAGE_SIZE);
-  const setAll = (open) => () => setOpen(list, open);
-  const actions = el('div', { className: 'actions' },
-    button('link', () => navigate({ session: id }), 'Show its entries'),
-    items.length > 0 && [button('link', setAll(true), 'Expand all'), button('link', setAll(false), 'Collapse all')]);
-  return [actions, list];
-}
-
-function setOpen(parent, open) {
-  for (const node of parent.querySelectorAll(':scope > details')) {
-    if (open) node.expand();
-    else node.open = false;
-    setOpen(node.lastElementChild, open);
-  }
-}
-
-function sessionRow(session, target) {
-  const { id, at, tree, agents } = session;
-  const [title, { result }] = [titleOf(session), splitSummary(tree.summary ?? '')];
+function sessionRow(session) {
+  const [title, { result }] = [titleOf(session), splitSummary(session.summary?.text)];
   const summary = el('summary', { className: 'row' },
     el('span', { className: 'heading', dir: 'auto' }, inline(title)),
-    result !== title && result && el('p', { className: 'text', dir: 'auto' }, inline(clip(result, PREVIEW.characters))),
-    el('span', { className: 'meta' },
-      tree.project && el('span', {}, highlighted(tree.project)),
-      el('span', {}, counted(tree.turns.length, 'turn')),
-      agents.length > 0 && el('span', { className: 'badge agent-type' }, counted(agents.length, 'agent')),
-      timeOf(at),
-      el('span', { title: id }, id.slice(0, 8))));
-  const row = disclosure('session', summary, () => sessionTree(session, target));
-  if (state.session) row.expand();
-  return row;
+    result !== title && result && el('p', { className: 'text', dir: 'auto' }, inline(preview(result))),
+    sessionMeta(session));
+  const options = { key: `session ${session.id}`, className: 'session', isOpen: Boolean(state.session) };
+  return disclosure(options, summary, () => sessionTree(session));
 }
 
-/** Opens the session of an entry at the agent that said it, or else at the turn that was under way. */
+/** The search comes along, so that its matches stay marked. */
 function showInSession(entry) {
-  const session = sessionsById.get(entry.session);
-  const target =
-    session.agents.find((agent) => agent.id === entry.stored.agent?.id) ??
-    session.tree.turns.findLast((turn) => parseTime(turn.started_at) <= entry.at);
-  navigate({ view: 'sessions', session: session.id });
-  byId('results').replaceChildren(sessionRow(session, target));
-  (document.querySelector('.target > summary') ?? rows()[0]).focus();
+  navigate({ view: 'sessions', session: entry.session, mark: String(entry.id), query: state.query });
+}
+
+/** Scrolls to the marked entry, with some of what came before it. Returns whether there is one. */
+function revealMark() {
+  const card = document.querySelector('.said.target');
+  if (!card) return false;
+  card.focus({ preventScroll: true });
+  const { top } = card.getBoundingClientRect();
+  const match = card.querySelector('.text mark')?.getBoundingClientRect().top ?? top;
+  scrollBy(0, (match - top > innerHeight / 2 ? match : top) - innerHeight / 3);
+  return true;
 }

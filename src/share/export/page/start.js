@@ -23,7 +23,7 @@ function onChartKey(event) {
 }
 
 function actionFor({ key, target }) {
-  if (key === 'Escape') return () => update({ query: '' });
+  if (key === 'Escape') return state.query && (() => update({ query: '' }));
   if (target.id === 'query') return (key === 'Enter' || key === 'ArrowDown') && (() => rows()[0]?.focus());
   if (key === '/') return focusSearch;
   // In a select, letters pick an option.
@@ -53,18 +53,11 @@ function setUpTheme() {
   const [system, root] = [matchMedia('(prefers-color-scheme: dark)'), document.documentElement.dataset];
   const isDark = () => (root.theme ? root.theme === 'dark' : system.matches);
   const show = () => (byId('theme').ariaPressed = isDark());
-  const withStorage = (use) => {
-    try {
-      use(localStorage);
-    } catch {
-      // Some browsers deny storage to local files. The choice then lasts until the page closes.
-    }
-  };
-  withStorage((storage) => (root.theme = storage.getItem('afterword-theme') ?? ''));
+  withStorage('localStorage', (storage) => (root.theme = storage.getItem('afterword-theme') ?? ''));
   byId('theme').onclick = () => {
     const dark = !isDark();
     root.theme = dark === system.matches ? '' : dark ? 'dark' : 'light';
-    withStorage((storage) => storage.setItem('afterword-theme', root.theme));
+    withStorage('localStorage', (storage) => storage.setItem('afterword-theme', root.theme));
     show();
   };
   system.onchange = show;
@@ -76,7 +69,7 @@ function setUpTheme() {
 function onResize() {
   if (!chart || chart.width === byId('bars').clientWidth) return;
   buildChart();
-  renderChart(select().charted);
+  renderChart(select(state).charted);
 }
 
 /** Folds the entries in slices between other work, so that the first keystroke is as quick as the rest. */
@@ -86,22 +79,34 @@ function prepareSearch(from = 0) {
   if (slice.length) setTimeout(prepareSearch, 0, from + slice.length);
 }
 
+function showLeftOut() {
+  if (!data.left_out) return;
+  const { messages, until, limit_bytes: limit } = data.left_out;
+  const notice = `A page holds the newest ${limit / 1e6} MB of dialogue, so this one leaves out ` +
+    `${counted(messages, 'message')} up to ${DATE.format(until)}. Every memory is here. ` +
+    'For older dialogue, export with `--until` or `--project`.';
+  byId('left-out').append(el('p', {}, inline(notice)));
+  byId('left-out').hidden = false;
+}
+
 function start() {
   setUpTheme();
   byId('exported').textContent = `Exported ${FULL_DATE.format(parseTime(data.exported_at))}`;
   buildSelect('project', 'All projects', entries.map((entry) => entry.project), projectLabel);
   buildSelect('topic', 'All topics', entries.flatMap((entry) => entry.topics), String);
+  buildSelect('type', 'All types', entries.map((entry) => entry.type).filter(Boolean), typeLabel);
   buildKinds();
   buildChart();
-  byId('query').oninput = (event) => update({ query: event.target.value });
+  buildPeriod();
+  showLeftOut();
+  byId('query').oninput = (event) => update({ query: event.target.value }, 'query');
+  byId('query').onblur = finishEditing;
   byId('view-entries').onclick = () => update({ view: 'entries' });
   byId('view-sessions').onclick = () => update({ view: 'sessions' });
   byId('bars').onkeydown = onChartKey;
   document.addEventListener('keydown', onKey);
   addEventListener('resize', onResize);
-  addEventListener('popstate', restore);
-  history.scrollRestoration = 'manual';
-  restore();
+  setUpHistory();
   setTimeout(prepareSearch, 50);
 }
 
