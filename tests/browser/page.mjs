@@ -5,15 +5,15 @@
 // FOLDER is a node_modules that holds playwright-core, and `chromium` must be on PATH.
 
 import assert from 'node:assert/strict';
-import { execFileSync } from 'node:child_process';
-import { createHash, randomUUID } from 'node:crypto';
 import fs from 'node:fs';
 import { createRequire } from 'node:module';
-import os from 'node:os';
 import path from 'node:path';
-import { fileURLToPath, pathToFileURL } from 'node:url';
 
-const NESTED_AGENTS = fileURLToPath(new URL('../fixtures/recorded/scenarios/subagent-nested/projects', import.meta.url));
+import {
+  HOSTILE, Home, IMAGE, WORK_SESSION,
+  decisionsPage, everydayPage, hostilePage, largePage, overfullPage, scratch, workPage,
+} from './stores.mjs';
+
 const OFFLINE = [
   '--disable-background-networking',
   '--disable-component-update',
@@ -22,120 +22,14 @@ const OFFLINE = [
   '--no-pings',
   '--host-resolver-rules=MAP * ~NOTFOUND',
 ];
-const IMAGE = '<img src=x onerror=window.hacked=1>';
-const HOSTILE = `</script><!--<script>${IMAGE}`;
+const PHONE = { viewport: { width: 360, height: 740 }, hasTouch: true, isMobile: true };
 
 const modules = process.env.AFTERWORD_TEST_NODE_MODULES;
 assert(process.argv[2] && modules, 'usage: AFTERWORD_TEST_NODE_MODULES=FOLDER node page.mjs BINARY');
-const binary = path.resolve(process.argv[2]);
 const { chromium } = createRequire(import.meta.url)(path.resolve(modules, 'playwright-core'));
-const executablePath = process.env.PATH.split(path.delimiter).map((dir) => path.join(dir, 'chromium')).find(fs.existsSync);
+const folders = process.env.PATH.split(path.delimiter);
+const executablePath = folders.map((dir) => path.join(dir, 'chromium')).find(fs.existsSync);
 assert(executablePath, 'chromium is not on PATH');
-const scratch = fs.realpathSync(fs.mkdtempSync(path.join(os.tmpdir(), 'afterword-page-')));
-
-// Stores
-
-/** A scratch home with a store of its own. The binary sees nothing of the caller's environment. */
-class Home {
-  constructor(name) {
-    this.root = path.join(scratch, name);
-    this.history = this.folder('history');
-  }
-
-  folder(...names) {
-    const folder = path.join(this.root, ...names);
-    fs.mkdirSync(folder, { recursive: true });
-    return folder;
-  }
-
-  run(args, project = '.') {
-    const env = { HOME: this.root, AFTERWORD_WORKER_AUTO: 'false' };
-    return execFileSync(binary, args, { env, cwd: this.folder('code', project), encoding: 'utf8', stdio: 'pipe' });
-  }
-
-  /** Writes the transcript of a session. A turn is a prompt, a reply and perhaps the task of an agent. */
-  session(project, day, turns) {
-    const [sessionId, cwd] = [randomUUID(), this.folder('code', project)];
-    let [at, parentUuid] = [Date.parse(`${day}T12:00:00Z`), null];
-    const line = (role, content, rest) => {
-      const [uuid, timestamp] = [randomUUID(), new Date((at += 1000)).toISOString()];
-      const record = { type: role, message: { role, content }, uuid, parentUuid, timestamp, sessionId, cwd, ...rest };
-      parentUuid = uuid;
-      return `${JSON.stringify(record)}\n`;
-    };
-    const delegate = (description) => {
-      const [id, agentId] = [`toolu_${at}`, `a${at.toString(16)}`];
-      const call = line('assistant', [{ type: 'tool_use', id, name: 'Agent', input: { description, prompt: 'Go.' } }]);
-      const file = path.join(this.folder('history', sessionId, 'subagents'), `agent-${agentId}`);
-      const [caller, side] = [parentUuid, { isSidechain: true, agentId }];
-      const run = line('user', 'Go.', { ...side, parentUuid: null }) + line('assistant', said('All is well.'), side);
-      fs.writeFileSync(`${file}.jsonl`, run);
-      fs.writeFileSync(`${file}.meta.json`, JSON.stringify({ agentType: 'Explore', description, toolUseId: id }));
-      return call + line('user', [{ type: 'tool_result', tool_use_id: id, content: 'Done.' }], { parentUuid: caller });
-    };
-    const lines = turns.map(([prompt, reply, task]) =>
-      line('user', prompt) + (task ? delegate(task) : '') + line('assistant', said(reply)));
-    fs.writeFileSync(path.join(this.history, `${sessionId}.jsonl`), lines.join(''));
-  }
-
-  export() {
-    const file = path.join(this.root, 'page.html');
-    this.run(['export', '--format', 'html', '--output', file]);
-    return pathToFileURL(file).href;
-  }
-}
-
-const said = (text) => [{ type: 'text', text }];
-const insight = (text) => `\`★ Insight ${'─'.repeat(37)}\`\n${text}\n\`${'─'.repeat(49)}\``;
-
-function everydayPage() {
-  const home = new Home('everyday');
-  const filler = Array.from({ length: 40 }, (_, step) => `Step ${step} of the rollout went as planned.`).join('\n\n');
-  const formatted = [
-    'Call `reserve()` **before** charging:\n\n- lock the row\n- write the ledger',
-    `\`\`\`sql\nSELECT ${'wide_'.repeat(30)} FROM stock;\n\`\`\``,
-    `| column | use |\n|---|---|\n| ${'sku'.repeat(30)} | key |`,
-  ];
-  home.session('shop', '2025-03-03', [
-    ['Why is the checkout charged twice when the webhook is retried?',
-      `The webhook handler had no idempotency key.\n\n${insight('A webhook can arrive twice, so store its event id.')}`],
-    ['Show me how to reserve stock.', formatted.join('\n\n')],
-  ]);
-  home.session('shop', '2025-04-14', [['Walk me through the rollout.', `${filler}\n\nLast came the zeppelin.`]]);
-  home.session('blog', '2025-05-20', [
-    ['数据库连接池为什么会耗尽？', '因为事务没有提交，连接一直被占用。キャッシュを削除してください。'],
-    ['Is the Café page in the feed?', 'Yes, the feed lists every published page.', 'Audit the sitemap'],
-  ]);
-  home.run(['import', home.history, NESTED_AGENTS]);
-  const old = JSON.parse(home.run(['capture', '--json', '--tag', 'money', 'Prices are stored as floats.'], 'shop'));
-  home.run(['capture', '--tag', 'money', '--replaces', `${old.id}`, 'Prices are whole cents from now on.'], 'shop');
-  home.run(['capture', '--global', 'Keep webhook secrets out of the repository.']);
-  return home.export();
-}
-
-function hostilePage() {
-  const home = new Home('hostile');
-  const text = `${HOSTILE} \`${HOSTILE}\` **${HOSTILE}** [link](javascript:window.hacked=1) /*DATA*/ /*SCRIPT*/`;
-  const reply = `The markup ${text} is shown.\n\n${insight(`**Title ${HOSTILE}**\n\nThe body says ${text}.`)}`;
-  home.session(IMAGE, '2025-03-03', [[`Please explain the markup ${HOSTILE} to me.`, reply, `Task ${HOSTILE}`]]);
-  home.run(['import', home.history]);
-  home.run(['capture', '--tag', HOSTILE, '--tag', '__proto__', `Note ${HOSTILE}`], IMAGE);
-  return home.export();
-}
-
-function largePage() {
-  const home = new Home('large');
-  // Hashes for words keep the insights too unlike each other to be merged.
-  const words = (seed) => createHash('sha256').update(seed).digest('hex').replace(/\d/g, (digit) => 'ghiklmnopr'[digit]);
-  const lesson = (name) => insight(`Lesson ${name} holds that ${words(name).match(/.{8}/g).join(' ')}.`);
-  for (let session = 0; session < 200; session++) {
-    const day = new Date(Date.UTC(2024, 0, 1 + 3 * session)).toISOString().slice(0, 10);
-    const reply = (turn) => Array.from({ length: 10 }, (_, n) => lesson(`s${session}t${turn}n${n}`)).join('\n\n');
-    home.session(`project${session % 7}`, day, [0, 1, 2, 3, 4].map((turn) => [`Explain part ${turn}.`, reply(turn)]));
-  }
-  home.run(['import', home.history]);
-  return home.export();
-}
 
 // Reading the page
 
@@ -151,6 +45,16 @@ const overflow = (page) =>
   page.evaluate(() => document.documentElement.scrollWidth - document.documentElement.clientWidth);
 const isDark = (page) =>
   page.evaluate(() => Number(/\d+/.exec(getComputedStyle(document.body).backgroundColor)) < 128);
+
+const scrolled = (page) => page.evaluate(() => Math.round(scrollY));
+const topOf = async (locator) => Math.round((await locator.boundingBox()).y);
+const status = (page) => page.getByRole('status').textContent();
+
+async function openInSession(page, query) {
+  await press(page, /^Messages/);
+  await search(page, query);
+  await press(page, 'Show in session');
+}
 
 async function assertEvery(page, selector, pattern) {
   const all = await texts(page, selector);
@@ -257,13 +161,10 @@ test('a session holds a tree of agents that collapses', everydayPage, async (pag
   await assertEvery(page, '.session .meta', /blog/);
   await search(page, 'delegate');
   await page.click('.session > summary');
-  const inner = page.locator('.turn .agent .agent > summary');
-  await inner.waitFor();
+  const inner = page.locator('.agents .agents .agent');
   assert.match(await inner.textContent(), /Inspect schema/);
-  await page.locator('.turn > .inside > .agent > summary', { hasText: 'Plan migration' }).press('Enter');
-  assert(await inner.isHidden());
-  await press(page, 'Expand all');
-  assert(await inner.isVisible());
+  await inner.locator('summary').press('Enter');
+  await inner.locator('.said.prompt').waitFor();
   await press(page, 'Collapse all');
   assert.equal(await count(page, '.node[open]'), 0);
 });
@@ -271,7 +172,7 @@ test('a session holds a tree of agents that collapses', everydayPage, async (pag
 test('an entry leads to its place in the session, and Back returns', everydayPage, async (page) => {
   await search(page, '"Inspect the schema"');
   await press(page, 'Show in session');
-  assert(await hasFocus(page, '.agent .agent.target > summary'));
+  assert(await hasFocus(page, '.agents .agents .agent.target .said.target'));
   await page.goBack();
   assert.equal(await page.inputValue('#query'), '"Inspect the schema"');
   assert(await hasFocus(page, '.entry'));
@@ -290,14 +191,17 @@ test('the keyboard reaches everything, and the focus shows', everydayPage, async
   assert(await hasFocus(page, '.entry:nth-child(2)'));
   await keys('/');
   const chips = (await texts(page, '#kinds .chip')).map(() => '.chip');
-  for (const stop of ['#theme', '#project', '#topic', ...chips, '.bar']) {
+  for (const stop of ['#theme', '#project', '#type', '#topic', ...chips, '.bar']) {
     await keys('Tab');
     assert(await hasFocus(page, stop), `Tab should reach ${stop}`);
     assert.equal(await page.evaluate(() => getComputedStyle(document.activeElement).outlineStyle), 'solid');
   }
   await keys('Home', 'ArrowRight', 'ArrowLeft', 'Enter');
   await assertEvery(page, '.entry time', /Mar 3, 2025/);
-  await keys('Tab', 'Tab', 'Enter', 'j', 'Enter');
+  await keys('Tab');
+  assert(await hasFocus(page, '#week'));
+  await page.focus('#view-entries');
+  await keys('Tab', 'Enter', 'j', 'Enter');
   await page.locator('.session[open] .turn').first().waitFor();
 });
 
@@ -310,7 +214,7 @@ test('nothing overflows a narrow screen', everydayPage, async (page) => {
   await press(page, 'Show in session');
   await press(page, 'Expand all');
   assert(await overflow(page) <= 0);
-}, { viewport: { width: 360, height: 740 } });
+}, PHONE);
 
 test('the theme follows the system until it is toggled', everydayPage, async (page) => {
   assert(await isDark(page));
@@ -321,6 +225,145 @@ test('the theme follows the system until it is toggled', everydayPage, async (pa
   assert(await isDark(page));
   assert.equal(await page.getAttribute('#theme', 'aria-pressed'), 'true');
 }, { colorScheme: 'dark' });
+
+test('a type can be picked, or searched for by name', workPage, async (page) => {
+  await page.getByRole('combobox', { name: 'Type' }).selectOption('decision');
+  assert.deepEqual(await texts(page, '.entry .kind'), ['observation · decision']);
+  await press(page, 'Clear all');
+  await search(page, 'decisions');
+  assert.deepEqual(await texts(page, '.entry .kind'), ['observation · decision']);
+});
+
+test('Back undoes a search or a filter, and finds the place as it was', workPage, async (page) => {
+  await press(page, /^Messages/);
+  await press(page, /^Show more/);
+  await press(page, 'Show all');
+  const place = async () => [await scrolled(page), await count(page, '.entry'), await texts(page, '.expander')];
+  const before = await place();
+  await page.keyboard.type('/feed');
+  await page.selectOption('#project', 'blog');
+  await page.goBack();
+  assert.deepEqual([await page.inputValue('#query'), await page.inputValue('#project')], ['feed', '']);
+  await page.goBack();
+  assert.deepEqual(await place(), before);
+  await page.reload();
+  assert.deepEqual(await place(), before);
+  assert(before[0] > 0 && before[1] === 60 && before[2].includes('Show less'));
+});
+
+test('a reload keeps the session, its open turns and the mark', workPage, async (page) => {
+  await openInSession(page, '"chore 30 is"');
+  await page.getByText('Do chore 31 now.').click();
+  await page.getByText('Chore 31 is over.').waitFor();
+  const top = await topOf(page.locator('.said.target'));
+  await page.reload();
+  assert.equal(await topOf(page.locator('.said.target')), top);
+  assert.equal(await count(page, '.turn[open]'), 2);
+});
+
+test('an entry is shown amid its conversation, whole', workPage, async (page) => {
+  await openInSession(page, 'gazebo');
+  assert.deepEqual(await texts(page, '.turn.target .said .kind'), ['user', 'user', 'assistant']);
+  await assertEvery(page, '.said.target', /Line 0 of the plan.*Line 59 of the appendix/);
+  const top = await topOf(page.locator('.said.target mark'));
+  assert(top > 0 && top < page.viewportSize().height);
+  await press(page, 'Show all');
+  assert.match((await texts(page, '.prompt')).join(), /Line 59 of the brief.*Also mind the refunds/);
+  await press(page, 'Collapse all');
+  assert(await page.getByText('Then: Also mind the refunds.').isVisible());
+});
+
+test('Show all and an idle Esc leave the line where it is', workPage, async (page) => {
+  await press(page, /^Messages/);
+  for (const [query, line] of [['gazebo', 'The gazebo waits.'], ['', 'Line 1 of the plan']]) {
+    await search(page, query);
+    const expander = page.locator('.entry', { hasText: line }).locator('.expander');
+    if (!query) await press(page, /^Show more/);
+    await expander.evaluate((node) => node.scrollIntoView({ block: 'center' }));
+    const top = await topOf(page.getByText(line));
+    await expander.click();
+    assert(Math.abs(await topOf(page.getByText(line)) - top) <= 1);
+  }
+  const before = await scrolled(page);
+  await page.keyboard.press('Escape');
+  assert(before > 0 && await scrolled(page) === before);
+});
+
+test('a phone can pick a week and a range of days', workPage, async (page) => {
+  await press(page, /^Messages/);
+  await page.getByRole('combobox', { name: 'Week' }).selectOption({ index: 2 });
+  await assertEvery(page, '.entry time', /Dec 10, 2025/);
+  assert.deepEqual([await page.inputValue('#from'), await page.inputValue('#to')], ['2025-12-08', '2025-12-14']);
+  await page.getByLabel('To', { exact: true }).fill('2025-12-24');
+  assert.equal(await status(page), '4 messages');
+  assert(await overflow(page) <= 0);
+}, PHONE);
+
+test('an agent without a transcript shows its report', workPage, async (page) => {
+  await openInSession(page, 'orphans');
+  await assertEvery(page, '.agent.target > summary', /Check the ledger.*report/);
+  await assertEvery(page, '.said.target', /The ledger has two orphans/);
+});
+
+test('an empty list names the filter that empties it', workPage, async (page) => {
+  await press(page, /^Messages/);
+  await page.selectOption('#project', 'blog');
+  await search(page, 'gazebo');
+  await assertEvery(page, '.empty h2', /the project “blog”/);
+  assert.doesNotMatch(await page.textContent('.empty'), /Remove the kind/);
+  await press(page, 'Remove the project “blog” to see 1 entry');
+  assert.equal(await status(page), '1 message');
+});
+
+test('a session is found by its id, and marks what matches in it', workPage, async (page) => {
+  await press(page, /^Sessions/);
+  for (const id of [WORK_SESSION.slice(0, 8), WORK_SESSION]) {
+    await search(page, id);
+    assert.deepEqual([await status(page), await texts(page, 'mark')], ['1 session', [id]]);
+  }
+  await search(page, 'gazebo');
+  await page.click('.session > summary');
+  await page.locator('.said mark').first().waitFor();
+  await assertEvery(page, '.turn:has(.matches) > summary', /Plan the invoices/);
+});
+
+test('a filtered export holds only what passed, and marks its turn', decisionsPage, async (page) => {
+  assert.doesNotMatch(await page.textContent('#data'), /walrus|quarry|ledger|chore|Pick a queue|Invoices in a/i);
+  await press(page, 'Show in session');
+  assert.equal(await count(page, '.node'), 1);
+  await assertEvery(page, '.turn.target .said.target', /SQLite for the queue/);
+});
+
+test('emphasis is formatted, and other stars and underscores stay', workPage, async (page) => {
+  await press(page, /^Messages/);
+  await search(page, 'snake_case');
+  assert.deepEqual(await texts(page, 'em'), ['really', 'at last']);
+  await assertEvery(page, '.text', /\*\.rs, src\/\*\/a\/\*, 2 \* 3 \* 4 and snake_case_name/);
+});
+
+test('Expand all opens every turn of a long session', workPage, async (page) => {
+  await openInSession(page, '"chore 0 is"');
+  await press(page, 'Expand all');
+  assert.deepEqual([await count(page, '.turn[open]'), await count(page, '.node:not([open])')], [53, 0]);
+});
+
+test('a session has its title, commits and pull requests', workPage, async (page) => {
+  await press(page, /^Commits/);
+  assert.deepEqual((await texts(page, '.entry h3')).sort(), ['Queue the invoices', 'Send invoices later']);
+  await search(page, '1a2b3c4');
+  await press(page, 'Show in session');
+  assert.deepEqual(await texts(page, '.heading'), ['Invoices in a queue']);
+  await assertEvery(page, '.session > .inside > .facts', /1a2b3c4 Queue the invoices.*acme\/shop\/pull\/77/);
+  assert(await page.locator('#left-out').isHidden());
+});
+
+test('past the limit the newest dialogue and every memory stay, and the page says so', overfullPage, async (page) => {
+  await assertEvery(page, '#left-out', /newest 20 MB of dialogue.* \d+ messages up to Mar \d+, 2025/);
+  await search(page, '"oldest lesson"');
+  assert((await kinds(page)).includes('insight') && !(await kinds(page)).includes('message'));
+  await search(page, 'd30t19x');
+  assert((await kinds(page)).includes('message'));
+});
 
 test('stored text stays text', hostilePage, async (page) => {
   const assertShown = async (...selectors) => {
@@ -336,7 +379,7 @@ test('stored text stays text', hostilePage, async (page) => {
   await press(page, /^Sessions/);
   await page.click('.session > summary');
   await press(page, 'Expand all');
-  await assertShown('.heading', '.turn > summary', '.agent > summary');
+  await assertShown('.heading', '.turn > summary', '.agent > summary', '.said .text');
   await page.goto(`${page.url().split('#')[0]}#${new URLSearchParams({ query: `${IMAGE}?`, period: IMAGE })}`);
   await assertShown('.empty');
   assert.match(await page.getAttribute('meta[http-equiv]', 'content'), /^default-src 'none'/);

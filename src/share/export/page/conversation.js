@@ -3,7 +3,10 @@
 const CLOCK = dateFormat({ timeStyle: 'short' });
 
 const isMarked = (entry) => String(entry.id) === state.mark;
-const matchesBadge = (count) => count > 0 && el('span', { className: 'badge matches' }, counted(count, 'match', 'matches'));
+
+function matchesBadge(count) {
+  return count > 0 && el('span', { className: 'badge matches' }, counted(count, 'match', 'matches'));
+}
 
 /** A disclosure that builds its content when first opened. Its `expand` does so at once. */
 function disclosure({ key, className, isOpen }, summary, content) {
@@ -67,7 +70,9 @@ function subjectOf(turn) {
 function turnLabel(turn) {
   if (turn.isLoose) return el('span', { className: 'absent' }, 'Outside any turn');
   const subject = inline(subjectOf(turn));
-  if (turn.agent) return [el('span', { className: 'badge agent-type' }, highlighted(turn.agent.type ?? 'agent')), subject];
+  if (turn.agent) {
+    return [el('span', { className: 'badge agent-type' }, highlighted(turn.agent.type ?? 'agent')), subject];
+  }
   const typedMidTurn = inOrder(turn).filter(isPrompt).slice(1);
   return [subject, typedMidTurn.map(({ text }) => el('span', { className: 'later' }, 'Then: ', inline(oneLine(text))))];
 }
@@ -88,7 +93,8 @@ function turnNode(turn, opened) {
     el('span', { className: 'label', dir: 'auto' }, matchesBadge(hitsIn(turn)), turnLabel(turn)),
     el('span', { className: 'aside' }, turnAside(turn)));
   const className = `node ${turn.agent ? 'agent' : 'turn'}${turn.entries.some(isMarked) ? ' target' : ''}`;
-  const node = disclosure({ key: turn.key, className, isOpen: opened.includes(turn) }, summary, () => conversationOf(turn));
+  const options = { key: turn.key, className, isOpen: opened.includes(turn) };
+  const node = disclosure(options, summary, () => conversationOf(turn));
   const children = turn.children.map((child) => turnNode(child, opened));
   return [node, children.length > 0 && el('div', { className: 'agents' }, children)];
 }

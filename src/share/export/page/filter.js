@@ -9,7 +9,9 @@ function queryTest(query) {
 
 /** One pass finds the matches and the counts. A control counts what all the other controls let through. */
 function select(filters) {
-  const found = { entries: [], charted: [], kinds: new Map(), projects: new Map(), types: new Map(), topics: new Map() };
+  const found = {
+    entries: [], charted: [], kinds: new Map(), projects: new Map(), types: new Map(), topics: new Map(),
+  };
   const [kinds, period, hasQuery] = [chosenKinds(filters), chosenPeriod(filters), queryTest(filters.query)];
   const perSession = new Map();
   for (const entry of entries) {

@@ -57,7 +57,10 @@ function dateValue(at) {
 
 function renderPeriod() {
   const { start, end } = chosenPeriod() ?? ALL_TIME;
-  const values = { from: start === ALL_TIME.start ? '' : dateValue(start), to: end === ALL_TIME.end ? '' : dateValue(end - 1) };
+  const values = {
+    from: start === ALL_TIME.start ? '' : dateValue(start),
+    to: end === ALL_TIME.end ? '' : dateValue(end - 1),
+  };
   for (const [id, value] of Object.entries(values)) {
     // Setting the field that is being typed in would lose the digits so far.
     if (id !== editedField) byId(id).value = value;

@@ -12,7 +12,7 @@ let terms = [];
 let termPattern = null;
 let places = new Map();
 /** The id of the current step of the history. */
-let step = null;
+let stepId = null;
 /** The field that is being typed in. All that is typed there at one go is one step. */
 let editedField = null;
 
@@ -21,13 +21,13 @@ const activeFilters = () => Object.keys(NO_FILTERS).filter((name) => state[name]
 const keyedNodes = () => [...document.querySelectorAll('[data-key]')];
 
 /** Whether a row was open when this step was last left. Undefined if it was not shown. */
-const wasOpen = (key) => places.get(step)?.open[key];
+const wasOpen = (key) => places.get(stepId)?.open[key];
 
 function savePlace() {
-  if (!step) return;
+  if (!stepId) return;
   const open = keyedNodes().map((node) => [node.dataset.key, node.open ?? node.dataset.open === 'true']);
-  places.delete(step);
-  places.set(step, {
+  places.delete(stepId);
+  places.set(stepId, {
     scroll: scrollY,
     rows: rows().length,
     open: Object.fromEntries(open),
@@ -43,10 +43,10 @@ function storePlaces() {
 
 /** Begins a step that has no place yet. */
 function beginStep(method) {
-  step = Math.random().toString(36).slice(2);
+  stepId = Math.random().toString(36).slice(2);
   const changed = Object.entries(state).filter(([name, value]) => value !== DEFAULTS[name]);
   try {
-    history[method]({ step }, '', `#${new URLSearchParams(changed)}`);
+    history[method]({ stepId }, '', `#${new URLSearchParams(changed)}`);
   } catch {
     // Browsers limit how often the address may change, and the page works without it.
   }
@@ -81,9 +81,9 @@ function restore() {
   finishEditing();
   const saved = new URLSearchParams(location.hash.slice(1));
   state = Object.fromEntries(Object.entries(DEFAULTS).map(([name, value]) => [name, saved.get(name) ?? value]));
-  step = history.state?.step;
-  if (!step) beginStep('replaceState');
-  const place = places.get(step);
+  stepId = history.state?.stepId;
+  if (!stepId) beginStep('replaceState');
+  const place = places.get(stepId);
   render(Math.max(PAGE_SIZE, place?.rows ?? 0));
   if (!place) {
     revealMark();
