@@ -7,6 +7,8 @@ use std::process::{Command, Stdio};
 
 use anyhow::{Context, Result};
 
+pub const USUAL_EDITOR: &str = if cfg!(windows) { "notepad" } else { "vi" };
+
 /// Creates a folder that only its owner can enter. Windows keeps profile folders private already.
 pub fn create_private_dir(path: &Path) -> Result<()> {
     let mut builder = DirBuilder::new();
@@ -100,6 +102,25 @@ pub fn lower_priority() {
 pub fn survive_file_size_limit() {
     #[cfg(unix)]
     let _ = signal_hook::flag::register(signal_hook::consts::SIGXFSZ, Default::default());
+}
+
+/// Leaves Ctrl-C to a child that has the terminal, such as a pager.
+pub fn survive_interrupt() {
+    #[cfg(unix)]
+    let _ = signal_hook::flag::register(signal_hook::consts::SIGINT, Default::default());
+}
+
+/// Runs a program in this one's place, with its terminal and its exit status. Returns only if the
+/// program cannot be started.
+pub fn hand_over(command: &mut Command) -> io::Error {
+    #[cfg(unix)]
+    let error = std::os::unix::process::CommandExt::exec(command);
+    #[cfg(not(unix))]
+    let error = match command.status() {
+        Ok(status) => std::process::exit(status.code().unwrap_or(1)),
+        Err(error) => error,
+    };
+    error
 }
 
 /// Quotes a path for the POSIX shell that runs hook commands, which on Windows is Git Bash.

@@ -17,7 +17,7 @@ use crate::store::Tx;
 use crate::transcript::clean_message;
 
 pub const MAX_NOTE: usize = 1 << 20;
-const NOTE_QUALITY: f64 = 0.8;
+pub const NOTE_QUALITY: f64 = 0.8;
 
 pub struct Note {
     pub text: String,
@@ -33,18 +33,10 @@ pub struct Note {
 /// Stores the text's insight blocks as insights and the rest as a note. Returns each with whether
 /// it is new.
 pub fn remember(app: &App, note: &Note) -> Result<Vec<(Entry, bool)>> {
-    ensure!(
-        note.text.len() <= MAX_NOTE,
-        "a note may be at most 1 MiB; split it, or `afterword import` a transcript"
-    );
     spool::begin_explicitly(app)?;
     let project = note.folder.as_deref().map(Project::of);
     if let (Some(folder), Some(project)) = (&note.folder, &project) {
-        ensure!(
-            !policy::is_excluded(folder, project, &app.config),
-            "this project is in capture.exclude_projects, so nothing is stored from it; \
-             only a global note can be"
-        );
+        ensure_not_excluded(folder, project, &app.config)?;
     }
     let mut contents = contents(note, &app.config)?;
     // A correction is of the same type as what it corrects, and so stays in the brief.
@@ -63,12 +55,7 @@ pub fn remember(app: &App, note: &Note) -> Result<Vec<(Entry, bool)>> {
     app.store.write_durably(|tx| {
         let project = project_id(tx, project.as_ref())?;
         let at = time::now();
-        let place = Place {
-            record: RecordKey::synthetic(&[&at.to_string(), &std::process::id().to_string()]),
-            at,
-            session: note.session.clone(),
-            ..Place::default()
-        };
+        let place = place(at, note.session.clone());
         let mut stored = Vec::new();
         for content in &contents {
             let (id, is_new) = tx.add_sighting(project, content, &place)?;
@@ -82,6 +69,25 @@ pub fn remember(app: &App, note: &Note) -> Result<Vec<(Entry, bool)>> {
     })
 }
 
+pub fn ensure_not_excluded(folder: &str, project: &Project, config: &Config) -> Result<()> {
+    ensure!(
+        !policy::is_excluded(folder, project, config),
+        "this project is in capture.exclude_projects, so nothing is stored from it; \
+         only a global note can be"
+    );
+    Ok(())
+}
+
+/// The place of something that was said to us, and is in no transcript.
+pub fn place(at: Millis, session: Option<SessionId>) -> Place {
+    Place {
+        record: RecordKey::synthetic(&[&at.to_string(), &std::process::id().to_string()]),
+        at,
+        session,
+        ..Place::default()
+    }
+}
+
 fn project_id(tx: &Tx, project: Option<&Project>) -> Result<ProjectId> {
     let Some(project) = project else {
         return Ok(ProjectId::GLOBAL);
@@ -92,7 +98,8 @@ fn project_id(tx: &Tx, project: Option<&Project>) -> Result<ProjectId> {
     }
 }
 
-fn replace(tx: &Tx, old: EntryId, new: EntryId, at: Millis) -> Result<()> {
+/// Makes `old` the history of `new`, which takes over its pin.
+pub fn replace(tx: &Tx, old: EntryId, new: EntryId, at: Millis) -> Result<()> {
     let replaced = tx
         .entry(old)?
         .with_context(|| format!("there is no entry {old} to replace; a search shows ids"))?;
@@ -111,18 +118,27 @@ fn replace(tx: &Tx, old: EntryId, new: EntryId, at: Millis) -> Result<()> {
     Ok(())
 }
 
-fn contents(note: &Note, config: &Config) -> Result<Vec<Content>> {
+/// The text as it may be stored: redacted, and refused if it is excluded or nothing is left.
+pub fn admitted_text(text: &str, config: &Config) -> Result<String> {
     ensure!(
-        !config.excludes_text(&note.text),
+        text.len() <= MAX_NOTE,
+        "a note may be at most 1 MiB; split it, or `afterword import` a transcript"
+    );
+    ensure!(
+        !config.excludes_text(text),
         "the text matches capture.exclude_patterns, so it is not stored"
     );
-    let text = clean_message(&note.text.replace("\r\n", "\n"), config)
+    let text = clean_message(&text.replace("\r\n", "\n"), config)
         .context("there is no text to store")?;
     ensure!(
         text != MASK,
         "the text is all private or secret, so there is nothing to store"
     );
+    Ok(text)
+}
 
+fn contents(note: &Note, config: &Config) -> Result<Vec<Content>> {
+    let text = admitted_text(&note.text, config)?;
     let mut contents = insight::find(&text, &config.insights);
     if note
         .memory_type

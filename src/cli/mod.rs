@@ -6,12 +6,14 @@ mod context;
 mod dedupe;
 mod distill;
 mod doctor;
+pub mod edit;
 mod export;
 mod feedback;
 mod forget;
 mod import;
 mod install;
 mod output;
+mod program;
 mod prune;
 mod reextract;
 mod search;
@@ -66,6 +68,13 @@ enum Command {
         after_help = example(r#"afterword context --explain "why does the orders query time out?""#)
     )]
     Context(context::Args),
+    /// Correct a memory; the old wording stays as history
+    #[command(after_help = examples(&[
+        "afterword edit 42",
+        r#"afterword edit 42 "Prices are stored in cents""#,
+        "afterword edit 42 --type preference --global",
+    ]))]
+    Edit(edit::Args),
     /// Say whether a memory is of use
     #[command(after_help = example("afterword feedback 42 down"))]
     Feedback(feedback::Vote),
@@ -177,6 +186,7 @@ fn dispatch(command: Command, out: &mut Out) -> Result<()> {
         Command::Show(args) => show::run(&reading()?, &args, out),
         Command::Capture(args) => capture::run(&writing()?, args, out),
         Command::Context(args) => context::run(&reading()?, &args, out),
+        Command::Edit(args) => edit::run(&reading()?, args, out),
         Command::Feedback(args) => feedback::vote(&reading()?, &args, out),
         Command::Pin(args) => feedback::pin(&reading()?, &args, true, out),
         Command::Unpin(args) => feedback::pin(&reading()?, &args, false, out),

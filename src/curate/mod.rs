@@ -1,6 +1,7 @@
-//! Keeping the memory in order: feedback, merging, pruning and forgetting.
+//! Keeping the memory in order: editing, feedback, merging, pruning and forgetting.
 
 pub mod dedupe;
+pub mod edit;
 pub mod feedback;
 pub mod forget;
 pub mod prune;

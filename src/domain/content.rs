@@ -139,6 +139,9 @@ pub struct Detail {
     /// It is meant for every project, and holds in the others once it is pinned.
     #[serde(skip_serializing_if = "is_default")]
     pub global: bool,
+    /// The person edited or kept it, so this sighting's wording and type outrank the others'.
+    #[serde(skip_serializing_if = "is_default")]
+    pub edited: bool,
     /// For a message.
     #[serde(skip_serializing_if = "is_default")]
     pub provenance: Provenance,

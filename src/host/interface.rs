@@ -18,6 +18,9 @@ pub trait Host: Sync {
 
     /// Returns `None` for a transcript that has no dialogue, or none yet.
     fn open(&self, file: File, path: &Path, session: Option<&SessionId>) -> Result<Option<Opened>>;
+
+    /// The program that reopens a session, and the arguments that come before the session's id.
+    fn resume_command(&self) -> &'static [&'static str];
 }
 
 /// A host that also runs our hooks and our MCP server.

@@ -10,7 +10,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result};
 
-use crate::domain::SessionId;
+use crate::domain::{HostName, SessionId};
 use crate::transcript::Opened;
 pub use claude::ClaudeCode;
 pub use interface::{
@@ -26,6 +26,20 @@ static SELF_NAMING: [&dyn Host; 1] = [&codex::Codex];
 
 /// The hosts that run our hooks.
 pub static INTEGRATIONS: [&dyn Integration; 1] = [&CLAUDE_CODE];
+
+/// The program and arguments that reopen a session, if it is a host's rather than another tool's.
+pub fn resume_arguments(host: &str, session: &SessionId) -> Option<Vec<String>> {
+    let host: &dyn Host = match host.parse().ok()? {
+        HostName::ClaudeCode => &CLAUDE_CODE,
+        HostName::Codex => &codex::Codex,
+    };
+    // An imported id can be anything, and must not pass for a flag.
+    if !session.as_str().starts_with(char::is_alphanumeric) {
+        return None;
+    }
+    let words = host.resume_command().iter().copied();
+    Some(words.chain([session.as_str()]).map(String::from).collect())
+}
 
 /// Whether some host wrote the file.
 pub fn is_transcript(path: &Path) -> Result<bool> {

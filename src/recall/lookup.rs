@@ -50,7 +50,7 @@ impl fmt::Display for UnknownProject {
 impl std::error::Error for UnknownProject {}
 
 #[derive(Debug)]
-pub struct UnknownSession(String);
+pub struct UnknownSession(pub(super) String);
 
 impl fmt::Display for UnknownSession {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

@@ -165,6 +165,13 @@ impl Tx<'_> {
             content.detail.global |= later.content.detail.global;
             content.producer = content.producer.min(later.content.producer);
         }
+        if let Some(edit) = self.last_edit(id)? {
+            content.producer = edit.producer;
+            content.memory_type = edit.memory_type;
+            content.title = edit.title;
+            content.text = edit.text;
+            content.detail.hold = None;
+        }
         let place = Place {
             record: shown.place.record.clone(),
             ..earliest.place
@@ -174,6 +181,14 @@ impl Tx<'_> {
             self.save_memory(Some(id), shown.project, &content, &place)?;
         }
         Ok(false)
+    }
+
+    /// What the person last made of the memory.
+    fn last_edit(&self, id: EntryId) -> Result<Option<Content>> {
+        let last = "SELECT content FROM sightings
+                    WHERE entry_id = ? AND producer = 'person' AND content ->> '$.detail.edited'
+                    ORDER BY at DESC, record DESC LIMIT 1";
+        self.row(last, [id], |row| json(row, 0))
     }
 
     fn save_memory(

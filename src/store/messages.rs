@@ -64,6 +64,21 @@ impl Store {
             .collect())
     }
 
+    /// The messages of a session's main conversation, in order. A fork's begin with those that it
+    /// copied, which another session owns.
+    pub fn main_messages(&self, session: &SessionId) -> Result<Vec<EntryId>> {
+        let main = "
+            WITH own AS (SELECT id FROM sessions WHERE key = ?)
+            SELECT id FROM entries WHERE +agent IS NULL AND id IN (
+                SELECT id FROM entries WHERE kind = 'message' AND session_id IN own
+                UNION ALL
+                SELECT m.id FROM marks k JOIN entries m ON m.key = k.record
+                WHERE k.session_id IN own)
+            ORDER BY session_id IN own, iif(session_id IN own, 0, opened_at), position,
+                     created_at, id";
+        self.column(main, [session])
+    }
+
     /// The turn's last message, or else its summary.
     pub fn last_entry_of(&self, turn: &TurnKey) -> Result<Option<EntryId>> {
         let last = "SELECT id FROM entries WHERE turn_id = (SELECT id FROM turns WHERE key = ?)

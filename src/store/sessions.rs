@@ -75,6 +75,21 @@ impl Store {
         Ok(span.unwrap_or((0, 0)))
     }
 
+    /// When the session began, and when its last message or summary was written.
+    pub fn session_times(&self, session: &SessionId) -> Result<(Millis, Millis)> {
+        let times = "
+            WITH s AS (SELECT id FROM sessions WHERE key = ?)
+            SELECT min(at), max(at) FROM (
+                SELECT started_at AS at FROM turns WHERE session_id IN s
+                UNION ALL SELECT created_at FROM entries WHERE kind = 'message' AND session_id IN s
+                UNION ALL SELECT created_at FROM entries WHERE kind = 'summary' AND session_id IN s)
+            HAVING count(*) > 0";
+        match self.row(times, [session], |row| row.try_into())? {
+            Some(times) => Ok(times),
+            None => self.session_span(session),
+        }
+    }
+
     pub fn latest_session(&self, project: ProjectId) -> Result<Option<SessionId>> {
         let latest = "SELECT s.key FROM sessions s JOIN turns t ON t.session_id = s.id
                       WHERE s.project_id = ? ORDER BY t.started_at DESC LIMIT 1";

@@ -13,6 +13,16 @@ const FIRST_PARTS: usize = 20;
 const LAST_PARTS: usize = 60;
 
 impl Store {
+    /// All of a session's summaries, in time order.
+    pub fn summaries_in(&self, session: &SessionId) -> Result<Vec<Stored>> {
+        let all = format!(
+            "{STORED} WHERE e.kind = 'summary'
+             AND e.session_id = (SELECT id FROM sessions WHERE key = ?)
+             ORDER BY e.created_at, e.key"
+        );
+        self.rows(&all, [session], stored_row)
+    }
+
     /// The summaries of the session's fully kept turns and agents that were not rewound, in time
     /// order.
     pub fn session_parts(&self, session: &SessionId) -> Result<Vec<Stored>> {

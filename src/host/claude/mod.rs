@@ -47,6 +47,10 @@ impl Host for ClaudeCode {
         let transcript = Box::new(JsonLines::<ParserState>::new(file));
         Ok(Some(Opened { header, transcript }))
     }
+
+    fn resume_command(&self) -> &'static [&'static str] {
+        &["claude", "--resume"]
+    }
 }
 
 impl Integration for ClaudeCode {

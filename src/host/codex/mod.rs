@@ -54,6 +54,10 @@ impl Host for Codex {
         let transcript = Box::new(JsonLines::<Rollout>::new(file));
         Ok(Some(Opened { header, transcript }))
     }
+
+    fn resume_command(&self) -> &'static [&'static str] {
+        &["codex", "resume"]
+    }
 }
 
 fn session_meta(file: &File) -> io::Result<Option<Value>> {
