@@ -6,15 +6,19 @@ use super::output::Out;
 use crate::app::App;
 use crate::curate::feedback;
 use crate::domain::EntryId;
+use crate::edge::json::EntryJson;
 use crate::edge::wording;
 
 #[derive(clap::Args)]
 pub struct Vote {
-    #[arg(value_parser = super::parse_id)]
-    id: EntryId,
+    #[arg(value_name = "ID", required = true, value_parser = super::parse_id)]
+    ids: Vec<EntryId>,
     /// A memory with more votes down than up is no longer injected
     #[arg(value_parser = ["up", "down"], ignore_case = true)]
     vote: String,
+    /// Print the entries as JSON Lines
+    #[arg(long)]
+    json: bool,
 }
 
 #[derive(clap::Args)]
@@ -24,13 +28,20 @@ pub struct Pin {
 }
 
 pub fn vote(app: &App, args: &Vote, out: &mut Out) -> Result<()> {
-    let entry = feedback::vote(&app.store, args.id, args.vote.eq_ignore_ascii_case("up"))?;
-    let effect = if entry.votes < 0 {
-        ", and it is no longer injected"
-    } else {
-        ""
-    };
-    out.say(format!("{}{effect}", wording::new_quality(&entry)))
+    let helpful = args.vote.eq_ignore_ascii_case("up");
+    for entry in feedback::vote_on_all(&app.store, &args.ids, helpful)? {
+        if args.json {
+            out.json(&EntryJson::of(&entry))?;
+            continue;
+        }
+        let effect = if entry.votes < 0 {
+            ", and it is no longer injected"
+        } else {
+            ""
+        };
+        out.say(format!("{}{effect}", wording::new_quality(&entry)))?;
+    }
+    Ok(())
 }
 
 pub fn pin(app: &App, args: &Pin, pinned: bool, out: &mut Out) -> Result<()> {

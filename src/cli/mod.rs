@@ -4,6 +4,7 @@ mod capture;
 mod config;
 mod context;
 mod dedupe;
+mod dialogue;
 mod distill;
 mod doctor;
 pub mod edit;
@@ -12,11 +13,14 @@ mod feedback;
 mod forget;
 mod import;
 mod install;
+mod log;
 mod output;
 mod program;
 mod prune;
 mod reextract;
+mod resume;
 mod search;
+mod sessions;
 mod show;
 mod stats;
 mod tree;
@@ -54,9 +58,24 @@ enum Command {
         "afterword search --agent-tree",
     ]))]
     Search(search::Args),
-    /// Show entries in full, with their source, sightings and links
-    #[command(after_help = example("afterword show 42 --context 2"))]
+    /// Show entries in full, or a session's dialogue
+    #[command(after_help = examples(&["afterword show 42 --context 2", "afterword show 60cacdf6"]))]
     Show(show::Args),
+    /// List sessions, or find one
+    #[command(after_help = examples(&[
+        "afterword sessions --since monday",
+        r#"afterword sessions --all "upload timeout""#,
+    ]))]
+    Sessions(sessions::Args),
+    /// Reopen a session in its own agent and folder
+    #[command(after_help = examples(&["afterword resume 60cacdf6", "afterword resume 42 --print"]))]
+    Resume(resume::Args),
+    /// What was done, by day and project; without --since, on the last seven days of work
+    #[command(after_help = examples(&[
+        "afterword log --since monday",
+        r#"afterword log --project . --since "last week" --until "last week""#,
+    ]))]
+    Log(log::Args),
     /// Store a note, or capture a session now
     #[command(after_help = examples(&[
         r#"afterword capture --type decision "Prices are stored in cents""#,
@@ -76,7 +95,7 @@ enum Command {
     ]))]
     Edit(edit::Args),
     /// Say whether a memory is of use
-    #[command(after_help = example("afterword feedback 42 down"))]
+    #[command(after_help = example("afterword feedback 42 57 down"))]
     Feedback(feedback::Vote),
     /// Put a memory into every session's brief
     #[command(after_help = example("afterword pin 42"))]
@@ -184,6 +203,9 @@ fn dispatch(command: Command, out: &mut Out) -> Result<()> {
     match command {
         Command::Search(args) => search::run(&reading()?, args, out),
         Command::Show(args) => show::run(&reading()?, &args, out),
+        Command::Sessions(args) => sessions::run(&reading()?, &args, out),
+        Command::Resume(args) => resume::run(reading()?, &args, out),
+        Command::Log(args) => log::run(&reading()?, &args, out),
         Command::Capture(args) => capture::run(&writing()?, args, out),
         Command::Context(args) => context::run(&reading()?, &args, out),
         Command::Edit(args) => edit::run(&reading()?, args, out),

@@ -46,14 +46,11 @@ pub struct Args {
 
 pub fn run(app: &App, args: Args, out: &mut Out) -> Result<()> {
     let here = app.project_in(paths::working_dir().as_deref())?;
-    let resolved = args.filters.resolve(&app.store, here)?;
-    for unknown in &resolved.unknown_projects {
-        notice(unknown);
-    }
+    let filter = args.filters.resolve(&app.store, here)?.leniently(notice);
     let query = args.query.join(" ");
     let request = Request {
         query: &query,
-        filter: resolved.filter,
+        filter,
         mode: args.mode,
         limit: args.recent.unwrap_or(args.limit),
         by_time: args.recent.is_some(),
@@ -102,7 +99,7 @@ fn tell_of_model_once(store: &Store) -> Result<()> {
     Ok(())
 }
 
-fn nothing_found(store: &Store, is_narrowed: bool) -> Result<&'static str> {
+pub fn nothing_found(store: &Store, is_narrowed: bool) -> Result<&'static str> {
     Ok(if store.is_empty()? {
         "Nothing is stored yet. `afterword install` sets up capture and imports your history."
     } else if is_narrowed {

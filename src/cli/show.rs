@@ -1,12 +1,15 @@
 use std::io::Write;
+use std::str::FromStr;
 
 use anyhow::Result;
 
+use super::dialogue::{self, Form};
 use super::output::Out;
 use crate::app::App;
 use crate::curate::feedback;
 use crate::domain::{Entry, EntryId, Source, time};
 use crate::edge::json::ShownJson;
+use crate::recall::lookup;
 use crate::recall::show::{self, Seen, Shown};
 use crate::store::Store;
 use crate::text::{self, prose};
@@ -15,39 +18,85 @@ const MAX_SIGHTINGS: usize = 10;
 
 #[derive(clap::Args)]
 pub struct Args {
-    #[arg(value_name = "ID", required = true, value_parser = super::parse_id)]
-    ids: Vec<EntryId>,
-    /// Add this many messages from before and after it
+    /// An entry's id, or a session's id or its start
+    #[arg(value_name = "ID|SESSION", required_unless_present = "session")]
+    targets: Vec<Target>,
+    /// A session, even if its id is all digits
+    #[arg(long, value_name = "ID")]
+    session: Option<String>,
+    /// Add this many messages from before and after an entry
     #[arg(long, short = 'C', value_name = "N", default_value_t = 0)]
     context: usize,
+    /// Print a session without $PAGER
+    #[arg(long)]
+    no_pager: bool,
     /// JSON Lines
     #[arg(long)]
     json: bool,
 }
 
+#[derive(Clone)]
+pub enum Target {
+    Entry(EntryId),
+    Session(String),
+}
+
+impl FromStr for Target {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        if text.starts_with('#') || text.chars().all(|c| c.is_ascii_digit()) {
+            super::parse_id(text).map(Self::Entry)
+        } else {
+            Ok(Self::Session(text.into()))
+        }
+    }
+}
+
 pub fn run(app: &App, args: &Args, out: &mut Out) -> Result<()> {
     let store = &app.store;
-    feedback::record_use(store, &args.ids);
+    let mut targets = args.targets.clone();
+    targets.extend(args.session.clone().map(Target::Session));
+    let mut ids = Vec::new();
+    for target in &targets {
+        if let Target::Entry(id) = target {
+            ids.push(*id);
+        }
+    }
+    feedback::record_use(store, &ids);
+    let form = if args.json {
+        Form::Json
+    } else if args.no_pager || targets.len() > 1 {
+        Form::Plain
+    } else {
+        Form::Paged
+    };
+
     // One wrong id does not keep the others from being shown.
     let mut first_error = None;
-    for (index, id) in args.ids.iter().enumerate() {
-        let shown = match store.existing_entry(*id) {
-            Ok(entry) => show::gather(store, entry, args.context)?,
-            Err(error) => {
-                first_error.get_or_insert(error);
-                continue;
-            }
-        };
-        if args.json {
-            out.json(&ShownJson::of(&shown))?;
-        } else {
+    for (index, target) in targets.iter().enumerate() {
+        if !args.json {
             out.separate(index)?;
-            print(store, &shown, out)?;
         }
+        let outcome = match target {
+            Target::Entry(id) => show_entry(store, *id, args, out),
+            Target::Session(id) => lookup::one_session(store, id)
+                .and_then(|session| dialogue::show(store, &session, form, out)),
+        };
+        first_error = first_error.or(outcome.err());
     }
     match first_error {
         Some(error) => Err(error),
         None => Ok(()),
+    }
+}
+
+fn show_entry(store: &Store, id: EntryId, args: &Args, out: &mut Out) -> Result<()> {
+    let shown = show::gather(store, store.existing_entry(id)?, args.context)?;
+    if args.json {
+        out.json(&ShownJson::of(&shown))
+    } else {
+        print(store, &shown, out)
     }
 }
 

@@ -8,6 +8,8 @@ use super::output::{Out, SHORT_AGENT_ID, Style, notice};
 use crate::app::App;
 use crate::domain::time;
 use crate::recall::search::Request;
+use crate::recall::semantic::Semantic;
+use crate::recall::sessions;
 use crate::recall::tree::{self, AgentNode, SessionTree};
 use crate::text::{self, count};
 
@@ -22,14 +24,14 @@ struct Branch {
 }
 
 pub fn run(app: &App, request: Request, json: bool, out: &mut Out) -> Result<()> {
-    let sessions = tree::find_sessions(app, request)?;
+    let sessions = sessions::find(app, &mut Semantic::default(), request)?.sessions;
     if sessions.is_empty() && !json {
         notice("No session found.");
     }
-    for (index, session) in sessions.iter().enumerate() {
+    for (index, found) in sessions.iter().enumerate() {
         let tree = app
             .store
-            .read(|store| tree::of_session(store, session, &|_| true))?;
+            .read(|store| tree::of_session(store, &found.session, &|_| true))?;
         if json {
             out.json(&tree)?;
         } else {

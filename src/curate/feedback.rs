@@ -4,7 +4,7 @@ use std::time::SystemTime;
 
 use anyhow::Result;
 
-use crate::domain::{Entry, EntryId, time};
+use crate::domain::{Entry, EntryId, extend_unique, time};
 use crate::store::{Feedback, FeedbackKind, Store, Tx};
 use crate::text::hash;
 
@@ -32,13 +32,30 @@ fn change_shown(
     })
 }
 
-pub fn vote(store: &Store, id: EntryId, helpful: bool) -> Result<Entry> {
-    let kind = if helpful {
+fn new_vote(helpful: bool) -> Feedback {
+    new_feedback(if helpful {
         FeedbackKind::Up
     } else {
         FeedbackKind::Down
-    };
-    change_shown(store, id, |tx, id| tx.add_feedback(id, &new_feedback(kind)))
+    })
+}
+
+pub fn vote(store: &Store, id: EntryId, helpful: bool) -> Result<Entry> {
+    change_shown(store, id, |tx, id| tx.add_feedback(id, &new_vote(helpful)))
+}
+
+/// Gives each entry one vote. If an id is wrong, none gets any.
+pub fn vote_on_all(store: &Store, ids: &[EntryId], helpful: bool) -> Result<Vec<Entry>> {
+    store.write_durably(|tx| {
+        let mut shown = Vec::new();
+        for id in ids {
+            extend_unique(&mut shown, [tx.existing_entry(*id)?.shown_as()]);
+        }
+        for id in &shown {
+            tx.add_feedback(*id, &new_vote(helpful))?;
+        }
+        tx.entries(&shown)
+    })
 }
 
 pub fn pin(store: &Store, id: EntryId, pinned: bool) -> Result<Entry> {

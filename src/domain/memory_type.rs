@@ -82,9 +82,22 @@ impl MemoryType {
         let memory_type = Self::from_spelling(name);
         if !Self::FOR_NOTES.contains(&memory_type) {
             let known = Self::FOR_NOTES.map(String::from).join(", ");
-            bail!("{name:?} is not a type; use one of: {known}");
+            match memory_type.nearest(&Self::FOR_NOTES) {
+                Some(near) => bail!("{name:?} is not a type; did you mean \"{near}\"? ({known})"),
+                None => bail!("{name:?} is not a type; use one of: {known}"),
+            }
         }
         Ok(memory_type)
+    }
+
+    /// The one that this looks like a misspelling of.
+    pub fn nearest<'a>(&self, known: &'a [Self]) -> Option<&'a Self> {
+        const LEAST_LIKENESS: f64 = 0.85;
+        let likeness = |other: &Self| strsim::jaro_winkler(self.as_str(), other.as_str());
+        known
+            .iter()
+            .filter(|other| likeness(other) >= LEAST_LIKENESS)
+            .max_by(|one, other| likeness(one).total_cmp(&likeness(other)))
     }
 
     pub fn is_for_insights(&self) -> bool {

@@ -9,6 +9,7 @@ mod id;
 mod key;
 mod memory_type;
 mod named;
+mod phrase;
 mod place;
 pub mod time;
 pub mod written;

@@ -1,7 +1,11 @@
 //! Instants, kept as milliseconds since the Unix epoch.
 
+use std::ops::Range;
+
 use anyhow::{Context, Result};
 use jiff::{Span, Timestamp, Zoned, civil, tz::TimeZone};
+
+use super::phrase::{self, Meant};
 
 pub type Millis = i64;
 
@@ -39,6 +43,22 @@ pub fn date(at: Millis) -> String {
     instant(at).strftime("%Y-%m-%d").to_string()
 }
 
+/// `2026-01-02 21:32`, in the local time zone.
+pub fn local(at: Millis) -> String {
+    let time = TimeZone::system().to_datetime(instant(at));
+    time.strftime("%Y-%m-%d %H:%M").to_string()
+}
+
+pub fn local_date(at: Millis) -> civil::Date {
+    TimeZone::system().to_datetime(instant(at)).date()
+}
+
+/// In the local time zone.
+pub fn start_of_day(date: civil::Date) -> Option<Millis> {
+    let start = TimeZone::system().to_timestamp(date.into()).ok()?;
+    Some(start.as_millisecond())
+}
+
 /// `2 days ago`
 pub fn age(at: Millis) -> String {
     let elapsed = now().saturating_sub(at);
@@ -56,7 +76,7 @@ pub fn age(at: Millis) -> String {
     }
 }
 
-/// Which end of a whole day a bound such as `yesterday` means.
+/// Which end of a whole day, week or month a bound such as `yesterday` means.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Edge {
     Start,
@@ -66,23 +86,23 @@ pub enum Edge {
 /// Reads a `--since` or `--until` value, in the local time zone.
 pub fn parse_bound(text: &str, edge: Edge) -> Result<Millis> {
     bound(text.trim(), edge, &Zoned::now()).with_context(|| {
-        format!("{text:?} is not a time; write 7d, 2 weeks, yesterday, 2026-01-02 or a timestamp")
+        format!(
+            "{text:?} is not a time; write 7d, 2 weeks, yesterday, monday, last week, 3 march, \
+             2026-01-02 or a timestamp"
+        )
     })
 }
 
 fn bound(text: &str, edge: Edge, now: &Zoned) -> Option<Millis> {
     let local =
         |time: civil::DateTime| Some(now.time_zone().to_timestamp(time).ok()?.as_millisecond());
-    let day = |date: civil::Date| match edge {
-        Edge::Start => local(date.into()),
-        Edge::End => Some(local(date.tomorrow().ok()?.into())? - 1),
+    let of_days = |days: Range<civil::Date>| match edge {
+        Edge::Start => local(days.start.into()),
+        Edge::End => Some(local(days.end.into())? - 1),
     };
-    let lower = text.to_lowercase();
-    match lower.as_str() {
-        "now" => return Some(now.timestamp().as_millisecond()),
-        "today" => return day(now.date()),
-        "yesterday" => return day(now.date().yesterday().ok()?),
-        _ => {}
+    let lower = crate::text::one_line(&text.to_lowercase());
+    if lower == "now" {
+        return Some(now.timestamp().as_millisecond());
     }
     if let Ok(time) = text.parse::<Timestamp>() {
         return Some(time.as_millisecond());
@@ -91,12 +111,21 @@ fn bound(text: &str, edge: Edge, now: &Zoned) -> Option<Millis> {
         return if text.contains(':') {
             local(time)
         } else {
-            day(time.date())
+            of_days(time.date()..time.date().tomorrow().ok()?)
         };
     }
-    let span: Span = lower.parse().ok()?;
-    let then = now.checked_sub(span.abs()).ok()?;
-    Some(then.timestamp().as_millisecond())
+    let counted = match lower.split_once(' ') {
+        Some(("a" | "an", rest)) => format!("1 {rest}"),
+        _ => lower.clone(),
+    };
+    if let Ok(span) = counted.parse::<Span>() {
+        let then = now.checked_sub(span.abs()).ok()?;
+        return Some(then.timestamp().as_millisecond());
+    }
+    match phrase::read(&lower, now)? {
+        Meant::Days(days) => of_days(days),
+        Meant::Instant(time) => Some(time.timestamp().as_millisecond()),
+    }
 }
 
 #[cfg(test)]
@@ -115,6 +144,22 @@ mod tests {
             ("2 Weeks", Edge::Start, "2026-02-24T12:00:00Z"),
             ("3 hours ago", Edge::Start, "2026-03-10T09:00:00Z"),
             ("yesterday", Edge::Start, "2026-03-09T00:00:00Z"),
+            ("today", Edge::End, "2026-03-10T23:59:59Z"),
+            ("a week ago", Edge::Start, "2026-03-03T12:00:00Z"),
+            ("Monday", Edge::Start, "2026-03-09T00:00:00Z"),
+            ("tuesday", Edge::Start, "2026-03-10T00:00:00Z"),
+            ("last tuesday", Edge::Start, "2026-03-03T00:00:00Z"),
+            ("last monday", Edge::Start, "2026-03-09T00:00:00Z"),
+            ("fri", Edge::End, "2026-03-06T23:59:59Z"),
+            ("this week", Edge::Start, "2026-03-09T00:00:00Z"),
+            ("last week", Edge::Start, "2026-03-02T00:00:00Z"),
+            ("last week", Edge::End, "2026-03-08T23:59:59Z"),
+            ("last month", Edge::End, "2026-02-28T23:59:59Z"),
+            ("december", Edge::End, "2025-12-31T23:59:59Z"),
+            ("3 march", Edge::Start, "2026-03-03T00:00:00Z"),
+            ("april 1", Edge::Start, "2025-04-01T00:00:00Z"),
+            ("yesterday 5pm", Edge::End, "2026-03-09T17:00:00Z"),
+            ("friday 9:30", Edge::Start, "2026-03-06T09:30:00Z"),
             ("2026-01-02", Edge::End, "2026-01-02T23:59:59Z"),
             (
                 "2026-01-02T10:00:00+02:00",
@@ -124,6 +169,8 @@ mod tests {
         ] {
             assert_eq!(read(text, edge).as_deref(), Some(expected), "{text}");
         }
-        assert_eq!(read("01/02/2026", Edge::Start), None);
+        for text in ["01/02/2026", "monkey", "month", "7", "", "last", "31 feb"] {
+            assert_eq!(read(text, Edge::Start), None, "{text}");
+        }
     }
 }

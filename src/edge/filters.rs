@@ -12,7 +12,7 @@ use serde_json::Value;
 use crate::domain::time::{self, Edge, Millis};
 use crate::domain::{AgentId, Kind, MemoryType, Producer, ProjectId, Role, SessionId};
 use crate::project::{self, Project};
-use crate::recall::lookup::{self, UnknownProject};
+use crate::recall::lookup::{self, UnknownProject, UnknownType};
 use crate::store::{Filter, Store};
 
 /// Stands for a name that matches nothing, so that no entry passes for it.
@@ -61,15 +61,18 @@ pub struct Filters {
     #[arg(long, value_name = "ID")]
     #[serde(deserialize_with = "one_or_many")]
     pub session: Vec<String>,
-    /// 7d, "2 weeks", yesterday, 2026-01-02 or a timestamp
+    /// 7d, yesterday, monday, "last week", "3 march", 2026-01-02 or a timestamp
     #[arg(long, value_name = "WHEN", value_parser = checked_time)]
     pub since: Option<String>,
-    /// Like --since; a day counts to its end
+    /// Like --since; a day, week or month counts to its end
     #[arg(long, value_name = "WHEN", value_parser = checked_time)]
     pub until: Option<String>,
     /// The least quality score, from 0 to 1
     #[arg(long, value_name = "SCORE", value_parser = parse_share)]
     pub min_quality: Option<f64>,
+    /// Pinned entries only
+    #[arg(long)]
+    pub pinned: bool,
     /// Sub-agent work only
     #[arg(long)]
     pub agents: bool,
@@ -130,16 +133,35 @@ pub struct Resolved {
     pub filter: Filter,
     /// Nothing passes for these names, which is no error in a search.
     pub unknown_projects: Vec<UnknownProject>,
+    /// The filter has the nearest type in the place of each that has one.
+    unknown_types: Vec<UnknownType>,
 }
 
 impl Resolved {
+    /// For callers who can tell of a mistake and go on.
+    pub fn leniently(self, tell: impl Fn(String)) -> Filter {
+        for unknown in self.unknown_projects {
+            tell(unknown.to_string());
+        }
+        for unknown in self.unknown_types {
+            match unknown.nearest {
+                Some(_) => tell(format!("{unknown} Showing that.")),
+                None => tell(unknown.to_string()),
+            }
+        }
+        self.filter
+    }
+
     /// For callers to whom an empty result would hide the mistake.
     pub fn strictly(self) -> Result<Filter> {
-        let unknown: Vec<String> = self
+        let mut unknown: Vec<String> = self
             .unknown_projects
             .iter()
             .map(ToString::to_string)
             .collect();
+        // A type that is like no other may be one that a later import brings.
+        let mistyped = self.unknown_types.iter().filter(|it| it.nearest.is_some());
+        unknown.extend(mistyped.map(ToString::to_string));
         ensure!(unknown.is_empty(), "{}", unknown.join("; "));
         Ok(self.filter)
     }
@@ -163,14 +185,11 @@ impl Filters {
         {
             projects = vec![here, ProjectId::GLOBAL];
         }
+        let (types, unknown_types) = self.types(store)?;
         let filter = Filter {
             projects,
             kinds: self.kind.clone(),
-            types: self
-                .memory_type
-                .iter()
-                .map(|name| MemoryType::from_spelling(name))
-                .collect(),
+            types,
             topics: self
                 .topic
                 .iter()
@@ -184,13 +203,27 @@ impl Filters {
             since: bound(self.since.as_deref(), Edge::Start)?,
             until: bound(self.until.as_deref(), Edge::End)?,
             min_quality: self.least_quality()?,
+            pinned_only: self.pinned,
             agents_only: self.agents || self.sidechains || !self.parent_session.is_empty(),
             agents: self.agent_ids(store)?,
         };
         Ok(Resolved {
             filter,
             unknown_projects,
+            unknown_types,
         })
+    }
+
+    fn types(&self, store: &Store) -> Result<(Vec<MemoryType>, Vec<UnknownType>)> {
+        let (mut types, mut unknown_types) = (Vec::new(), Vec::new());
+        for name in &self.memory_type {
+            let named = MemoryType::from_spelling(name);
+            let unknown = UnknownType::check(store, &named)?;
+            let nearest = unknown.as_ref().and_then(|it| it.nearest.clone());
+            types.push(nearest.unwrap_or(named));
+            unknown_types.extend(unknown);
+        }
+        Ok((types, unknown_types))
     }
 
     /// An id names its session or agent wherever that is.

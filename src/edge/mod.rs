@@ -4,4 +4,5 @@ pub mod checkpoint;
 pub mod filters;
 pub mod json;
 pub mod open;
+pub mod session_json;
 pub mod wording;

@@ -3,14 +3,16 @@
 use anyhow::anyhow;
 
 use crate::capture::Tally;
-use crate::domain::Entry;
+use crate::domain::{Entry, HostName, time};
 use crate::recall::lookup::UnknownSession;
 use crate::recall::query::MAX_TERMS;
 use crate::recall::search::{NoSemanticSearch, Notice};
+use crate::recall::sessions::Overview;
 use crate::text;
 
 /// What votes start from in an entry that has no quality of its own.
 const NEUTRAL_QUALITY: f64 = 0.5;
+const FACT_LENGTH: usize = 60;
 
 /// `3 messages, 1 insight`, or `nothing`.
 pub fn new_entries(tally: &Tally) -> String {
@@ -43,6 +45,31 @@ pub fn new_quality(entry: &Entry) -> String {
     format!("The quality of #{} is now {quality:.2}", entry.id)
 }
 
+/// When a session was last active, where, and how much it did.
+pub fn session_facts(session: &Overview) -> Vec<String> {
+    let mut facts = vec![time::local(session.ended_at)];
+    facts.extend(session.project.clone());
+    facts.extend(session.branch.clone());
+    if session.host != HostName::default().as_str() {
+        facts.push(session.host.clone());
+    }
+    let numbers = [
+        (session.turns, "turn"),
+        (session.commits.len(), "commit"),
+        (session.pull_requests.len(), "pull request"),
+    ];
+    for (number, noun) in numbers {
+        if number > 0 {
+            facts.push(text::count(number, noun));
+        }
+    }
+    if session.automated {
+        facts.push("automated".into());
+    }
+    let excerpt = |fact: &String| text::excerpt(fact, FACT_LENGTH);
+    facts.iter().map(excerpt).collect()
+}
+
 pub fn search_notice(notice: &Notice) -> String {
     match notice {
         Notice::QueryWasCut => {
@@ -59,7 +86,7 @@ pub fn search_notice(notice: &Notice) -> String {
 /// Gives an error its remedy, where that is a flag or a command. Any other stays as it is.
 pub fn reword(error: anyhow::Error) -> anyhow::Error {
     if error.is::<UnknownSession>() {
-        return anyhow!("{error}; `afterword search --agent-tree` lists sessions");
+        return anyhow!("{error}; `afterword sessions` lists them");
     }
     match error.downcast_ref() {
         Some(NoSemanticSearch::Disabled) => {

@@ -50,6 +50,9 @@ const ASKING: [&str; 8] = [
     "please", "can you", "could you", "can we", "i want", "i'd like", "let's", "we need",
 ];
 
+/// Comes before the title of a plan that was given as the prompt.
+pub const OF_A_PLAN: &str = "Implement the plan: ";
+
 /// The request, or `None` if the prompt only assents.
 pub fn of(messages: &[Message], actions: &[Action]) -> Option<String> {
     let mut prompts = messages
@@ -69,7 +72,7 @@ pub fn of(messages: &[Message], actions: &[Action]) -> Option<String> {
         Tool::Plan => {
             let title = super::title(opener.input.as_ref()?);
             let title = title.strip_prefix("Plan: ").unwrap_or(&title);
-            Some(format!("Implement the plan: {title}"))
+            Some(format!("{OF_A_PLAN}{title}"))
         }
         _ => None,
     }

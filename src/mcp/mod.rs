@@ -4,6 +4,7 @@ mod answer;
 mod arguments;
 mod read;
 mod schema;
+mod sessions;
 mod tools;
 mod write;
 

@@ -95,10 +95,16 @@ pub fn get(app: &App, caller: &Caller, mut arguments: Arguments) -> Result<Strin
     let ids: Vec<EntryId> = arguments.list("ids")?;
     let around: usize = arguments.optional("context")?.unwrap_or(0);
     let budget = arguments.budget(GET_BUDGET)?;
+    let session: Option<String> = arguments.optional("session")?;
+    let after = arguments.optional("after")?;
     arguments.finish()?;
+    if let Some(session) = session {
+        ensure!(ids.is_empty(), "give ids or a session, not both");
+        return super::sessions::read(&app.store, &session, after, budget);
+    }
     ensure!(
         (1..=MAX_IDS).contains(&ids.len()),
-        "ids must list from 1 to {MAX_IDS} entries"
+        "ids must list from 1 to {MAX_IDS} entries, unless a session is given"
     );
 
     let store = &app.store;

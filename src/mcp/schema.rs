@@ -44,12 +44,14 @@ pub fn tools() -> Vec<Tool> {
         ),
         tool(
             "memory_get",
-            "Read entries in full, by id.",
+            "Read entries in full by id, or a session's prompts and answers.",
             Access::Reads,
-            &["ids"],
+            &[],
             json!({
                 "ids": list_of(whole()),
                 "context": described(whole(), "Messages to add on each side"),
+                "session": text(),
+                "after": described(whole(), "Read the session on from this id"),
                 "budget": budget(),
             }),
         ),
@@ -97,6 +99,21 @@ pub fn tools() -> Vec<Tool> {
             &[],
             json!({}),
         ),
+        tool(
+            "memory_sessions",
+            "List past sessions with titles, commits and pull requests: the newest, or those \
+             about a query.",
+            Access::Reads,
+            &[],
+            json!({
+                "query": text(),
+                "since": described(text(), "7d, monday, last week"),
+                "until": text(),
+                "branch": text(),
+                "all": described(flag(), "Every project"),
+                "limit": whole(),
+            }),
+        ),
     ]
 }
 
@@ -132,6 +149,7 @@ fn search_properties() -> Value {
         "until": time,
         "min_quality": share,
         "min_similarity": share,
+        "pinned": flag(),
         "agents": described(flag(), "Sub-agent work only"),
         "sidechains": flag(),
         "agent_id": texts,

@@ -7,7 +7,7 @@ use anyhow::{Result, bail};
 use serde_json::{Map, Value};
 
 use super::arguments::Arguments;
-use super::{read, write};
+use super::{read, sessions, write};
 use crate::app::App;
 use crate::edge::open::{self, IfMissing};
 use crate::host::{CLAUDE_CODE, Integration};
@@ -34,6 +34,7 @@ impl Tools {
             "memory_search" => read::search(app, &mut self.semantic, caller, arguments),
             "memory_get" => read::get(app, caller, arguments),
             "memory_context" => read::context(app, &mut self.semantic, caller, arguments),
+            "memory_sessions" => sessions::list(app, &mut self.semantic, caller, arguments),
             "memory_stats" => read::stats(app, arguments),
             "memory_feedback" => write::feedback(app, arguments),
             "memory_capture" => {

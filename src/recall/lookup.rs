@@ -1,11 +1,11 @@
-//! Finds the project or session that someone means by a name.
+//! Finds the project, type or session that someone means by a name.
 
 use std::fmt;
 use std::path::Path;
 
 use anyhow::{Result, bail};
 
-use crate::domain::SessionId;
+use crate::domain::{Kind, MemoryType, SessionId, extend_unique};
 use crate::project::Project;
 use crate::store::{ProjectRow, Store};
 use crate::text;
@@ -48,6 +48,48 @@ impl fmt::Display for UnknownProject {
 }
 
 impl std::error::Error for UnknownProject {}
+
+/// A type that is neither ours nor one that an import brought.
+pub struct UnknownType {
+    name: MemoryType,
+    pub nearest: Option<MemoryType>,
+    known: Vec<MemoryType>,
+}
+
+impl UnknownType {
+    /// Returns `None` for a type that is known.
+    pub fn check(store: &Store, name: &MemoryType) -> Result<Option<Self>> {
+        if !matches!(name, MemoryType::Other(_)) {
+            return Ok(None);
+        }
+        let mut known = MemoryType::FOR_NOTES.to_vec();
+        known.push(MemoryType::PullRequest);
+        extend_unique(&mut known, store.stored_types()?);
+        if known.contains(name) {
+            return Ok(None);
+        }
+        Ok(Some(Self {
+            name: name.clone(),
+            nearest: name.nearest(&known).cloned(),
+            known,
+        }))
+    }
+}
+
+impl fmt::Display for UnknownType {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let name = self.name.as_str();
+        write!(f, "there is no type {name:?}; ")?;
+        if let Some(nearest) = &self.nearest {
+            return write!(f, "did you mean {:?}?", nearest.as_str());
+        }
+        if name.parse::<Kind>().is_ok() {
+            return f.write_str("it is a kind, so filter by that");
+        }
+        let known: Vec<&str> = self.known.iter().map(MemoryType::as_str).collect();
+        write!(f, "the types are: {}", known.join(", "))
+    }
+}
 
 #[derive(Debug)]
 pub struct UnknownSession(pub(super) String);

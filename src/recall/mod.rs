@@ -12,6 +12,7 @@ pub mod choose;
 mod handoff;
 mod ids;
 pub mod inject;
+pub mod journal;
 pub mod lookup;
 pub mod offer;
 mod pack;

@@ -8,7 +8,7 @@ use super::search::{Request, search};
 use super::semantic::Semantic;
 use crate::app::App;
 use crate::domain::time::Millis;
-use crate::domain::{Entry, EntryId, MemoryType, SessionId, extend_unique};
+use crate::domain::{Entry, EntryId, MemoryType, SessionId, Tool, extend_unique};
 use crate::store::{Store, Stored};
 use crate::text;
 
@@ -33,11 +33,14 @@ pub struct Overview {
     pub id: SessionId,
     pub short_id: String,
     pub title: Option<String>,
+    /// The host or the person gave the title, rather than a prompt.
+    pub is_named: bool,
     pub summary: Option<String>,
     pub project: Option<String>,
     /// The last that it was on.
     pub branch: Option<String>,
     pub host: String,
+    pub folder: Option<String>,
     pub started_at: Millis,
     pub ended_at: Millis,
     /// Those of the main conversation.
@@ -122,14 +125,22 @@ pub fn overview(store: &Store, session: &SessionId) -> Result<Overview> {
         extend_unique(&mut pull_requests, detail.pull_requests.iter().cloned());
     }
     let (started_at, ended_at) = store.session_times(session)?;
+    let name = given_name(store, session)?;
+    let is_named = name.is_some();
+    let title = match name {
+        Some(name) => Some(name),
+        None => made_title(store, session, whole.or(summaries.first()))?,
+    };
     Ok(Overview {
         id: session.clone(),
         short_id: short_id(store, session)?,
-        title: title(store, session, whole.or(summaries.first()))?,
+        title,
+        is_named,
         summary: whole.map(|summary| summary.content.text.clone()),
         project: store.project(row.project)?.map(|project| project.name),
         branch: turns.iter().rev().find_map(|it| it.facts.branch.clone()),
         host: row.host,
+        folder: store.session_folder(session)?,
         started_at,
         ended_at,
         turns: turns.len(),
@@ -139,15 +150,17 @@ pub fn overview(store: &Store, session: &SessionId) -> Result<Overview> {
     })
 }
 
-/// The title that the host last gave it, or else its summary's, or else its first words.
-fn title(store: &Store, session: &SessionId, summary: Option<&Stored>) -> Result<Option<String>> {
+/// The title that the host last gave it.
+fn given_name(store: &Store, session: &SessionId) -> Result<Option<String>> {
     let described = store.descriptions_of(session)?.into_iter();
-    let given = described
-        .filter(|action| !action.target.is_empty())
+    let last = described
+        .filter(|action| action.tool == Tool::Title && !action.target.is_empty())
         .max_by_key(|action| (action.place.at, action.place.position));
-    if let Some(action) = given {
-        return Ok(Some(action.target));
-    }
+    Ok(last.map(|action| action.target))
+}
+
+/// Its summary's title, or else its first words.
+fn made_title(store: &Store, session: &SessionId, summary: Option<&Stored>) -> Result<Option<String>> {
     if let Some(title) = summary.and_then(|summary| summary.content.title.clone()) {
         return Ok(Some(title));
     }

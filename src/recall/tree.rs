@@ -5,11 +5,8 @@ use std::collections::HashSet;
 use anyhow::Result;
 use serde::Serialize;
 
-use super::search::{Request, search};
-use super::semantic::Semantic;
-use crate::app::App;
 use crate::domain::time::{self, Millis};
-use crate::domain::{Agent, AgentId, EntryId, RecordKey, Role, SessionId, TurnKey, extend_unique};
+use crate::domain::{Agent, AgentId, EntryId, RecordKey, Role, SessionId, TurnKey};
 use crate::store::{Store, Stored};
 use crate::text::{self, prose};
 
@@ -18,8 +15,6 @@ const QUOTE_LENGTH: usize = 200;
 const QUOTED_BYTES: usize = 2000;
 /// Real trees are a few levels deep. This bounds the recursion on a made-up one.
 const MAX_DEPTH: usize = 32;
-/// Several hits are often in one session.
-const HITS_PER_SESSION: usize = 5;
 
 /// The field names are a public interface.
 #[derive(Serialize)]
@@ -60,27 +55,6 @@ pub struct AgentNode {
 
 /// Whether the tree may quote an entry.
 type MayQuote<'a> = &'a dyn Fn(EntryId) -> bool;
-
-/// The sessions of the best hits, or with no query the latest. The limit counts sessions.
-pub fn find_sessions(app: &App, request: Request) -> Result<Vec<SessionId>> {
-    let max_sessions = request.max_results();
-    let mut sessions = Vec::new();
-    if request.is_listing() {
-        sessions = app.store.sessions_filtered(&request.filter)?;
-    } else {
-        let request = Request {
-            limit: request.limit.saturating_mul(HITS_PER_SESSION),
-            ..request
-        };
-        for hit in search(app, &mut Semantic::default(), &request)?.hits {
-            if let Some(entry) = app.store.stored(hit.id)? {
-                extend_unique(&mut sessions, entry.place.session);
-            }
-        }
-    }
-    sessions.truncate(max_sessions);
-    Ok(sessions)
-}
 
 pub fn of_session(store: &Store, session: &SessionId, may_quote: MayQuote) -> Result<SessionTree> {
     let agents = store.agents_of(session)?;

@@ -26,6 +26,7 @@ pub struct Filter {
     pub since: Option<Millis>,
     pub until: Option<Millis>,
     pub min_quality: Option<f64>,
+    pub pinned_only: bool,
     pub agents_only: bool,
     pub agents: Vec<AgentId>,
 }
@@ -82,7 +83,7 @@ impl Condition {
 impl Filter {
     /// Whether a search is to leave out the kinds that are not among [`Kind::USUAL`].
     pub fn means_usual_kinds(&self) -> bool {
-        self.kinds.is_empty() && !self.types.contains(&MemoryType::PullRequest)
+        self.kinds.is_empty() && !self.types.contains(&MemoryType::PullRequest) && !self.pinned_only
     }
 
     pub(super) fn condition(&self) -> Condition {
@@ -108,6 +109,9 @@ impl Filter {
         all.and("e.created_at <= #", self.until);
         all.and(&format!("coalesce({QUALITY}, 0) >= #"), self.min_quality);
         all.any("e.agent IN @", &self.agents);
+        if self.pinned_only {
+            all.sql += " AND e.pinned";
+        }
         if self.agents_only {
             all.sql += " AND e.agent > ''";
         }
@@ -146,6 +150,11 @@ impl Store {
              ) ORDER BY created_at DESC, id DESC LIMIT {limit}"
         );
         self.column(&newest, params_from_iter(values))
+    }
+
+    pub fn stored_types(&self) -> Result<Vec<MemoryType>> {
+        let types = "SELECT DISTINCT type FROM entries WHERE type IS NOT NULL ORDER BY 1";
+        self.column(types, [])
     }
 
     /// The sessions that have an entry that passes, the one last active first.

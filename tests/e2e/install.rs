@@ -136,8 +136,8 @@ fn a_project_install_stays_in_the_project() {
 const ALLOW_TOOLS: [&str; 3] = ["install", "--no-model", "--allow-tools"];
 const SKILL: &str = ".claude/skills/afterword-search/SKILL.md";
 
-fn read_only_rules(server: &str) -> [String; 4] {
-    ["search", "get", "context", "stats"].map(|tool| format!("mcp__{server}__memory_{tool}"))
+fn read_only_rules(server: &str) -> [String; 5] {
+    ["search", "get", "context", "stats", "sessions"].map(|tool| format!("mcp__{server}__memory_{tool}"))
 }
 
 #[test]

@@ -29,7 +29,7 @@ fn it_answers_the_recorded_opening_and_ends_with_its_input() {
     assert_eq!(
         names,
         [
-            "search", "get", "context", "capture", "remember", "feedback", "stats"
+            "search", "get", "context", "capture", "remember", "feedback", "stats", "sessions"
         ]
         .map(|name| format!("memory_{name}"))
     );

@@ -18,8 +18,8 @@ pub fn title(text: &str) -> String {
     text::clip(text.trim_end_matches('.'), MAX_TITLE_CHARS)
 }
 
-/// The subject of an item of `Detail::commits`.
-fn subject(commit: &str) -> Option<&str> {
+/// The subject of an item of `Detail::commits`, unless it is a merge.
+pub fn subject(commit: &str) -> Option<&str> {
     let (_hash, subject) = commit.split_once(' ')?;
     (!subject.starts_with("Merge ")).then_some(subject)
 }
