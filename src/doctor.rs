@@ -1,5 +1,7 @@
 //! What is wrong, and how to mend it.
 
+mod projects;
+
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
@@ -55,6 +57,9 @@ pub fn examine(paths: &Paths) -> Vec<Check> {
             capture(checks, &app, last_capture)
         });
         attempt(&mut checks, "remember", |checks| remembering(checks, &app));
+        attempt(&mut checks, "projects", |checks| {
+            projects::check(checks, &app.store)
+        });
         checks.push(model(&app));
         attempt(&mut checks, "jobs", |checks| jobs(checks, &app));
     }

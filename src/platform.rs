@@ -128,3 +128,16 @@ pub fn real_path(path: &Path) -> Option<PathBuf> {
             .map_or_else(|| real.clone(), PathBuf::from),
     )
 }
+
+/// What a folder keeps when it is renamed, and no later one shares. Inode numbers alone are reused,
+/// so there is none where the file system does not say when a folder was made.
+pub fn folder_identity(folder: &Path) -> Option<String> {
+    let metadata = fs::metadata(folder).ok()?;
+    let made = metadata.created().ok()?;
+    let made = made.duration_since(std::time::UNIX_EPOCH).ok()?.as_nanos();
+    #[cfg(unix)]
+    let inode = std::os::unix::fs::MetadataExt::ino(&metadata);
+    #[cfg(not(unix))]
+    let inode = 0;
+    (made > 0).then(|| format!("{inode}@{made}"))
+}

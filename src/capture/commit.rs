@@ -8,7 +8,7 @@ use super::policy::Policy;
 use super::request::{PayloadMessages, Request};
 use super::source::Batch;
 use super::tally::Tally;
-use super::{admit, provisional};
+use super::{admit, locate, provisional};
 use crate::config::Config;
 use crate::domain::{HostName, Level, Place, time};
 use crate::project::Project;
@@ -45,8 +45,8 @@ pub fn batch(
             (folder.map(Project::of), ProjectEvidence::Payload)
         }
     };
-    let mut ingest = Ingest::new(tx, config, policy, header.host, project.as_ref())?;
-    ingest.session(&header.session, evidence)?;
+    let (session, folder) = (&header.session, project.as_ref());
+    let mut ingest = Ingest::new(tx, config, policy, header.host, session, folder, evidence)?;
     note_folder(tx, &header)?;
     // The transcript's own marks must be there before the payload is compared with them.
     ingest.apply(piece.events)?;
@@ -92,6 +92,9 @@ pub fn batch(
         tx.queue(Job::CatchUp(stream), time::now())?;
     }
     let mut tally = ingest.finish()?;
+    if let Some(folder) = folder {
+        locate::by_work(tx, config, session, folder)?;
+    }
     tally.skipped = piece.skipped;
     Ok(Some(tally))
 }
@@ -106,8 +109,8 @@ pub fn payload(
     payload: &PayloadMessages,
 ) -> Result<Tally> {
     let session = provisional::session_of(request, payload);
-    let mut ingest = Ingest::new(tx, config, policy, HostName::default(), project)?;
-    ingest.session(&session, ProjectEvidence::Payload)?;
+    let (host, evidence) = (HostName::default(), ProjectEvidence::Payload);
+    let mut ingest = Ingest::new(tx, config, policy, host, &session, project, evidence)?;
     let place = Place {
         position: tx.last_position(&session, payload.agent_id())?,
         session: Some(session),
@@ -128,9 +131,16 @@ pub fn reread(tx: &Tx, config: &Config, batch: Batch) -> Result<Tally> {
         piece,
         ..
     } = batch;
-    let mut ingest = Ingest::new(tx, config, Policy::Reread, header.host, project.as_ref())?;
     // The weakest evidence leaves the session in its project.
-    ingest.session(&header.session, ProjectEvidence::Payload)?;
+    let mut ingest = Ingest::new(
+        tx,
+        config,
+        Policy::Reread,
+        header.host,
+        &header.session,
+        project.as_ref(),
+        ProjectEvidence::Payload,
+    )?;
     note_folder(tx, &header)?;
     ingest.apply(piece.events)?;
     ingest.finish()

@@ -133,6 +133,9 @@ pub fn of_project<'a>(
         let Some(project) = source.header.cwd.as_deref().map(Project::of) else {
             return false;
         };
+        if let Ok(Some(own)) = app.store.session_project(&source.header.session) {
+            return Some(own) == stored;
+        }
         let found = app.store.find_project(&project).ok().flatten();
         project.root == here.root || (stored.is_some() && found == stored)
     };

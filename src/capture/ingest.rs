@@ -8,13 +8,13 @@ use super::derive::Derivation;
 use super::placing::{self, Admission, Placed};
 use super::policy::Policy;
 use super::tally::Tally;
-use super::{admit, lineage, relay, written};
+use super::{admit, lineage, locate, relay, written};
 use crate::config::{Config, Mode};
 use crate::domain::{
     Action, Digest, HostName, Kind, Level, Message, Outcome, Place, ProjectId, RecordKey,
     SessionId, Tool, ToolResult, TurnKey, time,
 };
-use crate::project::Project;
+use crate::project::{Project, shell};
 use crate::store::{MetaKey, ProjectEvidence, SessionRow, TombstoneKey, TurnRow, Tx, WithheldBy};
 use crate::transcript::{Event, Exchange, Fact};
 
@@ -36,38 +36,50 @@ pub struct Ingest<'a> {
     /// The turns of agents that have spoken for themselves here.
     heard: HashSet<TurnKey>,
     derivation: Derivation<'a>,
+    /// The commands that may have moved a project. They wait, since a merge ends a project's id.
+    relocations: Vec<Action>,
     pub passed_over: bool,
     pub text_withheld: bool,
 }
 
 impl<'a> Ingest<'a> {
+    /// Stores the session too, which began in `folder`.
     pub fn new(
         tx: &'a Tx<'a>,
         config: &'a Config,
         policy: Policy,
         host: HostName,
-        project: Option<&Project>,
+        session: &SessionId,
+        folder: Option<&Project>,
+        evidence: ProjectEvidence,
     ) -> Result<Self> {
+        let is_settled = tx.settled_project(session, evidence)?.is_some();
         let mut derivation = Derivation::new(tx, config);
         derivation.only_adds = policy == Policy::Reread;
-        Ok(Self {
+        let mut ingest = Self {
             tx,
             config,
             policy,
             host,
-            project: tx.ensure_project(project.unwrap_or(&Project::named("unknown")))?,
+            project: locate::by_folder(tx, session, folder, evidence)?,
             sessions: HashMap::new(),
             turns: HashMap::new(),
             read_whole: HashSet::new(),
             heard: HashSet::new(),
             derivation,
+            relocations: Vec::new(),
             passed_over: false,
             text_withheld: false,
-        })
+        };
+        ingest.session(session, evidence)?;
+        if !is_settled && let Some(folder) = folder {
+            tx.set_session_clone(session, folder.git_dir.as_deref())?;
+        }
+        Ok(ingest)
     }
 
     /// Makes sure that the session is stored, and returns its project.
-    pub fn session(&mut self, id: &SessionId, evidence: ProjectEvidence) -> Result<ProjectId> {
+    fn session(&mut self, id: &SessionId, evidence: ProjectEvidence) -> Result<ProjectId> {
         if let Some(project) = self.sessions.get(id) {
             return Ok(*project);
         }
@@ -432,6 +444,12 @@ impl<'a> Ingest<'a> {
 
     fn action_changed(&mut self, action: &Action) -> Result<()> {
         self.derivation.touch_turn_of(&action.place);
+        if action.tool == Tool::Command
+            && action.result.outcome == Outcome::Passed
+            && shell::may_relocate(&action.target)
+        {
+            self.relocations.push(action.clone());
+        }
         if action.tool == Tool::Agent {
             for turn in lineage::link_call(self.tx, action)? {
                 self.derivation.touch(&turn);
@@ -444,6 +462,10 @@ impl<'a> Ingest<'a> {
         if self.policy != Policy::Reread {
             self.tx.set_meta(MetaKey::LastCapture, time::now())?;
         }
-        self.derivation.finish()
+        let tally = self.derivation.finish()?;
+        for command in &self.relocations {
+            locate::by_command(self.tx, command)?;
+        }
+        Ok(tally)
     }
 }

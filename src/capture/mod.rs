@@ -11,6 +11,7 @@ pub mod erase;
 mod hook;
 mod ingest;
 mod lineage;
+mod locate;
 pub mod note;
 pub mod placing;
 mod policy;

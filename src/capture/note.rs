@@ -87,8 +87,8 @@ fn project_id(tx: &Tx, project: Option<&Project>) -> Result<ProjectId> {
         return Ok(ProjectId::GLOBAL);
     };
     match tx.project_around(project)? {
-        Some(id) => Ok(id),
-        None => tx.ensure_project(project),
+        Some(id) if project.git_dir.is_none() => Ok(id),
+        _ => tx.ensure_project(project),
     }
 }
 

@@ -67,9 +67,9 @@ impl Source {
         {
             return Ok(None);
         }
-        let mut project = header.cwd.as_deref().map(Project::of);
-        if let Some(project) = &mut project {
-            project.remote = project.remote.take().or(header.remote.clone());
+        let project = header.cwd.as_deref().map(Project::of);
+        let project = project.map(|here| here.with_recorded_remote(header.remote.as_deref()));
+        if let Some(project) = &project {
             header.checkout = project.checkout.clone();
         }
         Ok(Some(Self {

@@ -12,6 +12,7 @@ mod forget;
 mod import;
 mod install;
 mod output;
+mod project;
 mod prune;
 mod reextract;
 mod search;
@@ -102,6 +103,12 @@ enum Command {
         "afterword dedupe --undo 57",
     ]))]
     Dedupe(dedupe::Args),
+    /// List, rename, merge or split projects
+    #[command(subcommand, after_help = examples(&[
+        "afterword project list",
+        "afterword project merge teashop storefront",
+    ]))]
+    Project(project::Action),
     /// Run today's rules over the stored dialogue
     #[command(after_help = example("afterword reextract --dry-run"))]
     Reextract(reextract::Args),
@@ -185,6 +192,7 @@ fn dispatch(command: Command, out: &mut Out) -> Result<()> {
         Command::Export(args) => export::run(&reading()?, &args, out),
         Command::Prune(args) => prune::run(&reading()?, &args, out),
         Command::Dedupe(args) => dedupe::run(&reading()?, &args, out),
+        Command::Project(action) => project::run(&reading()?, &action, out),
         Command::Reextract(args) => reextract::run(&reading()?, &args, out),
         Command::Distill(args) if args.dry_run => distill::run(&reading()?, &args, out),
         Command::Distill(args) => distill::run(&writing()?, &args, out),

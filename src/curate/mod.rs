@@ -3,5 +3,6 @@
 pub mod dedupe;
 pub mod feedback;
 pub mod forget;
+pub mod projects;
 pub mod prune;
 mod sameness;

@@ -174,9 +174,12 @@ fn for_failure(selection: &mut Selection, error: &str) -> Result<()> {
 
 fn for_file(selection: &mut Selection, path: &str) -> Result<()> {
     let file = project::relative(path, selection.audience.checkout.as_deref());
+    // That is its name to a session that began above the repository.
+    let checkout = selection.audience.checkout.as_deref().unwrap_or_default();
+    let from_above = format!("{}/{file}", project::base_name(checkout));
     let mut offers = Vec::new();
     for entry in cued(selection, project::base_name(&file))? {
-        if is_about(&entry, &file) {
+        if is_about(&entry, &file) || is_about(&entry, &from_above) {
             offers.push(Offer::new(
                 entry,
                 Reason::NamesFile(file.clone()),

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::domain::time::Millis;
 use crate::domain::{Action, Agent, Content, Digest, Place, SessionId, StreamKey, is_default};
-use crate::store::{Curation, PortableId, TombstoneKey, TurnRow};
+use crate::store::{Alias, Curation, PortableId, TombstoneKey, TurnRow};
 
 pub const FORMAT: &str = "afterword";
 pub const VERSION: u32 = 2;
@@ -22,6 +22,12 @@ pub enum Record {
         name: String,
         root: Option<String>,
         remote: Option<String>,
+        /// When a person named it.
+        #[serde(default, skip_serializing_if = "is_default")]
+        named_at: Millis,
+        /// What a merge or split made mean this project.
+        #[serde(default, skip_serializing_if = "is_default")]
+        aliases: Vec<Alias>,
     },
     Tombstone {
         project: Option<String>,
@@ -32,6 +38,9 @@ pub enum Record {
         id: SessionId,
         project: Option<String>,
         host: String,
+        /// When a person chose its project.
+        #[serde(default, skip_serializing_if = "is_default")]
+        moved_at: Millis,
     },
     Transcript {
         key: StreamKey,

@@ -4,7 +4,7 @@ use anyhow::Result;
 use rusqlite::{Row, named_params};
 
 use super::{Store, Tx};
-use crate::domain::{Action, Place, ProjectId, RecordKey, SessionId, ToolResult, TurnKey};
+use crate::domain::{Action, Place, ProjectId, RecordKey, SessionId, Tool, ToolResult, TurnKey};
 
 pub(super) const ACTIONS: &str = "
     SELECT a.key, a.at, s.key, t.agent, t.key, (SELECT key FROM streams WHERE id = a.stream_id),
@@ -78,6 +78,13 @@ impl Store {
              AND coalesce(s.project_id = ?, 1)"
         );
         self.rows(&written, [project], action_row)
+    }
+
+    /// The files or commands of a session's calls to a tool, each once.
+    pub fn targets_in_session(&self, session: &SessionId, tool: Tool) -> Result<Vec<String>> {
+        let targets = "SELECT DISTINCT target FROM turns t JOIN actions ON turn_id = t.id
+                       WHERE t.session_id = (SELECT id FROM sessions WHERE key = ?) AND tool = ?";
+        self.column(targets, (session, tool))
     }
 
     pub fn actions_in_session(&self, session: &SessionId) -> Result<Vec<Action>> {

@@ -2,6 +2,7 @@
 
 mod actions;
 mod agents;
+mod aliases;
 pub mod claude_mem;
 mod connection;
 mod curation;
@@ -11,12 +12,14 @@ mod errors;
 mod filter;
 
 mod health;
+mod identity;
 mod injections;
 mod jobs;
 mod memories;
 mod messages;
 mod meta;
 mod migrations;
+mod moves;
 mod portable;
 mod projects;
 mod reading;
@@ -31,6 +34,7 @@ mod turn_index;
 mod turns;
 mod vectors;
 
+pub use aliases::Alias;
 pub use connection::{COMMAND_TIMEOUT, Opened, Store, Tx, give_way};
 pub use curation::{Feedback, FeedbackKind};
 pub use entries::Stored;

@@ -1,18 +1,24 @@
-//! Projects and their aliases.
-
-use std::path::Path;
+//! Projects and their names.
 
 use anyhow::Result;
 use rusqlite::Row;
 
 use super::{Store, Tx};
 use crate::domain::ProjectId;
-use crate::project::{Project, base_name};
+use crate::domain::time::Millis;
+use crate::project::{Project, alias, base_name};
 
 #[derive(Clone, Debug)]
 pub struct ProjectRow {
     pub id: ProjectId,
     pub project: Project,
+}
+
+pub struct ProjectSize {
+    pub sessions: i64,
+    pub messages: i64,
+    pub memories: i64,
+    pub last_at: Option<Millis>,
 }
 
 const PROJECTS: &str = "SELECT id, name, root, remote FROM projects WHERE id != 0";
@@ -24,7 +30,7 @@ fn project_row(row: &Row) -> rusqlite::Result<ProjectRow> {
             name: row.get(1)?,
             root: row.get(2)?,
             remote: row.get(3)?,
-            checkout: None,
+            ..Project::default()
         },
     })
 }
@@ -39,42 +45,28 @@ impl Store {
         Ok(row.map(|row| row.project))
     }
 
-    fn aliased(&self, alias: &str) -> Result<Option<ProjectId>> {
-        let by_alias = "SELECT project_id FROM project_aliases WHERE alias = ?";
-        self.value(by_alias, [alias])
+    pub fn project_size(&self, id: ProjectId) -> Result<ProjectSize> {
+        let count = "SELECT count(*) FROM entries WHERE project_id = ? AND (kind = 'message') = ?";
+        let last = "SELECT max(created_at) FROM entries WHERE project_id = ?";
+        Ok(ProjectSize {
+            sessions: self.number("SELECT count(*) FROM sessions WHERE project_id = ?", [id])?,
+            messages: self.number(count, (id, true))?,
+            memories: self.number(count, (id, false))?,
+            last_at: self.value(last, [id])?,
+        })
     }
 
-    pub fn find_project(&self, project: &Project) -> Result<Option<ProjectId>> {
-        for alias in project.aliases() {
-            if let Some(id) = self.aliased(&alias)? {
-                return Ok(Some(id));
-            }
+    pub fn remotes_of(&self, id: ProjectId) -> Result<Vec<String>> {
+        let mut remotes = Vec::new();
+        for own in self.aliases_of(id)? {
+            remotes.extend(own.name.strip_prefix(alias::REMOTE).map(String::from));
         }
-        Ok(None)
+        Ok(remotes)
     }
 
-    /// The project that someone in this folder means. Outside git, that is the nearest known one
-    /// above.
-    pub fn project_around(&self, project: &Project) -> Result<Option<ProjectId>> {
-        if let Some(id) = self.find_project(project)? {
-            return Ok(Some(id));
-        }
-        let Some(root) = project.root.as_deref().map(Path::new) else {
-            return Ok(None);
-        };
-        if root.join(".git").exists() {
-            return Ok(None);
-        }
-        let home = crate::paths::home();
-        for folder in root.ancestors().skip(1) {
-            if folder.parent().is_none() || Some(folder) == home.as_deref() {
-                break;
-            }
-            if let Some(id) = self.aliased(&format!("path:{}", folder.display()))? {
-                return Ok(Some(id));
-            }
-        }
-        Ok(None)
+    /// When a person last named it, or 0.
+    pub fn project_named_at(&self, id: ProjectId) -> Result<Millis> {
+        self.number("SELECT named_at FROM projects WHERE id = ?", [id])
     }
 
     /// The projects with this name, or else with this remote or folder name. Two repositories may
@@ -87,64 +79,53 @@ impl Store {
         if !exact.is_empty() {
             return Ok(exact);
         }
-        let all = "SELECT alias, project_id FROM project_aliases";
-        let mut aliases: Vec<(String, ProjectId)> = self.rows(all, [], |row| row.try_into())?;
-        aliases.retain(|(alias, _)| {
-            alias
-                .split_once(':')
-                .is_some_and(|(_, alias)| alias == name || base_name(alias) == name)
+        let mut aliases = self.aliases()?;
+        // A remote that one project has left may be another's.
+        if let Some(id) = self.aliased(&alias::remote(name))? {
+            aliases.retain(|(owner, _)| *owner == id);
+        }
+        aliases.retain(|(_, alias)| {
+            let value = alias.name.split_once(':');
+            value.is_some_and(|(_, value)| value == name || base_name(value) == name)
         });
-        others.retain(|row| aliases.iter().any(|(_, id)| *id == row.id));
+        others.retain(|row| aliases.iter().any(|(id, _)| *id == row.id));
         Ok(others)
-    }
-
-    /// An import may have brought a project by name alone, before its folder was first seen.
-    fn project_known_by_name_alone(&self, name: &str) -> Result<Option<ProjectId>> {
-        let by_name = "SELECT max(id) FROM projects WHERE name = ? AND id != 0
-                       HAVING count(*) = 1 AND max(coalesce(root, remote)) IS NULL";
-        self.value(by_name, [name])
     }
 }
 
 impl Tx<'_> {
-    pub fn ensure_project(&self, project: &Project) -> Result<ProjectId> {
-        let id = if let Some(id) = self.find_project(project)? {
-            id
-        } else if let Some(id) = self.project_known_by_name_alone(&project.name)? {
-            id
-        } else {
-            ProjectId(self.insert("INSERT INTO projects (name) VALUES (?)", [&project.name])?)
-        };
-        if self.alias_project(id, project)? {
-            let learn = "UPDATE projects SET root = coalesce(root, ?), remote = coalesce(?, remote)
-                         WHERE id = ?";
-            self.run(learn, (&project.root, &project.remote, id))?;
-        }
-        Ok(id)
+    pub fn add_project(&self, name: &str) -> Result<ProjectId> {
+        let add = "INSERT INTO projects (name) VALUES (?)";
+        Ok(ProjectId(self.insert(add, [name])?))
     }
 
-    /// Makes the other's names mean this project from now on. Returns whether any is new.
-    pub fn alias_project(&self, id: ProjectId, other: &Project) -> Result<bool> {
-        let mut is_new = false;
-        for alias in other.aliases() {
-            let add = "INSERT INTO project_aliases VALUES (?, ?) ON CONFLICT DO NOTHING";
-            is_new |= self.changes(add, (alias, id))?;
-        }
-        Ok(is_new)
+    pub fn rename_project(&self, id: ProjectId, name: &str, at: Millis) -> Result<()> {
+        let rename = "UPDATE projects SET name = ?, named_at = ? WHERE id = ?";
+        self.run(rename, (name, at, id))
     }
 
-    /// Two machines may have cloned one remote under different names. Both settle on the same one.
-    pub fn reconcile_project_name(&self, id: ProjectId, other: &Project) -> Result<()> {
+    /// Two machines may have one project under different names. Both settle on the same one: the
+    /// last that a person chose, if any.
+    pub fn reconcile_project_name(
+        &self,
+        id: ProjectId,
+        other: &Project,
+        named_at: Millis,
+    ) -> Result<()> {
         let Some(own) = self.project(id)? else {
             return Ok(());
         };
+        // What was merged into it does not name it.
+        if named_at == 0 && alias::key(&own.key()) != alias::key(&other.key()) {
+            return Ok(());
+        }
         let remote_name = other.remote.as_deref().map(base_name);
-        let rank = |name: &str| (remote_name != Some(&name.to_lowercase()), name.to_string());
-        if rank(&other.name) < rank(&own.name) {
-            self.run(
-                "UPDATE projects SET name = ? WHERE id = ?",
-                (&other.name, id),
-            )?;
+        let rank = |name: &str, at: Millis| {
+            let is_remotes = remote_name == Some(&name.to_lowercase());
+            (std::cmp::Reverse(at), !is_remotes, name.to_string())
+        };
+        if rank(&other.name, named_at) < rank(&own.name, self.project_named_at(id)?) {
+            self.rename_project(id, &other.name, named_at)?;
         }
         Ok(())
     }

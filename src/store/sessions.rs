@@ -2,6 +2,7 @@
 
 use anyhow::Result;
 
+use super::identity::CloneRow;
 use super::{Store, Tx};
 use crate::domain::time::Millis;
 use crate::domain::{ProjectId, SessionId};
@@ -37,6 +38,33 @@ impl Store {
 
     pub fn session_project(&self, session: &SessionId) -> Result<Option<ProjectId>> {
         self.value("SELECT project_id FROM sessions WHERE key = ?", [session])
+    }
+
+    /// The session's project, unless this evidence is better than what placed it there.
+    pub fn settled_project(
+        &self,
+        session: &SessionId,
+        evidence: ProjectEvidence,
+    ) -> Result<Option<ProjectId>> {
+        let settled = "SELECT project_id FROM sessions
+                       WHERE key = ? AND (evidence <= ? OR moved_at > 0)";
+        self.value(settled, (session, evidence as i64))
+    }
+
+    /// When a person last chose its project, or 0.
+    pub fn session_moved_at(&self, session: &SessionId) -> Result<Millis> {
+        self.number("SELECT moved_at FROM sessions WHERE key = ?", [session])
+    }
+
+    /// The git directory in which it ran.
+    pub fn session_clone(&self, session: &SessionId) -> Result<Option<String>> {
+        self.value("SELECT git_dir FROM sessions WHERE key = ?", [session])
+    }
+
+    pub(super) fn sessions_in_clone(&self, clone: &CloneRow) -> Result<Vec<SessionId>> {
+        let within = "SELECT key FROM sessions WHERE project_id = ? AND moved_at = 0
+                      AND coalesce(git_dir = ?, folder = ?)";
+        self.column(within, (clone.project, &clone.git_dir, &clone.root))
     }
 
     /// The folder in which the session began, if this machine has read its transcript.
@@ -88,6 +116,17 @@ impl Tx<'_> {
         self.run(set, (session, folder))
     }
 
+    pub fn set_session_clone(&self, session: &SessionId, git_dir: Option<&str>) -> Result<()> {
+        let set = "UPDATE sessions SET git_dir = ? WHERE key = ?";
+        self.run(set, (git_dir, session))
+    }
+
+    /// Keeps the session in its project, whatever its transcript says.
+    pub fn set_session_moved(&self, session: &SessionId, at: Millis) -> Result<()> {
+        let set = "UPDATE sessions SET moved_at = max(?, moved_at + 1) WHERE key = ?";
+        self.run(set, (at, session))
+    }
+
     /// Returns whether the session moved to another project, so that its turns must be derived
     /// again.
     pub fn ensure_session(&self, session: &SessionRow, evidence: ProjectEvidence) -> Result<bool> {
@@ -103,18 +142,12 @@ impl Tx<'_> {
         if evidence >= old_evidence {
             return Ok(false);
         }
-        let update = "UPDATE sessions SET host = ?, project_id = ?, evidence = ? WHERE id = ?";
-        self.run(update, (host, project, evidence, row_id))?;
-        if old_project == *project {
+        let update = "UPDATE sessions SET host = ?, evidence = ? WHERE id = ?";
+        self.run(update, (host, evidence, row_id))?;
+        if old_project == *project || self.session_moved_at(id)? > 0 {
             return Ok(false);
         }
-        // One statement for each kind, since each has its own index.
-        for kind in ["message", "summary"] {
-            let move_entries = format!(
-                "UPDATE entries SET project_id = ? WHERE session_id = ? AND kind = '{kind}'"
-            );
-            self.run(&move_entries, (project, row_id))?;
-        }
+        self.move_sessions(std::slice::from_ref(id), old_project, *project)?;
         Ok(true)
     }
 }

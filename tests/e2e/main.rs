@@ -24,6 +24,7 @@ mod modes;
 mod observations;
 mod ollama;
 mod privacy;
+mod projects;
 mod real_data;
 mod recorded;
 mod released_interface;

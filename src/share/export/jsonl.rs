@@ -12,7 +12,9 @@ use crate::domain::{
 };
 use crate::share::format_1;
 use crate::share::record::{EntryRecord, FORMAT, Record, SightingRecord, VERSION};
-use crate::store::{Curation, PortableId, SessionRow, Store, Stored, TombstoneKey, TurnRow};
+use crate::store::{
+    Curation, PortableId, ProjectRow, SessionRow, Store, Stored, TombstoneKey, TurnRow,
+};
 use crate::text;
 
 #[derive(Clone, Copy)]
@@ -154,12 +156,16 @@ impl<W: Write> Writer<'_, W> {
         let mut by_key = BTreeMap::new();
         for row in self.store.projects()? {
             if wanted.contains(&row.id) {
-                let key = row.project.aliases().remove(0);
+                let key = row.project.key();
                 self.project_keys.insert(row.id, key.clone());
-                by_key.insert(key, row.project);
+                by_key.insert(key, row);
             }
         }
-        for (key, project) in by_key {
+        for (key, ProjectRow { id, project }) in by_key {
+            let mut aliases = self.store.aliases_of(id)?;
+            aliases.retain(|alias| {
+                alias.chosen_at > 0 || (alias.forgotten_at > 0 && alias.name == key)
+            });
             // Where a repository is cloned differs between machines.
             let root = if project.remote.is_some() {
                 None
@@ -171,6 +177,8 @@ impl<W: Write> Writer<'_, W> {
                 name: project.name,
                 root,
                 remote: project.remote,
+                named_at: self.store.project_named_at(id)?,
+                aliases,
             })?;
         }
         Ok(())
@@ -198,6 +206,7 @@ impl<W: Write> Writer<'_, W> {
             self.line(Record::Session {
                 id: session.id.clone(),
                 project: self.project_key(session.project),
+                moved_at: self.store.session_moved_at(&session.id)?,
                 host: session.host.clone(),
             })?;
         }

@@ -44,6 +44,8 @@ impl Reader {
                 name,
                 root,
                 remote,
+                named_at: 0,
+                aliases: Vec::new(),
             },
             old::Record::Tombstone { project, of, at } => {
                 let of = tombstone_key(of)?;
@@ -53,6 +55,7 @@ impl Reader {
                 Record::Tombstone { project, of, at }
             }
             old::Record::Session { id, project, host } => Record::Session {
+                moved_at: 0,
                 id: id.into(),
                 project,
                 host,

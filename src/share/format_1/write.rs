@@ -43,6 +43,7 @@ pub fn record(record: Record) -> old::Record {
             name,
             root,
             remote,
+            ..
         } => old::Record::Project {
             key,
             name,
@@ -54,7 +55,9 @@ pub fn record(record: Record) -> old::Record {
             of: tombstone_key(of),
             at,
         },
-        Record::Session { id, project, host } => old::Record::Session {
+        Record::Session {
+            id, project, host, ..
+        } => old::Record::Session {
             id: id.to_string(),
             project,
             host,

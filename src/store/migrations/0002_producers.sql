@@ -223,3 +223,20 @@ END;
 -- Where the session began. It is this machine's, and is not exported.
 ALTER TABLE sessions ADD COLUMN folder TEXT;
 ALTER TABLE injections ADD COLUMN reason TEXT;
+
+-- The git directories on this machine, each as it was last seen. They are not exported. One
+-- that has moved leaves a row for its old root, under a key that no git directory has.
+CREATE TABLE clones (
+    git_dir TEXT PRIMARY KEY,
+    project_id INTEGER NOT NULL REFERENCES projects,
+    root TEXT NOT NULL,
+    remote TEXT
+) WITHOUT ROWID;
+ALTER TABLE sessions ADD COLUMN git_dir TEXT;
+
+-- When a person last chose these, or 0. The later choice wins an import.
+ALTER TABLE projects ADD COLUMN named_at INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE sessions ADD COLUMN moved_at INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE project_aliases ADD COLUMN chosen_at INTEGER NOT NULL DEFAULT 0;
+-- A forgotten project's tombstone, once the project holds what that must not erase.
+ALTER TABLE project_aliases ADD COLUMN forgotten_at INTEGER NOT NULL DEFAULT 0;

@@ -140,7 +140,7 @@ impl Driver<'_> {
             Some(id) => id,
             None => tx.ensure_project(likely)?,
         };
-        tx.alias_project(id, &named)?;
+        tx.add_alias(id, &named.key())?;
         let root = likely.root.clone();
         Ok(Some(Target { id, root }))
     }

@@ -25,6 +25,8 @@ pub struct Driver<'a> {
     report: &'a mut Report,
     /// By the file's key for each; `None` if the project is excluded.
     projects: HashMap<String, Option<Target>>,
+    /// By the file's key, when a project was forgotten that has been merged with another since.
+    forgotten_projects: HashMap<String, Millis>,
     /// Texts that the file has and that we have forgotten, with when. Its messages may quote them.
     forgotten: Vec<(ProjectId, Content, Millis)>,
     /// Whether one of the file's tombstones erased an entry.
@@ -46,6 +48,7 @@ impl<'a> Driver<'a> {
             app,
             report,
             projects: HashMap::new(),
+            forgotten_projects: HashMap::new(),
             forgotten: Vec::new(),
             has_erased: false,
             repeats: HashMap::new(),
