@@ -46,8 +46,9 @@ fn assert_knows(home: &Home, folder: &Path, known: &[&str]) {
 }
 
 fn names(home: &Home) -> Vec<Value> {
-    let projects = home.json(&["project", "list", "--json"]);
-    projects.iter().map(|row| row["name"].clone()).collect()
+    let list = home.run(&["project", "list", "--json"]);
+    let name = |line| serde_json::from_str::<Value>(line).unwrap()["name"].take();
+    list.lines().map(name).collect()
 }
 
 fn without_remote(home: &Home, name: &str) -> PathBuf {
