@@ -135,11 +135,15 @@ pub fn by_command(tx: &Tx, command: &Action) -> Result<()> {
                 }
             }
             Step::Moved { from, to } if !from.exists() => {
-                let name = alias::path(&from.to_string_lossy());
-                if let Some(moved) = tx.aliased(&name)? {
+                let old = from.to_string_lossy();
+                if let Some(moved) = tx.aliased(&alias::path(&old))? {
                     let inside = to.join(from.file_name().unwrap_or_default());
                     let to = if inside.exists() { inside } else { to };
                     join_folder(tx, moved, &to, command.place.at)?;
+                    let new = to.to_string_lossy();
+                    if tx.aliased(&alias::path(&new))? == Some(moved) {
+                        tx.move_root(moved, &old, &new)?;
+                    }
                 }
             }
             Step::SetOrigin { within, remote } if within == folder => {

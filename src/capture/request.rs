@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use crate::config::{Config, Mode};
 use crate::domain::time::Millis;
 use crate::domain::{Agent, AgentId, Digest, Role, SessionId};
+use crate::project::Project;
 use crate::transcript;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -17,6 +18,9 @@ pub struct Request {
     pub at: Millis,
     pub session: Option<SessionId>,
     pub cwd: Option<String>,
+    /// What was in `cwd` when the request was postponed.
+    #[serde(default)]
+    pub repository: Option<Project>,
     pub prompt_id: Option<String>,
     /// The host said that nobody is watching.
     #[serde(default)]

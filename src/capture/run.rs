@@ -68,10 +68,13 @@ impl<'a> Run<'a> {
         }
         let mut unplaced = request.payload.as_ref();
         let mut is_excluded = false;
+        let as_it_was = |project: Project| project.or_earlier(request.repository.as_ref());
         for file in &request.files {
-            let Some(source) = Source::open(&file.path, request.session.as_ref(), self.app)? else {
+            let Some(mut source) = Source::open(&file.path, request.session.as_ref(), self.app)?
+            else {
                 continue;
             };
+            source.project = source.project.take().map(as_it_was);
             is_excluded |= source.is_excluded(config);
             let own = unplaced.take_if(|payload| payload.agent_id() == source.header.agent_id());
             self.source(&source, own.and(Some(request)), file.length)?;
@@ -80,7 +83,7 @@ impl<'a> Run<'a> {
         let Some(payload) = unplaced else {
             return Ok(());
         };
-        let project = request.cwd.as_deref().map(Project::of);
+        let project = request.cwd.as_deref().map(Project::of).map(as_it_was);
         if let (Some(cwd), Some(project)) = (&request.cwd, &project) {
             is_excluded |= policy::is_excluded(cwd, project, config);
         }

@@ -18,7 +18,7 @@ use crate::transcript::{Header, Opened, Piece, ReadOptions, Transcript};
 pub struct Source {
     pub path: PathBuf,
     pub header: Header,
-    project: Option<Project>,
+    pub(super) project: Option<Project>,
     transcript: Box<dyn Transcript>,
 }
 

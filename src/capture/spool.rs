@@ -14,6 +14,7 @@ use super::run::Run;
 use crate::app::App;
 use crate::config::Mode;
 use crate::paths::Paths;
+use crate::project::Project;
 use crate::{platform, store};
 
 const MAX_WAITING: usize = 5000;
@@ -49,6 +50,10 @@ pub fn postpone(paths: &Paths, mut request: Request) -> Result<()> {
     );
     for file in &mut request.files {
         file.length = Some(fs::metadata(&file.path).map_or(0, |metadata| metadata.len()));
+    }
+    if request.repository.is_none() {
+        let here = request.cwd.as_deref().map(Project::of);
+        request.repository = here.filter(|here| here.git_dir.is_some());
     }
     let draft = folder(paths).join(format!("{:015}-{}.part", request.at, std::process::id()));
     let written = write(&draft, &request);

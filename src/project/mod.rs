@@ -9,6 +9,8 @@ pub mod shell;
 
 use std::path::Path;
 
+use serde::{Deserialize, Serialize};
+
 use crate::{platform, redact::redact};
 pub use path::{base_name, path_key, relative};
 use path::{outside_worktree, without_trailing_slash};
@@ -16,7 +18,7 @@ pub use remote::{normalise_remote, remote_key};
 use repository::Repository;
 
 /// What is at a project's folder now.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub enum OnDisk {
     /// It is gone, or the project is known from a record.
     #[default]
@@ -25,7 +27,7 @@ pub enum OnDisk {
     Repository,
 }
 
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Project {
     pub name: String,
     /// The main checkout, or the folder itself outside git.
@@ -96,6 +98,16 @@ impl Project {
             git_dir: None,
             on_disk: OnDisk::Nothing,
             ..self
+        }
+    }
+
+    /// The repository that was in this folder `earlier`, if another has taken its place.
+    pub fn or_earlier(self, earlier: Option<&Self>) -> Self {
+        match earlier {
+            Some(earlier) if earlier.root == self.root && earlier.git_dir != self.git_dir => {
+                earlier.clone()
+            }
+            _ => self,
         }
     }
 

@@ -234,7 +234,7 @@ impl Tx<'_> {
     }
 
     /// The old path still finds the project's transcripts and exports, but not a new folder there.
-    fn move_root(&self, id: ProjectId, from: &str, to: &str) -> Result<()> {
+    pub fn move_root(&self, id: ProjectId, from: &str, to: &str) -> Result<()> {
         if from == to {
             return Ok(());
         }

@@ -85,6 +85,21 @@ fn repositories_at_one_path_stay_apart_and_doctor_says_so() {
 }
 
 #[test]
+fn a_postponed_capture_goes_to_the_repository_that_was_there() {
+    let home = Home::new();
+    decide(&home, "other", &home.project, QUEUE);
+    let mount = home.repository("workspace", BILLING);
+    let lock = home.connect();
+    lock.execute_batch("BEGIN IMMEDIATE").unwrap();
+    decide(&home, "first", &mount, CENTS);
+    drop(lock);
+    fs::remove_dir_all(&mount).unwrap();
+    decide(&home, "second", &home.repository("workspace", BLOG), STATIC);
+    assert_knows(&home, &mount, &["build time"]);
+    assert_knows(&home, &home.repository("again", BILLING), &["cents"]);
+}
+
+#[test]
 fn repositories_without_remotes_at_one_path_stay_apart_through_an_export() {
     let home = Home::new();
     let mount = without_remote(&home, "workspace");
@@ -208,7 +223,7 @@ fn transcripts_show_removed_worktrees_and_moves_in_any_order() {
             home.fire("Stop", &sessions[index]);
         }
         assert_eq!(names(&home).len(), 1);
-        assert_knows(&home, &new, &["cents", "queue", "build time"]);
+        assert_knows(&home, &new, &["queue", "build time"]);
     }
 }
 
