@@ -128,11 +128,9 @@ pub fn by_command(tx: &Tx, command: &Action) -> Result<()> {
             break;
         };
         match step {
-            Step::AddedWorktree { within, at } if within == folder => {
-                // One that still exists speaks for itself.
-                if !at.exists() {
-                    join_folder(tx, own, &at, command.place.at)?;
-                }
+            // One that still exists speaks for itself.
+            Step::AddedWorktree { within, at } if within == folder && !at.exists() => {
+                join_folder(tx, own, &at, command.place.at)?;
             }
             Step::Moved { from, to } if !from.exists() => {
                 let old = from.to_string_lossy();

@@ -182,7 +182,8 @@ impl Tx<'_> {
             self.add_alias(id, &seen.key())?;
         }
         let fill = "UPDATE projects SET root = coalesce(root, ?1), remote = coalesce(remote, ?2)
-                    WHERE id = ?3 AND (root IS NULL AND ?1 NOTNULL OR remote IS NULL AND ?2 NOTNULL)";
+                    WHERE id = ?3
+                      AND (root IS NULL AND ?1 NOTNULL OR remote IS NULL AND ?2 NOTNULL)";
         self.run(fill, (&seen.root, &seen.remote, id))?;
         let Some(root) = &seen.root else {
             return Ok(());
