@@ -13,7 +13,7 @@ use crate::host::INTEGRATIONS;
 use crate::log::{self, Log};
 use crate::paths::{self, Paths};
 use crate::platform;
-use crate::store::{COMMAND_TIMEOUT, JobKind, MetaKey, Opened, Store};
+use crate::store::{self, COMMAND_TIMEOUT, JobKind, MetaKey, Opened, Store};
 use crate::text::count;
 
 const TURNS_TO_EXPECT_A_LINE: i64 = 100;
@@ -40,6 +40,16 @@ pub fn examine(paths: &Paths) -> Vec<Check> {
     attempt(&mut checks, "hooks", registration);
     let config = attempt(&mut checks, "config", |checks| configuration(checks, paths));
     let store = attempt(&mut checks, "store", |checks| storage(checks, paths));
+    for file in store::damaged_files(&paths.database) {
+        checks.push(Check::warning(
+            "store",
+            format!(
+                "`repair` kept {}, which may hold forgotten text",
+                file.display()
+            ),
+            "delete it once you miss nothing",
+        ));
+    }
     let mut last_capture = None;
     if let Some(store) = &store {
         last_capture = store.meta(MetaKey::LastCapture).ok().flatten();
@@ -122,17 +132,22 @@ fn storage(checks: &mut Vec<Check>, paths: &Paths) -> Result<Store> {
     let database = &paths.database;
     let store = open_without_creating(database)?;
     let path = database.display();
-    checks.push(match store.damage()?.first() {
+    let damage = store.damage()?;
+    checks.push(match damage.first() {
         Some(damage) => Check::error(
             "store",
             format!("{path} is damaged: {damage}"),
-            "restore a backup, or move it aside and run `afterword import`",
+            "run `afterword repair`",
         ),
         None if database.exists() => {
             Check::ok("store", format!("{path} passes its integrity checks"))
         }
         None => Check::ok("store", format!("none yet; it will be {path}")),
     });
+    if damage.is_empty() {
+        store.mark_sound()?;
+        store.mend_reserve()?;
+    }
     if std::fs::metadata(database).is_ok_and(|metadata| platform::is_shared(&metadata)) {
         let remedy = format!("run `chmod 600 {path}`");
         checks.push(Check::warning("store", "other users can read it", remedy));

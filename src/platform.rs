@@ -40,6 +40,37 @@ pub fn is_shared(metadata: &fs::Metadata) -> bool {
     mode & 0o077 != 0
 }
 
+pub fn remove_if_present(path: &Path) -> Result<()> {
+    match fs::remove_file(path) {
+        Err(error) if path.exists() => {
+            Err(error).with_context(|| format!("cannot remove {}", path.display()))
+        }
+        _ => Ok(()),
+    }
+}
+
+/// Tells a file from one that takes its place. On Windows none can while it is open.
+pub fn file_id(path: &Path) -> Option<u64> {
+    let metadata = fs::metadata(path).ok()?;
+    #[cfg(unix)]
+    let id = std::os::unix::fs::MetadataExt::ino(&metadata);
+    #[cfg(not(unix))]
+    let (id, _) = (0, metadata);
+    Some(id)
+}
+
+/// For a last, short step that must not be left half done.
+pub fn ignore_interrupts() {
+    #[cfg(unix)]
+    for signal in [
+        signal_hook::consts::SIGINT,
+        signal_hook::consts::SIGTERM,
+        signal_hook::consts::SIGHUP,
+    ] {
+        let _ = signal_hook::flag::register(signal, Default::default());
+    }
+}
+
 /// Where a chain of symbolic links ends, even if nothing is there yet.
 fn link_target(path: &Path) -> PathBuf {
     let follow = |path: &PathBuf| Some(path.parent()?.join(fs::read_link(path).ok()?));

@@ -1,7 +1,7 @@
-//! What a hook captures: what has been waiting, its own request, and whatever else is behind.
+//! What a hook captures: what must come first, its own request, and whatever else is behind.
 
 use std::path::PathBuf;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use anyhow::Result;
 
@@ -13,6 +13,9 @@ use crate::app::App;
 use crate::config::Mode;
 use crate::host::{HookCall, Integration, Trigger};
 use crate::store;
+
+/// What each hook gives to a backlog when no worker will.
+const BACKLOG_TIME: Duration = Duration::from_millis(20);
 
 /// What is not done by the deadline, or fails for the store's sake, goes to the spool.
 pub fn for_hook(
@@ -27,7 +30,10 @@ pub fn for_hook(
         Ok(true) => {}
         Ok(false) => return spool::postpone(&app.paths, request.clone()),
         Err(error) => {
-            if store::is_store_fault(&error) {
+            if store::is_locked(&error) {
+                // A lock is no failure only as long as the request is kept.
+                spool::postpone(&app.paths, request.clone())?;
+            } else if store::is_store_fault(&error) {
                 let _ = spool::postpone(&app.paths, request.clone());
             }
             return Err(error);
@@ -35,8 +41,14 @@ pub fn for_hook(
     }
 
     let others = other_transcripts(app, host, call)?;
-    let unread = run.catch_up(&others)?;
+    let unread = match run.catch_up(&others) {
+        Err(error) if store::is_locked(&error) => &others,
+        unread => unread?,
+    };
     if unread.is_empty() {
+        if !app.config.worker.auto {
+            spool::drain(app, Some(deadline.min(Instant::now() + BACKLOG_TIME)))?;
+        }
         return Ok(());
     }
     let mut rest = Request {
@@ -52,7 +64,8 @@ pub fn for_hook(
 
 /// Returns whether it was done in time.
 fn own_request(app: &App, run: &mut Run, request: &Request, deadline: Instant) -> Result<bool> {
-    if !spool::drain(app, Some(deadline))? {
+    store::ensure_undamaged(&app.paths.database)?;
+    if !spool::drain_before(app, request.mode, deadline)? {
         return Ok(false);
     }
     run.request(request)?;

@@ -5,9 +5,10 @@ use anyhow::Result;
 use super::derive::Derivation;
 use super::tally::Tally;
 use crate::config::Config;
-use crate::store::{self, Store};
+use crate::store::Store;
 
-const TURNS_PER_TRANSACTION: usize = 100;
+/// Their session's summary is made once for them all.
+const TURNS_AT_ONCE: usize = 10;
 
 /// `progress` is given the turns done and the turns in all.
 pub fn reextract(
@@ -16,26 +17,18 @@ pub fn reextract(
     dry_run: bool,
     mut progress: impl FnMut(u64, u64),
 ) -> Result<Tally> {
-    // A dry run is one transaction, so that a memory found in two turns is counted once.
-    let page = if dry_run {
-        usize::MAX
-    } else {
-        TURNS_PER_TRANSACTION
-    };
     let all = store.whole_turns()?;
     let mut tally = Tally::default();
     let mut done = 0;
-    for turns in all.chunks(page) {
-        tally += store.write_unless(dry_run, |tx| {
-            let mut derivation = Derivation::new(tx, config);
-            for turn in turns {
-                derivation.touch(turn);
-            }
-            derivation.finish()
-        })?;
+    store.write_in_steps(dry_run, all.chunks(TURNS_AT_ONCE), |tx, turns| {
+        let mut derivation = Derivation::new(tx, config);
+        for turn in turns {
+            derivation.touch(turn);
+        }
+        tally += derivation.finish()?;
         done += turns.len() as u64;
         progress(done, all.len() as u64);
-        store::give_way();
-    }
+        Ok(())
+    })?;
     Ok(tally)
 }

@@ -55,6 +55,14 @@ pub struct PayloadMessage {
 }
 
 impl Request {
+    /// Whether it is only a list of transcripts to catch up on, and no session's own.
+    pub(super) fn is_backlog(&self) -> bool {
+        self.session.is_none()
+            && self.cwd.is_none()
+            && self.payload.is_none()
+            && self.prompt_id.is_none()
+    }
+
     pub fn add_file(&mut self, path: PathBuf) {
         self.files.push(RequestedFile { path, length: None });
     }

@@ -115,9 +115,14 @@ impl<'a> Run<'a> {
     }
 
     pub fn file(&mut self, path: &Path) -> Result<()> {
+        self.file_until(path, None)
+    }
+
+    /// `length` is how long the file was when a postponed hook fired.
+    pub(super) fn file_until(&mut self, path: &Path, length: Option<u64>) -> Result<()> {
         let metadata = std::fs::metadata(path);
         if let Some(source) = Source::open(path, None, self.app)? {
-            return self.source(&source, None, None);
+            return self.source(&source, None, length);
         }
         // Old clients left many files without dialogue. Noting them spares opening them at every
         // start.

@@ -10,6 +10,7 @@ use super::cursor::Cursor;
 use super::derive::Derivation;
 use super::policy::Policy;
 use super::source::{Limit, Source};
+use super::tally::Tally;
 use crate::app::App;
 use crate::domain::{SessionRowId, StreamId, TurnKey};
 use crate::store;
@@ -21,16 +22,19 @@ const TURNS_PER_TRANSACTION: usize = 25;
 /// Holds back the findings that today's rules reject. It is quick enough to do before the
 /// upgraded store is first used.
 pub fn check_findings(app: &App) -> Result<()> {
-    add_to(app, &app.store.whole_turns_in_use(INDEXED_AT_ONCE)?)
+    add_to(app, &app.store.whole_turns_in_use(INDEXED_AT_ONCE)?)?;
+    Ok(())
 }
 
 pub fn rederive(app: &App, session: SessionRowId) -> Result<()> {
-    add_to(app, &app.store.turn_keys_in(session)?)
+    add_to(app, &app.store.turn_keys_in(session)?)?;
+    Ok(())
 }
 
-fn add_to(app: &App, all: &[TurnKey]) -> Result<()> {
+pub(super) fn add_to(app: &App, all: &[TurnKey]) -> Result<Tally> {
+    let mut tally = Tally::default();
     for turns in all.chunks(TURNS_PER_TRANSACTION) {
-        app.store.write(|tx| {
+        tally += app.store.write(|tx| {
             let mut derivation = Derivation::new(tx, &app.config);
             derivation.only_adds = true;
             for turn in turns {
@@ -41,7 +45,7 @@ fn add_to(app: &App, all: &[TurnKey]) -> Result<()> {
         })?;
         store::give_way();
     }
-    Ok(())
+    Ok(tally)
 }
 
 /// Reads again the part of a transcript that has been read, if it is still there.

@@ -1,8 +1,8 @@
 use std::fs::File;
-use std::io::{BufWriter, Write};
+use std::io::{self, BufWriter, Seek, Write};
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use clap::ValueEnum;
 
 use super::output::{Out, notice};
@@ -125,7 +125,18 @@ fn write_file(app: &App, request: &Request, path: &Path) -> Result<()> {
     if path.exists() && !path.is_file() {
         return fill(&mut File::create(path)?);
     }
-    platform::replace_file(path, fill)?;
+    // The draft has no name, so that nothing is left however the export is interrupted.
+    let absolute = std::path::absolute(path)?;
+    let folder = absolute.ancestors().find(|folder| folder.is_dir());
+    let cannot_write = || format!("cannot write {}", path.display());
+    let mut draft = tempfile::tempfile_in(folder.unwrap_or(path)).with_context(cannot_write)?;
+    fill(&mut draft).with_context(cannot_write)?;
+    draft.rewind()?;
+    platform::ignore_interrupts();
+    platform::replace_file(path, |file| {
+        io::copy(&mut draft, file)?;
+        Ok(())
+    })?;
     notice(format!("Wrote {}", path.display()));
     Ok(())
 }

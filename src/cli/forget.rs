@@ -44,6 +44,7 @@ pub fn run(app: &App, args: &Args, out: &mut Out) -> Result<()> {
         "Erased {}{cut}. Claude Code's own transcripts and earlier exports are untouched.",
         count(erased.erased, "entry")
     ))?;
+    super::repair::warn_of_damaged_files(app);
     if !is_scrubbed {
         notice(
             "warning: another process is reading the store, so the text stays in its \

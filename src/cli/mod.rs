@@ -14,6 +14,7 @@ mod install;
 mod output;
 mod prune;
 mod reextract;
+mod repair;
 mod search;
 mod show;
 mod stats;
@@ -120,6 +121,9 @@ enum Command {
     /// Find what is wrong, and say how to mend it
     #[command(after_help = example("afterword doctor"))]
     Doctor(doctor::Args),
+    /// Salvage a damaged store into a new one, and keep the old file
+    #[command(after_help = example("afterword repair"))]
+    Repair(repair::Args),
     /// Read or change the configuration
     #[command(
         subcommand,
@@ -191,6 +195,7 @@ fn dispatch(command: Command, out: &mut Out) -> Result<()> {
         Command::Work(args) => work::run(&args, out),
         Command::Stats(args) => stats::run(&reading()?, &args, out),
         Command::Doctor(args) => doctor::run(&args, out),
+        Command::Repair(args) => repair::run(&args, out),
         Command::Config(action) => config::run(action, out),
         Command::Install(args) => install::install(&args, out),
         Command::Uninstall(target) => install::uninstall(&target, out),

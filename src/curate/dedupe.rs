@@ -10,7 +10,7 @@ use crate::app::App;
 use crate::domain::{Content, EntryId, Kind, MemoryType, time};
 use crate::extract::change::Claim;
 use crate::model::vector;
-use crate::store::{self, MemoryScope, Store, Stored, Tx};
+use crate::store::{MemoryScope, Store, Stored, Tx};
 use crate::text::words;
 
 /// A memory is compared with a bounded number of others, so that a backfill is not quadratic:
@@ -22,7 +22,6 @@ const WORDS_SEARCHED: usize = 5;
 const MAX_LINKS: usize = 5;
 /// Only this many of the most similar have their words compared.
 const MAX_NOMINEES: usize = 4 * MAX_LINKS;
-const MEMORIES_PER_TRANSACTION: usize = 30;
 
 #[derive(Default, Serialize)]
 pub struct Report {
@@ -38,21 +37,9 @@ pub struct Report {
 
 pub fn whole_store(app: &App, dry_run: bool) -> Result<Report> {
     let mut report = Report::default();
-    // A dry run is one transaction, since each merge bears on the next.
-    let batch_size = if dry_run {
-        usize::MAX
-    } else {
-        MEMORIES_PER_TRANSACTION
-    };
-    for batch in app.store.hashed_memories()?.chunks(batch_size) {
-        app.store.write_unless(dry_run, |tx| {
-            for id in batch {
-                relate(tx, app, *id, &mut report)?;
-            }
-            Ok(())
-        })?;
-        store::give_way();
-    }
+    let memories = app.store.hashed_memories()?;
+    app.store
+        .write_in_steps(dry_run, memories, |tx, id| relate(tx, app, id, &mut report))?;
     Ok(report)
 }
 

@@ -77,7 +77,10 @@ pub fn run(options: Options) {
         failure: None,
     };
     let outcome = guarded(|| hook.handle());
-    let failure = hook.failure.or(outcome.err());
+    let mut failure = hook.failure.or(outcome.err());
+    // The request waits in the spool, so nothing has failed. Only a lock that lasts is news.
+    let lock = failure.take_if(|error| store::is_locked(error));
+    let lasting_lock = lock.filter(|_| spool::waiting(&hook.paths).len() > 1);
     let mut answer = hook.answer;
     if hook.asks {
         answer.context = Some(match answer.context {
@@ -95,6 +98,9 @@ pub fn run(options: Options) {
             answer.notice = Some(format!(
                 "afterword had a failure: {message}. Run `afterword doctor`."
             ));
+        } else if let Some(lock) = lasting_lock {
+            let cause = log::describe(&lock);
+            answer.notice = Some(format!("afterword's captures are waiting: {cause}."));
         }
     }
     if let Some(output) = host.answer_hook(&call, answer) {
@@ -215,6 +221,7 @@ impl Hook<'_> {
             return Ok(());
         };
         spool::postpone(&self.paths, request)?;
+        store::ensure_undamaged(&self.paths.database)?;
         if config.worker.auto {
             worker::start_upgrade(&self.paths)?;
         } else if self.is_session_start() {

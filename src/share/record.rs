@@ -8,6 +8,8 @@ use crate::store::{Curation, PortableId, TombstoneKey, TurnRow};
 
 pub const FORMAT: &str = "afterword";
 pub const VERSION: u32 = 2;
+/// The `record` of an export's last line, without which it was cut short. Version 1 has none.
+pub const END: &str = "end";
 
 /// A line refers only to lines before it. `project` is a project's key, or null for global.
 #[derive(Debug, Serialize, Deserialize)]

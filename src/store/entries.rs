@@ -173,6 +173,7 @@ impl Store {
             let optimize = format!("INSERT INTO {index} ({index}) VALUES ('optimize')");
             self.write(|tx| tx.run(&optimize, []))?;
         }
+        self.renew_reserve()?;
         let is_blocked = self.holds("PRAGMA wal_checkpoint(TRUNCATE)", [])?;
         Ok(!is_blocked)
     }

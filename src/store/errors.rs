@@ -1,9 +1,12 @@
 //! What SQLite's errors mean to a user, and to the code that must decide whether to try again.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
+use anyhow::{Result, ensure};
 use rusqlite::ErrorCode;
+
+use super::damage;
 
 pub(super) fn retry_while_busy<T>(
     timeout: Duration,
@@ -31,8 +34,56 @@ fn code_of(error: &(dyn std::error::Error + 'static)) -> Option<ErrorCode> {
 
 /// Whether the store was at fault, so that the same work may succeed later.
 pub fn is_store_fault(error: &anyhow::Error) -> bool {
-    let is_newer = error.chain().any(|cause| cause.is::<NewerFormat>());
-    is_newer || (error.chain().find_map(code_of).is_some() && !is_refusal(error))
+    let is_ours = error.is::<NewerFormat>() || error.is::<Damaged>() || error.is::<Replaced>();
+    is_ours || (error.chain().find_map(code_of).is_some() && !is_refusal(error))
+}
+
+/// Whether another process had the store for longer than we would wait.
+pub fn is_locked(error: &anyhow::Error) -> bool {
+    let code = error.chain().find_map(code_of);
+    matches!(
+        code,
+        Some(ErrorCode::DatabaseBusy | ErrorCode::DatabaseLocked)
+    )
+}
+
+pub(super) fn is_damage(error: &anyhow::Error) -> bool {
+    let code = error.chain().find_map(code_of);
+    error.is::<Damaged>()
+        || matches!(
+            code,
+            Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase)
+        )
+}
+
+/// Fails if any process has found the store damaged. Writing to it could destroy more.
+pub fn ensure_undamaged(path: &Path) -> Result<()> {
+    ensure!(!damage::is_marked(path), Damaged(path.into()));
+    Ok(())
+}
+
+#[derive(Debug)]
+pub(super) struct Damaged(pub PathBuf);
+
+impl std::fmt::Display for Damaged {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(
+            f,
+            "the store {} is damaged and was left as it is; run `afterword repair`, or restore a \
+             backup",
+            self.0.display()
+        )
+    }
+}
+
+/// Another file has taken the place of the one that this process has open.
+#[derive(Debug)]
+pub(super) struct Replaced;
+
+impl std::fmt::Display for Replaced {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str("the store was repaired or replaced meanwhile; try again")
+    }
 }
 
 /// Whether the store refused a row, say for referring to one that is not there.
@@ -75,8 +126,7 @@ pub(super) fn explain(error: anyhow::Error, path: &Path) -> anyhow::Error {
             "cannot be opened for writing; check the permissions of the file and its folder"
         }
         Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase) => {
-            "is damaged and was left as it is; restore a backup, or move it aside and run \
-             `afterword import`"
+            return error.context(Damaged(path.into()));
         }
         _ => return error,
     };

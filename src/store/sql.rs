@@ -2,10 +2,11 @@
 
 use anyhow::Result;
 use rusqlite::types::{Assign, FromSql, FromSqlError, FromSqlResult, ValueRef};
-use rusqlite::{OptionalExtension, Params, Row, ToSql};
+use rusqlite::{CachedStatement, OptionalExtension, Params, Row, ToSql};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+use super::errors::is_damage;
 use super::{Store, Tx};
 use crate::domain::{
     AgentId, Digest, EntryId, Kind, Level, MemoryType, Outcome, Producer, ProjectId, RecordKey,
@@ -13,17 +14,26 @@ use crate::domain::{
 };
 
 impl Store {
+    /// Damage is noted wherever it shows, in a transaction or not.
+    fn with_statement<T>(
+        &self,
+        sql: &str,
+        run: impl FnOnce(&mut CachedStatement) -> Result<T>,
+    ) -> Result<T> {
+        let prepare_and_run = || run(&mut self.connection.prepare_cached(sql)?);
+        match prepare_and_run() {
+            Err(error) if is_damage(&error) => Err(self.explain(error)),
+            outcome => outcome,
+        }
+    }
+
     pub(super) fn row<T>(
         &self,
         sql: &str,
         params: impl Params,
         map: impl FnOnce(&Row) -> rusqlite::Result<T>,
     ) -> Result<Option<T>> {
-        Ok(self
-            .connection
-            .prepare_cached(sql)?
-            .query_row(params, map)
-            .optional()?)
+        self.with_statement(sql, |query| Ok(query.query_row(params, map).optional()?))
     }
 
     pub(super) fn rows<T>(
@@ -32,11 +42,11 @@ impl Store {
         params: impl Params,
         map: impl FnMut(&Row) -> rusqlite::Result<T>,
     ) -> Result<Vec<T>> {
-        Ok(self
-            .connection
-            .prepare_cached(sql)?
-            .query_map(params, map)?
-            .collect::<rusqlite::Result<_>>()?)
+        self.with_statement(sql, |query| {
+            Ok(query
+                .query_map(params, map)?
+                .collect::<rusqlite::Result<_>>()?)
+        })
     }
 
     /// Streams the rows, for results that are too large to hold.
@@ -46,12 +56,13 @@ impl Store {
         params: impl Params,
         mut visit: impl FnMut(&Row) -> Result<()>,
     ) -> Result<()> {
-        let mut statement = self.connection.prepare_cached(sql)?;
-        let mut rows = statement.query(params)?;
-        while let Some(row) = rows.next()? {
-            visit(row)?;
-        }
-        Ok(())
+        self.with_statement(sql, |query| {
+            let mut rows = query.query(params)?;
+            while let Some(row) = rows.next()? {
+                visit(row)?;
+            }
+            Ok(())
+        })
     }
 
     /// The first column of the first row, unless that is missing or NULL.
@@ -75,13 +86,13 @@ impl Store {
 
 impl Tx<'_> {
     pub(super) fn run(&self, sql: &str, params: impl Params) -> Result<()> {
-        self.connection.prepare_cached(sql)?.execute(params)?;
+        self.changes(sql, params)?;
         Ok(())
     }
 
     /// Runs a statement, and returns whether it changed any row.
     pub(super) fn changes(&self, sql: &str, params: impl Params) -> Result<bool> {
-        Ok(self.connection.prepare_cached(sql)?.execute(params)? > 0)
+        self.with_statement(sql, |statement| Ok(statement.execute(params)? > 0))
     }
 
     pub(super) fn insert(&self, sql: &str, params: impl Params) -> Result<i64> {

@@ -38,6 +38,12 @@ impl Store {
         self.holds(read, (path, length as i64))
     }
 
+    /// Each with its file. Sessions come before their agents, as they were first read.
+    pub fn streams(&self) -> Result<Vec<(StreamKey, String)>> {
+        let all = "SELECT key, path FROM streams WHERE key != path ORDER BY id";
+        self.rows(all, [], |row| row.try_into())
+    }
+
     pub fn stream_path(&self, id: StreamId) -> Result<Option<String>> {
         self.value("SELECT path FROM streams WHERE id = ?", [id])
     }

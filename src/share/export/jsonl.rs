@@ -11,7 +11,7 @@ use crate::domain::{
     Digest, EntryId, Kind, Place, ProjectId, RecordKey, SessionId, StreamKey, TurnKey,
 };
 use crate::share::format_1;
-use crate::share::record::{EntryRecord, FORMAT, Record, SightingRecord, VERSION};
+use crate::share::record::{END, EntryRecord, FORMAT, Record, SightingRecord, VERSION};
 use crate::store::{Curation, PortableId, SessionRow, Store, Stored, TombstoneKey, TurnRow};
 use crate::text;
 
@@ -112,7 +112,8 @@ pub fn write(
         writer.lineage(&session.id, &references, selection.is_whole)?;
     }
     writer.entries(selection, holders)?;
-    writer.curation(selection.ids)
+    writer.curation(selection.ids)?;
+    writer.end()
 }
 
 fn holders(store: &Store) -> Result<Holders> {
@@ -143,6 +144,13 @@ impl<W: Write> Writer<'_, W> {
             Version::Two => serde_json::to_string(&record)?,
         };
         writeln!(self.out, "{}", text::json::printable(&json))?;
+        Ok(())
+    }
+
+    fn end(&mut self) -> Result<()> {
+        if matches!(self.version, Version::Two) {
+            writeln!(self.out, "{}", serde_json::json!({"record": END}))?;
+        }
         Ok(())
     }
 

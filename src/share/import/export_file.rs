@@ -9,7 +9,7 @@ use serde_json::Value;
 
 use super::item::{BATCH, Item};
 use crate::share::format_1;
-use crate::share::record::{FORMAT, Record, VERSION};
+use crate::share::record::{END, FORMAT, Record, VERSION};
 use crate::transcript::MAX_RECORD;
 
 const BYTE_ORDER_MARK: &str = "\u{FEFF}";
@@ -23,12 +23,14 @@ pub fn is_export(start: &str) -> bool {
         .is_ok_and(|header| header["record"] == "header" && header["format"] == FORMAT)
 }
 
-/// Hands over the file's items, a batch at a time.
-pub fn read(path: &Path, mut visit: impl FnMut(Vec<Item>) -> Result<()>) -> Result<()> {
+/// Hands over the file's items, a batch at a time. Returns whether the file is whole.
+pub fn read(path: &Path, mut visit: impl FnMut(Vec<Item>) -> Result<()>) -> Result<bool> {
     let mut reader = Reader {
         input: BufReader::new(File::open(path)?),
         version: format_1::VERSION,
         format_1: format_1::read::Reader::default(),
+        awaits_end: false,
+        is_truncated: false,
     };
     let mut batch = Vec::new();
     while let Some(items) = reader.next_line()? {
@@ -37,7 +39,12 @@ pub fn read(path: &Path, mut visit: impl FnMut(Vec<Item>) -> Result<()>) -> Resu
             visit(std::mem::take(&mut batch))?;
         }
     }
-    visit(batch)
+    visit(batch)?;
+    Ok(!reader.awaits_end && !reader.is_truncated)
+}
+
+fn is_end(line: &[u8]) -> bool {
+    serde_json::from_slice::<Value>(line).is_ok_and(|line| line["record"] == END)
 }
 
 struct Reader {
@@ -45,6 +52,10 @@ struct Reader {
     /// That of the last header. Several exports may have been joined into one file.
     version: u32,
     format_1: format_1::read::Reader,
+    /// The last header's closing record is yet to come.
+    awaits_end: bool,
+    /// An export in the file was cut short.
+    is_truncated: bool,
 }
 
 impl Reader {
@@ -65,7 +76,15 @@ impl Reader {
         let records = match self.parse(&line) {
             Ok(records) => records,
             Err(_) if is_cut => return Ok(Some(vec![Item::TooLong])),
-            Err(_) => return Ok(Some(vec![Item::Malformed])),
+            Err(_) if is_end(&line) => {
+                self.awaits_end = false;
+                Vec::new()
+            }
+            Err(_) => {
+                // Half a line is the only sign that version 1 gives.
+                self.is_truncated |= !line.ends_with(b"\n") && line.starts_with(b"{");
+                return Ok(Some(vec![Item::Malformed]));
+            }
         };
         if let [Record::Header { version, .. }] = records[..] {
             self.begin(version)?;
@@ -91,6 +110,8 @@ impl Reader {
              upgrade afterword"
         );
         self.version = version;
+        self.is_truncated |= self.awaits_end;
+        self.awaits_end = version > format_1::VERSION;
         self.format_1 = format_1::read::Reader::default();
         Ok(())
     }

@@ -9,7 +9,7 @@ mod report;
 
 use std::path::{Path, PathBuf};
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 
 use crate::app::App;
 use crate::capture::{self, bulk};
@@ -56,8 +56,13 @@ pub fn run(app: &App, paths: &[PathBuf], mut progress: impl FnMut(u64, u64)) -> 
 
 fn import_export(app: &App, path: &Path, report: &mut Report) -> Result<()> {
     let mut driver = Driver::new(app, report);
-    export_file::read(path, |batch| driver.store(batch))?;
-    driver.finish_export()
+    let is_whole = export_file::read(path, |batch| driver.store(batch))?;
+    driver.finish_export()?;
+    ensure!(
+        is_whole,
+        "it is truncated, so only its first part was imported; export it again, and import that"
+    );
+    Ok(())
 }
 
 fn import_claude_mem(app: &App, path: &Path, report: &mut Report) -> Result<()> {

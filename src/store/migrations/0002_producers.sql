@@ -223,3 +223,72 @@ END;
 -- Where the session began. It is this machine's, and is not exported.
 ALTER TABLE sessions ADD COLUMN folder TEXT;
 ALTER TABLE injections ADD COLUMN reason TEXT;
+
+-- What no transcript could give back, and so has a second copy in the reserve. `source` is a
+-- table, and `key` picks its rows; see `reserve.rs`.
+CREATE TABLE reserved (
+    source TEXT NOT NULL,
+    key NOT NULL,
+    stale INTEGER NOT NULL DEFAULT 1,
+    PRIMARY KEY (source, key)
+) WITHOUT ROWID;
+CREATE INDEX reserved_stale ON reserved (source) WHERE stale;
+
+INSERT INTO reserved (source, key)
+SELECT 'tombstones', key FROM tombstones
+UNION SELECT 'turns', id FROM turns WHERE sealed
+UNION SELECT 'marks', session_id FROM marks WHERE withheld_by = 'off'
+UNION SELECT 'entries', entry_id FROM sightings WHERE turn_id IS NULL AND producer != 'import'
+UNION SELECT 'entries', id FROM entries
+      WHERE pinned_at OR votes OR replaced_at OR (kind = 'message' AND changed_at)
+UNION SELECT 'actions', id FROM actions
+      WHERE instr(target || coalesce(detail, ''), '[forgotten]')
+         OR (outcome = 'failed' AND detail IS NULL);
+
+CREATE TRIGGER reserve_tombstone AFTER INSERT ON tombstones BEGIN
+    INSERT INTO reserved VALUES ('tombstones', new.key, 1) ON CONFLICT DO UPDATE SET stale = 1;
+END;
+CREATE TRIGGER reserve_changed_tombstone AFTER UPDATE ON tombstones BEGIN
+    INSERT INTO reserved VALUES ('tombstones', new.key, 1) ON CONFLICT DO UPDATE SET stale = 1;
+END;
+CREATE TRIGGER reserve_turn AFTER INSERT ON turns WHEN new.sealed BEGIN
+    INSERT INTO reserved VALUES ('turns', new.id, 1) ON CONFLICT DO UPDATE SET stale = 1;
+END;
+CREATE TRIGGER reserve_changed_turn AFTER UPDATE ON turns WHEN new.sealed BEGIN
+    INSERT INTO reserved VALUES ('turns', new.id, 1) ON CONFLICT DO UPDATE SET stale = 1;
+END;
+CREATE TRIGGER reserve_mark AFTER INSERT ON marks WHEN new.withheld_by = 'off' BEGIN
+    INSERT INTO reserved VALUES ('marks', new.session_id, 1) ON CONFLICT DO UPDATE SET stale = 1;
+END;
+CREATE TRIGGER reserve_note AFTER INSERT ON sightings
+WHEN new.producer = 'model' OR (new.turn_id IS NULL AND new.producer != 'import') BEGIN
+    INSERT INTO reserved VALUES ('entries', new.entry_id, 1) ON CONFLICT DO UPDATE SET stale = 1;
+END;
+CREATE TRIGGER reserve_changed_sighting AFTER UPDATE ON sightings BEGIN
+    UPDATE reserved SET stale = 1 WHERE source = 'entries' AND key = +old.entry_id;
+END;
+CREATE TRIGGER reserve_removed_sighting AFTER DELETE ON sightings BEGIN
+    UPDATE reserved SET stale = 1 WHERE source = 'entries' AND key = +old.entry_id;
+END;
+-- A message that was cut would come back whole from its transcript.
+CREATE TRIGGER reserve_entry AFTER INSERT ON entries
+WHEN new.kind = 'message' AND new.changed_at BEGIN
+    INSERT INTO reserved VALUES ('entries', new.id, 1) ON CONFLICT DO UPDATE SET stale = 1;
+END;
+CREATE TRIGGER reserve_changed_entry AFTER UPDATE ON entries
+WHEN new.pinned_at OR new.votes OR new.replaced_at OR (new.kind = 'message' AND new.changed_at)
+    OR EXISTS (SELECT 1 FROM reserved WHERE source = 'entries' AND key = +new.id) BEGIN
+    INSERT INTO reserved VALUES ('entries', new.id, 1) ON CONFLICT DO UPDATE SET stale = 1;
+END;
+CREATE TRIGGER reserve_removed_entry AFTER DELETE ON entries BEGIN
+    UPDATE reserved SET stale = 1 WHERE source = 'entries' AND key = +old.id;
+END;
+-- A call that has ended changes only when something is cut out of it.
+CREATE TRIGGER reserve_cut_action AFTER UPDATE OF target, input, detail ON actions
+WHEN old.outcome NOT IN ('pending', 'void')
+    AND (old.target, old.input, old.detail) IS NOT (new.target, new.input, new.detail) BEGIN
+    INSERT INTO reserved VALUES ('actions', new.id, 1) ON CONFLICT DO UPDATE SET stale = 1;
+END;
+CREATE TRIGGER reserve_removed_action AFTER DELETE ON actions BEGIN
+    UPDATE reserved SET stale = 1 WHERE source = 'actions' AND key = +old.id;
+END;

@@ -13,7 +13,7 @@ use std::time::{Duration, SystemTime};
 use anyhow::{Context, Result, bail, ensure};
 use rusqlite::{Connection, Transaction, TransactionBehavior};
 
-use super::errors::{NewerFormat, retry_while_busy};
+use super::errors::{Damaged, NewerFormat, retry_while_busy};
 use crate::paths::with_suffix;
 use crate::platform;
 
@@ -32,13 +32,13 @@ const MIGRATIONS: [&[Step]; 2] = [
         Step::Rust(version_2::scope_tool_calls),
     ],
 ];
-const CURRENT_VERSION: usize = MIGRATIONS.len();
+pub const CURRENT_VERSION: usize = MIGRATIONS.len();
 
 /// Each attempt copies the whole store, so hooks do not start one after another.
 const RETRY_DELAY: Duration = Duration::from_secs(3600);
 
 /// "AFTW": tells our stores from other SQLite files.
-const APPLICATION_ID: i64 = 0x4146_5457;
+pub const APPLICATION_ID: i64 = 0x4146_5457;
 
 /// The tables whose rows no transcript could bring back. A migration may lose none of them.
 const COUNTED_TABLES: [&str; 7] = [
@@ -109,11 +109,35 @@ pub fn create(connection: &Connection, timeout: Duration) -> Result<()> {
     migrate(connection)
 }
 
+/// Gives an empty file a format of the past or present, and leaves foreign keys off.
+pub fn create_as_of(connection: &Connection, version: usize) -> Result<()> {
+    connection.pragma_update(None, "foreign_keys", false)?;
+    let transaction = connection.unchecked_transaction()?;
+    run_steps(connection, 0, version)?;
+    stamp(connection, version)?;
+    Ok(transaction.commit()?)
+}
+
+fn run_steps(connection: &Connection, from: usize, to: usize) -> Result<()> {
+    for step in MIGRATIONS[from..to].iter().copied().flatten() {
+        match step {
+            Step::Sql(sql) => connection.execute_batch(sql)?,
+            Step::Rust(run) => run(connection)?,
+        }
+    }
+    Ok(())
+}
+
+fn stamp(connection: &Connection, version: usize) -> rusqlite::Result<()> {
+    connection.pragma_update(None, "user_version", version as i64)?;
+    connection.pragma_update(None, "application_id", APPLICATION_ID)
+}
+
 fn backup_path(store: &Path) -> PathBuf {
     with_suffix(store, "-backup")
 }
 
-fn lock_file(store: &Path) -> Result<File> {
+pub fn lock_file(store: &Path) -> Result<File> {
     platform::open_private(
         &with_suffix(store, "-upgrade.lock"),
         OpenOptions::new().write(true),
@@ -171,7 +195,7 @@ fn copy(connection: &Connection, backup: &Path) -> Result<()> {
     Ok(())
 }
 
-fn migrate(connection: &Connection) -> Result<()> {
+pub fn migrate(connection: &Connection) -> Result<()> {
     // With foreign keys on, dropping a table to rebuild it deletes every row that refers to it.
     // The setting cannot change inside a transaction.
     connection.pragma_update(None, "foreign_keys", false)?;
@@ -191,18 +215,12 @@ fn apply_steps(connection: &Connection) -> Result<()> {
         0 => None,
         _ => Some((row_counts(connection)?, orphans(connection)?)),
     };
-    for step in MIGRATIONS[version..].iter().copied().flatten() {
-        match step {
-            Step::Sql(sql) => connection.execute_batch(sql)?,
-            Step::Rust(run) => run(connection)?,
-        }
-    }
+    run_steps(connection, version, CURRENT_VERSION)?;
     if let Some((counts, orphans)) = counts_before {
         check(connection, &counts, orphans)
             .context("the store was not upgraded, and is as it was")?;
     }
-    connection.pragma_update(None, "user_version", CURRENT_VERSION as i64)?;
-    connection.pragma_update(None, "application_id", APPLICATION_ID)?;
+    stamp(connection, CURRENT_VERSION)?;
     Ok(transaction.commit()?)
 }
 
@@ -226,9 +244,12 @@ fn check(connection: &Connection, counts_before: &[i64], orphans_before: i64) ->
     let orphans = orphans(connection)?;
     let verdict: String = connection.query_row("PRAGMA quick_check(1)", [], |row| row.get(0))?;
     ensure!(
-        orphans <= orphans_before && verdict == "ok",
-        "it is damaged ({orphans} rows refer to rows that are gone; SQLite's check says \
-         {verdict:?}); restore a backup, or move it aside and run `afterword import`"
+        verdict == "ok",
+        Damaged(connection.path().unwrap_or_default().into())
+    );
+    ensure!(
+        orphans <= orphans_before,
+        "{orphans} rows would refer to rows that are gone; please report that"
     );
     Ok(())
 }
