@@ -1,5 +1,3 @@
-use std::collections::BTreeMap;
-
 use anyhow::{Context, Result};
 use serde::Serialize;
 
@@ -91,6 +89,8 @@ fn print(report: &Report, out: &mut Out) -> Result<()> {
              transcript was read again. Importing old transcripts or exports may bring such text \
              back.",
         )?;
+    } else if !repair.damaged_tables.is_empty() {
+        out.say("`afterword import` takes what else the transcripts still have.")?;
     }
     if let Some(file) = &repair.damaged_file {
         out.say(format!(
@@ -103,17 +103,19 @@ fn print(report: &Report, out: &mut Out) -> Result<()> {
 }
 
 fn losses(repair: &Repair) -> String {
-    let mut by_table = BTreeMap::new();
-    for table in &repair.damaged_tables {
-        by_table.insert(table, format!("perhaps rows of {table}"));
-    }
+    let mut parts = Vec::new();
     for (table, rows) in &repair.lost {
-        by_table.insert(table, format!("{} of {table}", count(rows, "row")));
+        parts.push(format!("{} of {table}", count(rows, "row")));
     }
-    if by_table.is_empty() {
+    let mut uncertain: Vec<&str> = repair.damaged_tables.iter().map(String::as_str).collect();
+    uncertain.retain(|table| !repair.lost.contains_key(*table));
+    if !uncertain.is_empty() {
+        parts.push(format!("perhaps rows of {}", uncertain.join(", ")));
+    }
+    if parts.is_empty() {
         return "nothing".into();
     }
-    Vec::from_iter(by_table.into_values()).join(", ")
+    parts.join("; ")
 }
 
 pub fn warn_of_damaged_files(app: &App) {

@@ -2,12 +2,12 @@
 
 use anyhow::Result;
 
-use crate::domain::{EntryId, HostName, ProjectId, RecordKey};
+use crate::domain::{EntryId, HostName, Producer, ProjectId, RecordKey};
 use crate::project::base_name;
 use crate::store::{Job, ProjectEvidence, Tx};
 
 /// Columns that refer to a row without a foreign key. Its id would be given to another.
-const LOOSE_REFERENCES: [(&str, &str, &str); 8] = [
+const LOOSE_REFERENCES: [(&str, &str, &str); 7] = [
     ("entries", "session_id", "sessions"),
     ("entries", "turn_id", "turns"),
     ("entries", "stream_id", "streams"),
@@ -15,7 +15,6 @@ const LOOSE_REFERENCES: [(&str, &str, &str); 8] = [
     ("sightings", "turn_id", "turns"),
     ("actions", "stream_id", "streams"),
     ("turns", "previous_id", "turns"),
-    ("entries", "replaced_by", "entries"),
 ];
 
 /// SQL for what an index still knows of a column of the row `r`.
@@ -178,17 +177,27 @@ impl Tx<'_> {
     pub(super) fn restore_sightings(&self) -> Result<()> {
         let unseen = "SELECT id FROM entries WHERE hash IS NOT NULL
                       EXCEPT SELECT entry_id FROM sightings";
+        let indexed = format!(
+            "SELECT {} FROM remnants r WHERE (source, name, value) = ('sightings', 'entry_id', ?)
+             ORDER BY {}",
+            remnant("record"),
+            remnant("at")
+        );
+        let by_value = "CREATE INDEX temp.remnants_by_value ON remnants (source, name, value)";
+        self.run(by_value, [])?;
         for id in self.column::<EntryId>(unseen, [])? {
             let Some(mut memory) = self.stored(id)? else {
                 continue;
             };
-            memory.place.record = match &memory.place.uuid {
-                Some(uuid) => uuid.as_str().into(),
-                None => RecordKey::synthetic(&[&memory.place.at.to_string(), &id.to_string()]),
+            let known = self.value(&indexed, [id])?;
+            memory.place.record = match (known, &memory.place.uuid) {
+                (Some(record), _) => record,
+                (None, Some(uuid)) => uuid.as_str().into(),
+                _ => RecordKey::synthetic(&[&memory.place.at.to_string(), &id.to_string()]),
             };
             // Format 1 knew the producer only from the sightings.
             let producer = &mut memory.content.producer;
-            producer.get_or_insert(crate::domain::Producer::Rule);
+            producer.get_or_insert(Producer::Rule);
             self.add_sighting(memory.project, &memory.content, &memory.place)?;
         }
         Ok(())

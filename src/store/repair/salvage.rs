@@ -21,8 +21,8 @@ pub struct Salvage<'a> {
     roots: BTreeMap<String, PageNumber>,
     /// The tables of which some part could not be read.
     pub damaged: BTreeSet<String>,
-    /// Pages of an index may be adrift, and they look like those of a table without row ids.
-    has_stray_index_pages: bool,
+    /// No page of these is adrift.
+    whole_indexes: HashSet<String>,
 }
 
 /// Copying must not set off the triggers. Returns the SQL that makes them again.
@@ -49,7 +49,7 @@ impl<'a> Salvage<'a> {
             visited: HashSet::new(),
             roots: BTreeMap::new(),
             damaged: BTreeSet::new(),
-            has_stray_index_pages: false,
+            whole_indexes: HashSet::new(),
         };
         let tables = schema::tables(target)?;
         // What the indexes still know of the rows of damaged tables.
@@ -157,7 +157,9 @@ impl<'a> Salvage<'a> {
                 }
                 Ok(true)
             })?;
-            self.has_stray_index_pages |= !is_whole;
+            if is_whole {
+                self.whole_indexes.insert(index);
+            }
         }
         Ok(())
     }
@@ -168,20 +170,25 @@ impl<'a> Salvage<'a> {
         if self.damaged.is_empty() {
             return Ok(());
         }
-        for root in std::mem::take(&mut self.roots).into_values() {
-            self.has_stray_index_pages |= !self.walk(Some(root), |_| Ok(true))?;
+        for (name, root) in std::mem::take(&mut self.roots) {
+            if self.walk(Some(root), |_| Ok(true))? {
+                self.whole_indexes.insert(name);
+            }
         }
+        let mut indexes = schema::indexes(self.target)?;
+        indexes.retain(|index| !self.whole_indexes.contains(&index.name));
         let mut candidates: Vec<&Table> = self.tables.iter().collect();
-        candidates.retain(|table| {
-            self.damaged.contains(&table.name) && (table.has_rowid || !self.has_stray_index_pages)
-        });
+        candidates.retain(|table| self.damaged.contains(&table.name));
         for number in (1..=self.pages.count).filter(|number| !self.visited.contains(number)) {
             let Some(node) = self.pages.node(number) else {
                 continue;
             };
-            let mut fitting = candidates.clone();
-            fitting.retain(|table| node.records.iter().all(|record| table.fits(record)));
-            if let [table] = fitting[..] {
+            let may_own = |table: &Table| node.records.iter().all(|record| table.may_own(record));
+            let mut owners = candidates.clone();
+            owners.retain(|table| may_own(table));
+            if let [table] = owners[..]
+                && !indexes.iter().any(may_own)
+            {
                 for record in node.records {
                     table.insert_record(self.target, record)?;
                 }

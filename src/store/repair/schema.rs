@@ -60,6 +60,34 @@ pub fn tables(blank: &Connection) -> Result<Vec<Table>> {
     Ok(tables)
 }
 
+/// Each index as the table without row ids that its pages look like.
+pub fn indexes(blank: &Connection) -> Result<Vec<Table>> {
+    let mut all = blank.prepare("SELECT name, tbl_name FROM sqlite_schema WHERE type = 'index'")?;
+    let mut columns = blank.prepare(
+        "SELECT coalesce(i.name, ''), iif(i.cid = -1, 'INTEGER', coalesce(t.type, ''))
+         FROM pragma_index_xinfo(?1) i LEFT JOIN pragma_table_info(?2) t USING (cid) ORDER BY seqno",
+    )?;
+    let mut indexes = Vec::new();
+    for row in all.query_map([], |row| row.try_into())? {
+        let (name, table): (String, String) = row?;
+        let columns = columns.query_map((&name, table), |row| {
+            Ok(Column {
+                name: row.get(0)?,
+                declared_type: row.get(1)?,
+                is_required: false,
+                has_default: false,
+                is_rowid: false,
+            })
+        })?;
+        indexes.push(Table {
+            columns: columns.collect::<Result<_, _>>()?,
+            name,
+            has_rowid: false,
+        });
+    }
+    Ok(indexes)
+}
+
 impl Column {
     /// A record that was written before a column was added has no value for it.
     fn admits(&self, value: Option<&Value>) -> bool {
@@ -83,6 +111,12 @@ impl Table {
         record.rowid.is_some() == self.has_rowid
             && (1..=self.columns.len()).contains(&record.values.len())
             && columns.all(|(index, column)| column.admits(record.values.get(index)))
+    }
+
+    /// Whether a record of unknown origin may be this table's. Without a row id, only its length
+    /// and types tell.
+    pub fn may_own(&self, record: &Record) -> bool {
+        self.fits(record) && (self.has_rowid || record.values.len() == self.columns.len())
     }
 
     pub fn insert_record(&self, target: &Connection, mut record: Record) -> Result<bool> {
