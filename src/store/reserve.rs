@@ -55,7 +55,7 @@ pub(super) struct CopiedRow {
 impl CopiedRow {
     fn of(table: &str, row: &Row) -> rusqlite::Result<Self> {
         let mut fields = BTreeMap::new();
-        for (index, name) in row.as_ref().column_names().into_iter().enumerate() {
+        for (index, name) in row.as_ref().column_names().enumerate() {
             let field = match row.get(index)? {
                 Value::Null => continue,
                 Value::Integer(number) => Field::Integer(number),
