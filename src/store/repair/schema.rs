@@ -65,7 +65,8 @@ pub fn indexes(blank: &Connection) -> Result<Vec<Table>> {
     let mut all = blank.prepare("SELECT name, tbl_name FROM sqlite_schema WHERE type = 'index'")?;
     let mut columns = blank.prepare(
         "SELECT coalesce(i.name, ''), iif(i.cid = -1, 'INTEGER', coalesce(t.type, ''))
-         FROM pragma_index_xinfo(?1) i LEFT JOIN pragma_table_info(?2) t USING (cid) ORDER BY seqno",
+         FROM pragma_index_xinfo(?1) i LEFT JOIN pragma_table_info(?2) t USING (cid)
+         ORDER BY seqno",
     )?;
     let mut indexes = Vec::new();
     for row in all.query_map([], |row| row.try_into())? {
