@@ -31,6 +31,7 @@ mod released_interface;
 mod remember;
 mod repair;
 mod search;
+mod search_turns;
 mod semantic;
 mod sharing;
 mod shell;
