@@ -1,13 +1,19 @@
 //! Masks secrets. Every way into the store, the log and the spool passes through here.
 
+mod assigned;
 mod checks;
+mod names;
+mod nearby;
 mod rules;
+mod seed_phrase;
+mod values;
 
 use std::borrow::Cow;
 use std::ops::Range;
 use std::sync::OnceLock;
 
 use regex::bytes::{Regex, RegexBuilder};
+use serde_json::Value;
 
 use crate::text;
 use rules::{RULES, Rule};
@@ -16,6 +22,8 @@ pub const MASK: &str = "[REDACTED]";
 
 /// How many characters past a cut are read, to see the whole of a secret that straddles it.
 const CUT_MARGIN: usize = 4096;
+/// More passes than words fit between a name and its value.
+const MAX_PASSES: usize = 10;
 const SLOT_BITS: u32 = 12;
 
 /// For each hash of three bytes, a bit for each rule that has a trigger starting so. It is made at
@@ -80,8 +88,17 @@ fn pattern(index: usize) -> &'static Regex {
 }
 
 pub fn redact(text: &str) -> String {
-    let text = text::replace_elements(text, "private", MASK, true);
-    mask(&text).into_owned()
+    let mut text = text.to_string();
+    // A mask can bring a name nearer to a second value, and redacting twice must change nothing.
+    for _ in 0..MAX_PASSES {
+        let public = text::replace_elements(&text, "private", MASK, true);
+        let masked = mask(&public).map_or(public, Cow::Owned);
+        if masked == text {
+            break;
+        }
+        text = masked.into_owned();
+    }
+    text
 }
 
 /// The redacted start of a text. A secret that straddles the cut is still recognised.
@@ -89,7 +106,32 @@ pub fn redact_clipped(text: &str, limit: usize) -> String {
     text::clip(&redact(text::head(text, limit + CUT_MARGIN)), limit)
 }
 
-fn mask(text: &str) -> Cow<'_, str> {
+/// Redacts every string in it, and returns whether any has changed.
+pub fn redact_strings(json: &mut Value) -> bool {
+    let mut has_changed = false;
+    match json {
+        Value::String(text) => {
+            let clean = redact(text);
+            has_changed = clean != *text;
+            *text = clean;
+        }
+        Value::Array(items) => {
+            for item in items {
+                has_changed |= redact_strings(item);
+            }
+        }
+        Value::Object(fields) => {
+            for field in fields.values_mut() {
+                has_changed |= redact_strings(field);
+            }
+        }
+        Value::Null | Value::Bool(_) | Value::Number(_) => {}
+    }
+    has_changed
+}
+
+/// Returns `None` if there is no secret.
+fn mask(text: &str) -> Option<String> {
     let triggered = triggered(text.as_bytes());
     let mut spans = Vec::new();
     for index in 0..RULES.len() {
@@ -97,8 +139,11 @@ fn mask(text: &str) -> Cow<'_, str> {
             find_secrets(index, text, &mut spans);
         }
     }
+    assigned::find(text, &mut spans);
+    nearby::find(text, &mut spans);
+    seed_phrase::find(text, &mut spans);
     if spans.is_empty() {
-        return Cow::Borrowed(text);
+        return None;
     }
     spans.sort_by_key(|span| span.start);
     let mut masked = String::new();
@@ -109,7 +154,7 @@ fn mask(text: &str) -> Cow<'_, str> {
         }
         copied = copied.max(span.end);
     }
-    Cow::Owned(masked + &text[copied..])
+    Some(masked + &text[copied..])
 }
 
 /// Adds the span of each secret that `RULES[index]` finds.

@@ -1,9 +1,7 @@
-//! What secrets look like.
+//! The secrets that a prefix or a fixed position gives away, with no telling name needed.
 
-use super::checks::{
-    has_assignment, has_letters_and_digits, has_likely_value, has_user_info, is_assigned_secret,
-    is_key_and_not_a_slug, is_long_word, is_placeholder, is_random_value, looks_random,
-};
+use super::checks::{has_user_info, is_base64, is_key_and_not_a_slug, is_long_word, looks_random};
+use super::values::{Look, is_placeholder, look};
 
 pub struct Rule {
     #[cfg_attr(not(test), allow(dead_code))]
@@ -40,19 +38,7 @@ const VALUE: Rule = Rule {
     ..TOKEN
 };
 
-const SECRET_NAMES: &[&str] = &[
-    "passw",
-    "passphrase",
-    "pwd",
-    "_pass",
-    "secret",
-    "token",
-    "key",
-    "credential",
-    "_auth",
-];
-
-pub const RULES: [Rule; 27] = [
+pub const RULES: [Rule; 29] = [
     Rule {
         name: "OpenAI or Anthropic key",
         sample: "sk-proj-§§",
@@ -194,7 +180,7 @@ pub const RULES: [Rule; 27] = [
         sample: "postgres://app:§@db/shop",
         triggers: &["://"],
         pattern: concat!(
-            r#"://[^\s:/@]*:((?:[^\s/"'`]*[^\s/"'`\d][^\s"'`@]*|\d+)"#,
+            r#"://[^\s:/"'`]*:((?:[^\s/"'`]*[^\s/"'`\d][^\s"'`@]*|\d+)"#,
             r#"(?:@[^\s/"'`@]*)*)@[\w\[]"#,
         ),
         follows: has_user_info,
@@ -207,35 +193,6 @@ pub const RULES: [Rule; 27] = [
         pattern: r"(?i)\b(?:bearer|authorization\W{1,4}(?:basic|token)) +([\w.~+/-]{12,}=*)",
         follows: is_long_word,
         confirm: |lead, secret| lead.contains(':') || looks_random(secret),
-    },
-    Rule {
-        name: "assignment to a secret's name",
-        sample: "DB_PASSWORD=§",
-        triggers: SECRET_NAMES,
-        pattern: concat!(
-            r"(?i)(?:passw(?:or)?d|passphrase|pwd|_pass|secret|token|credentials?|_auth",
-            r"|(?:api|access|account|app|auth|client|encryption|license|master|private|role",
-            r"|secret|signing)[_ -]?key)",
-            r#"(?:_?(?:key|base|prod|dev|test|value|\d+))*[\\"'`*\]]*[ \t]*"#,
-            r"(?:: *(?:&'static |&)?(?:str|string) *=|:=|=>|[:=])\**[ \t]*",
-            r#"(?:\\?"([^"\n\\]+)\\?"|'([^'\n]+)'|`([^`\n]+)`"#,
-            r#"|["']?([^\s"'`,;=:][^\s"'`]*[^\s"'`,;.)]))"#,
-        ),
-        follows: has_assignment,
-        confirm: is_assigned_secret,
-    },
-    // Such as `X_KEY=…`, `("password", "…")` and `password …`.
-    Rule {
-        name: "random value beside a secret's name",
-        sample: "OPENAI_KEY=§",
-        triggers: &["_key", "passw", "secret", "token"],
-        pattern: concat!(
-            r#"(?:[A-Z]_KEY *[:=] *["']?|"#,
-            r"(?i:passw(?:or)?d|secret|token|(?:api|access|secret)_key)",
-            r#"(?:["'], *["']|["']?\s+value: *["']?| +["']?))([\w+/!@#$%^&*-]{8,}=*)"#,
-        ),
-        follows: has_likely_value,
-        confirm: is_random_value,
     },
     Rule {
         name: "XML element",
@@ -252,21 +209,15 @@ pub const RULES: [Rule; 27] = [
         ..VALUE
     },
     Rule {
-        name: "password after a short flag",
-        sample: "sshpass -p § ssh host",
-        triggers: &["docker login", "sshpass", "redis-cli"],
-        pattern: concat!(
-            r#"(?:(?:docker login|sshpass)(?: \S+){0,5}? -p|redis-cli(?: \S+){0,5}? -a) ?["']?"#,
-            r#"([^\s"'`]{3,})"#,
-        ),
-        ..VALUE
-    },
-    Rule {
         name: "Cookie header",
         sample: "Cookie: session=§",
         triggers: &["cookie: "],
-        pattern: r#"(?i)cookie: ([\w.-]+=[^\s;"'`]{8,}(?:; ?[\w.-]+=[^\s;"'`]*)*)"#,
-        confirm: |_, secret| looks_random(secret),
+        pattern: r#"(?i)cookie: ([\w.-]+=[^\s;"'`]*(?:; ?[\w.-]+=[^\s;"'`]*)*)"#,
+        confirm: |_, cookies| {
+            cookies
+                .split(['=', ';'])
+                .any(|part| look(part) > Look::Plain)
+        },
         ..VALUE
     },
     Rule {
@@ -278,30 +229,79 @@ pub const RULES: [Rule; 27] = [
         ..VALUE
     },
     Rule {
-        name: "curl or mysql credentials",
-        sample: "curl -u admin:§ host",
-        triggers: &["curl ", "mysql"],
+        name: "key file in base64",
+        sample: "MIIEvQIBAD§§§",
+        triggers: &["mii", "mig", "mhc", "mc4", "ls0t", "b3bl", "ewog"],
         pattern: concat!(
-            r#"(?: (?:-u|--user) +["']?[\w.@-]+:|\bmysql\w* (?:-[uh] ?\S+ )+-p)"#,
-            r#"([^\s"'`]{3,})"#,
+            r"\b(?:MII...IBA|MIG.AgEA|MHcCAQEE|MC4CAQAw|LS0tLS1CRUdJTi|b3BlbnNzaC1rZXk",
+            r"|ewogICJ0eXBlIjogInNlcnZpY2VfYWNjb3Vud)[[:alnum:]+/=]+",
+            r"(?:(?:\s|\\[nr])+(?:[[:alnum:]+/]{16,}=*|[[:alnum:]+/]+=+\B))*",
+        ),
+        follows: is_base64,
+        ..TOKEN
+    },
+    Rule {
+        name: "AWS secret key after its id",
+        sample: concat!("AKIA", "ABCDEFGHIJKLMNOP,§§abcdefgh"),
+        triggers: &["akia", "asia"],
+        pattern: r#"\b(?:AKIA|ASIA)[0-9A-Z]{16}[\s,:;|"']+([[:alnum:]/+]{40,})"#,
+        ..TOKEN
+    },
+    Rule {
+        name: "token as a URL's user",
+        sample: "https://§§@example.com",
+        triggers: &["://"],
+        pattern: r"://([\w+%=-]{16,})(?::|:x-oauth-basic)?@",
+        follows: has_user_info,
+        confirm: |_, user| look(user) > Look::Mixed,
+    },
+    Rule {
+        name: "password in a database's address",
+        sample: "app:§@tcp(db)/shop",
+        triggers: &["@tcp(", ":5432:", "sqlplus "],
+        pattern: concat!(
+            r#"\w:([^\s:"'`]+)@tcp\(|:5432:[\w*-]+:[\w-]+:([^\s"'`]+)"#,
+            r#"|sqlplus (?:-\w+ )*\w+/([^\s@"'`]+)"#,
         ),
         ..VALUE
     },
     Rule {
-        name: "secret in a sentence",
-        sample: "my password is §",
+        name: "password after a short flag",
+        sample: "sshpass -p § ssh host",
         triggers: &[
-            "password is",
-            "passphrase is",
-            "token is",
-            "key is",
-            "secret is",
+            " login -",
+            "docker login",
+            "sshpass",
+            "redis-cli",
+            "sqlcmd",
+            "mongosh",
+            "mongodump",
+            "ldapsearch",
+            "zip -p",
         ],
         pattern: concat!(
-            r#"(?i)\b(?:password|passphrase|token|api key|secret) is:? +["'`]?"#,
-            r#"([^\s"'`]{5,}[^\s"'`.,;)])"#,
+            r"(?:(?:(?:docker|podman|az|oc|registry) login|sshpass|mongosh|mongodump)",
+            r"(?: [^\s|;&`]+){0,8}? -p|redis-cli(?: [^\s|;&`]+){0,8}? -a",
+            r"|(?:sqlcmd|zip)(?: [^\s|;&`]+){0,8}? -P|ldapsearch(?: [^\s|;&`]+){0,8}? -w)",
+            r#" ?["']?([^\s"'`]{3,})"#,
         ),
-        confirm: |_, secret| has_letters_and_digits(secret) && !is_placeholder(secret),
+        ..VALUE
+    },
+    Rule {
+        name: "password joined to its flag",
+        sample: "mysql -u root -p§ shop",
+        triggers: &["mysql", "mariadb", "7z "],
+        pattern: r#"\b(?:mysql\w*|mariadb|7z)(?: [^\s|;&`]+){0,10}? -p["']?([^\s"'`]{3,})"#,
+        ..VALUE
+    },
+    Rule {
+        name: "user and password after a flag",
+        sample: "curl -u admin:§ host",
+        triggers: &["curl ", "smbclient", "http -a"],
+        pattern: concat!(
+            r#" (?:-[uUa]|--user) +["']?"#,
+            r#"(?:[\w.@-]+[:%]([^\s"'`]{3,})|([\w+/=-]{16,}):)"#,
+        ),
         ..VALUE
     },
     Rule {

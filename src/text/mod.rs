@@ -162,6 +162,17 @@ pub fn replace_elements<'a>(text: &'a str, tag: &str, with: &str, unclosed: bool
     let is_mention = |start: usize, end: usize| {
         text[..start].ends_with('`') && text[end..].starts_with('`') && !*is_ever_closed
     };
+    // So is a type's argument or a placeholder, unless the next such tag closes it.
+    let is_lookalike = |start: usize, end: usize| {
+        let inner = &text[start + 1..end - 1];
+        let is_type = text[..start].ends_with(|c: char| c.is_ascii_alphanumeric() || c == ':')
+            && inner.starts_with(char::is_uppercase)
+            && inner.ends_with(char::is_lowercase);
+        let is_placeholder = inner.trim_end().contains(' ') && !inner.contains('=');
+        let mut later = memchr::memchr_iter(b'<', &bytes[end..])
+            .filter_map(|offset| tag_at(bytes, end + offset, tag));
+        (is_type || is_placeholder) && !later.next().is_some_and(|next| next.is_closing)
+    };
     let mut kept = String::new();
     let mut copied = 0;
     let mut opened = 0;
@@ -174,6 +185,9 @@ pub fn replace_elements<'a>(text: &'a str, tag: &str, with: &str, unclosed: bool
             continue;
         }
         if !found.is_closing {
+            if is_lookalike(start, found.end) {
+                continue;
+            }
             if depth == 0 {
                 opened = start;
             }

@@ -1,14 +1,13 @@
 //! Joins the records of an export.
 
 use anyhow::{Context, Result};
-use serde_json::Value;
 
 use super::{Driver, Target, lineage};
 use crate::capture::erase::Erasure;
 use crate::domain::ProjectId;
 use crate::domain::time::Millis;
 use crate::project::Project;
-use crate::redact::redact;
+use crate::redact::redact_strings;
 use crate::share::record::{EntryRecord, Record};
 use crate::store::{
     Curation, PortableId, ProjectEvidence, SessionRow, Tombstone, TombstoneKey, Tx,
@@ -148,28 +147,4 @@ fn redacted(record: Record) -> serde_json::Result<Record> {
     } else {
         Ok(record)
     }
-}
-
-/// Returns whether any has changed.
-fn redact_strings(json: &mut Value) -> bool {
-    let mut has_changed = false;
-    match json {
-        Value::String(text) => {
-            let clean = redact(text);
-            has_changed = clean != *text;
-            *text = clean;
-        }
-        Value::Array(items) => {
-            for item in items {
-                has_changed |= redact_strings(item);
-            }
-        }
-        Value::Object(fields) => {
-            for field in fields.values_mut() {
-                has_changed |= redact_strings(field);
-            }
-        }
-        Value::Null | Value::Bool(_) | Value::Number(_) => {}
-    }
-    has_changed
 }
