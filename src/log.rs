@@ -64,6 +64,19 @@ impl Log {
         }
     }
 
+    /// Applies today's redaction to what was logged earlier.
+    pub fn redact(&self) {
+        for path in [&self.path, &self.rotated(), &self.unreported()] {
+            let Ok(old) = fs::read_to_string(path) else {
+                continue;
+            };
+            let new: String = old.split_inclusive('\n').map(redact::redact).collect();
+            if new != old {
+                let _ = fs::write(path, new);
+            }
+        }
+    }
+
     pub fn take_unreported(&self) -> Option<String> {
         let message = fs::read_to_string(self.unreported()).ok()?;
         let _ = fs::remove_file(self.unreported());

@@ -15,6 +15,7 @@ pub mod note;
 pub mod placing;
 mod policy;
 pub mod provisional;
+mod redact_stored;
 mod reextract;
 mod relay;
 mod request;
@@ -29,7 +30,8 @@ mod written;
 
 pub use derive::{Derivation, agents_fetched_web};
 pub use hook::for_hook;
-pub use policy::{Policy, is_excluded};
+pub use policy::{Policy, is_excluded, is_session_excluded};
+pub use redact_stored::redact_stored;
 pub use reextract::reextract;
 pub use request::{PayloadMessage, PayloadMessages, Request};
 pub use run::Run;

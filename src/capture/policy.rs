@@ -2,6 +2,8 @@
 
 use crate::config::{Config, Mode};
 use crate::domain::Level;
+use crate::host::{self, HookCall};
+use crate::paths;
 use crate::project::Project;
 use crate::store::WithheldBy;
 
@@ -42,4 +44,21 @@ impl Policy {
 pub fn is_excluded(folder: &str, project: &Project, config: &Config) -> bool {
     let root = project.root.as_deref();
     config.excludes_folder(folder) || root.is_some_and(|root| config.excludes_folder(root))
+}
+
+/// Whether a hook's session started in an excluded folder. It needs no store, so that it can be
+/// asked before anything is spooled.
+pub fn is_session_excluded(call: &HookCall, config: &Config) -> bool {
+    if config.capture.exclude_projects.is_empty() {
+        return false;
+    }
+    let mut transcripts = call.transcript.iter().chain(&call.agent_transcript);
+    let first_folder = transcripts.find_map(|path| {
+        let opened = host::open_transcript(path, call.session.as_ref()).ok()??;
+        opened.header.cwd
+    });
+    let folder = first_folder
+        .or_else(|| call.folder.clone())
+        .or_else(paths::working_dir);
+    folder.is_some_and(|folder| is_excluded(&folder, &Project::of(&folder), config))
 }

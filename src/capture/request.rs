@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use crate::config::{Config, Mode};
 use crate::domain::time::Millis;
 use crate::domain::{Agent, AgentId, Digest, Role, SessionId};
+use crate::redact::redact;
 use crate::transcript;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -57,6 +58,28 @@ pub struct PayloadMessage {
 impl Request {
     pub fn add_file(&mut self, path: PathBuf) {
         self.files.push(RequestedFile { path, length: None });
+    }
+
+    /// Applies the exclusions and the redaction of now to a request that has waited.
+    pub(super) fn screen(&mut self, config: &Config) {
+        let Some(payload) = &mut self.payload else {
+            return;
+        };
+        let agent = payload.agent_id().cloned();
+        payload
+            .files_changed
+            .retain(|file| !config.excludes_text(file));
+        payload
+            .messages
+            .retain(|message| message.text.is_empty() || !config.excludes_text(&message.text));
+        for message in &mut payload.messages {
+            let text = redact(&message.text);
+            if text != message.text {
+                message.digest = transcript::digest(agent.as_ref(), message.role, &text);
+                message.text = text;
+            }
+        }
+        self.payload.take_if(|payload| payload.messages.is_empty());
     }
 }
 

@@ -21,6 +21,8 @@ pub struct Run<'a> {
     app: &'a App,
     policy: Policy,
     deadline: Option<Instant>,
+    /// Asked as often as the time, and ends the run as that does.
+    pub must_stop: fn(&App) -> bool,
     pub tally: Tally,
     /// The time ran out before the work was done.
     pub unfinished: bool,
@@ -32,6 +34,7 @@ impl<'a> Run<'a> {
             app,
             policy,
             deadline,
+            must_stop: |_| false,
             tally: Tally::default(),
             unfinished: false,
         }
@@ -42,6 +45,7 @@ impl<'a> Run<'a> {
         self.unfinished |= self
             .deadline
             .is_some_and(|deadline| Instant::now() >= deadline);
+        self.unfinished |= (self.must_stop)(self.app);
     }
 
     /// Captures what a hook was told of.
@@ -74,6 +78,7 @@ impl<'a> Run<'a> {
             };
             is_excluded |= source.is_excluded(config);
             let own = unplaced.take_if(|payload| payload.agent_id() == source.header.agent_id());
+            self.unfinished |= (self.must_stop)(self.app);
             self.source(&source, own.and(Some(request)), file.length)?;
         }
 

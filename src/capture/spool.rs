@@ -67,9 +67,18 @@ fn write(draft: &Path, request: &Request) -> Result<()> {
 
 /// Returns whether all were done. Two processes may drain at once, since a repeat adds nothing.
 pub fn drain(app: &App, deadline: Option<Instant>) -> Result<bool> {
+    drain_unless(app, deadline, |_| false)
+}
+
+/// Like [`drain`], but leaves the rest once `must_stop` holds.
+pub fn drain_unless(
+    app: &App,
+    deadline: Option<Instant>,
+    must_stop: fn(&App) -> bool,
+) -> Result<bool> {
     for path in waiting(&app.paths) {
         let Ok(bytes) = fs::read(&path) else { continue };
-        match capture(app, &path, &bytes, deadline) {
+        match capture(app, &path, &bytes, deadline, must_stop) {
             Ok(true) => {}
             Ok(false) => return Ok(false),
             Err(error) if store::is_store_fault(&error) => return Err(error),
@@ -82,10 +91,18 @@ pub fn drain(app: &App, deadline: Option<Instant>) -> Result<bool> {
 }
 
 /// Returns whether it was done in time.
-fn capture(app: &App, path: &Path, bytes: &[u8], deadline: Option<Instant>) -> Result<bool> {
-    let request: Request =
+fn capture(
+    app: &App,
+    path: &Path,
+    bytes: &[u8],
+    deadline: Option<Instant>,
+    must_stop: fn(&App) -> bool,
+) -> Result<bool> {
+    let mut request: Request =
         serde_json::from_slice(bytes).with_context(|| format!("{} is damaged", path.display()))?;
+    request.screen(&app.config);
     let mut run = Run::new(app, Policy::Hook(request.mode), deadline);
+    run.must_stop = must_stop;
     run.check_time();
     if !run.unfinished {
         run.request(&request)?;

@@ -105,6 +105,10 @@ fn conclude(report: Report, estimate: &Estimate, json: bool, out: &mut Out) -> R
                 reached_limit = true;
                 notice(format!("Stopped: {why}."));
             }
+            Halt::Interrupted => {
+                failed += 1;
+                notice("Stopped, since the configuration changed. Run it again for the rest.");
+            }
             Halt::Model(Trouble::Absent(error) | Trouble::Failed(error)) => {
                 failed += 1;
                 notice(format!("Session {session}: {error:#}"));

@@ -222,7 +222,11 @@ pub fn uninstall(target: &Target, out: &mut Out) -> Result<()> {
     let folder = target.folder()?;
     let changes = CLAUDE_CODE.uninstall(scope(folder.as_deref()), target.dry_run)?;
     report(&changes, target.dry_run, &UNINSTALLING, out)?;
-    let database = Paths::find()?.database;
+    let paths = Paths::find()?;
+    if !target.dry_run && paths.database.exists() {
+        crate::worker::stop::request(&paths)?;
+    }
+    let database = paths.database;
     if database.exists() {
         out.say(format!("Your memories stay in {}.", database.display()))?;
     }

@@ -49,7 +49,7 @@ fn in_background() -> Result<()> {
     // It must not create a store that was deleted while it started.
     let app = super::reading()?;
     if app.paths.database.exists() {
-        worker::in_background(&app)?;
+        worker::in_background(app)?;
     }
     Ok(())
 }

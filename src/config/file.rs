@@ -105,7 +105,7 @@ fn string_list(value: &Value) -> Option<Value> {
     list.as_array()?.iter().all(Value::is_str).then_some(list)
 }
 
-fn read(path: &Path) -> Result<String> {
+pub(super) fn read(path: &Path) -> Result<String> {
     match std::fs::read(path) {
         Ok(bytes) => Ok(text::decode(&bytes)?.into_owned()),
         Err(error) if error.kind() == std::io::ErrorKind::NotFound => Ok(String::new()),
@@ -163,7 +163,10 @@ pub fn load(path: &Path) -> Result<Config> {
         .filter(|(name, _)| name.starts_with(VARIABLE_PREFIX) || name == ollama::HOST_VARIABLE)
         .collect();
     read(path)
-        .and_then(|source| build(&source, &environment))
+        .and_then(|source| {
+            let config = build(&source, &environment)?;
+            Ok(Config { source, ..config })
+        })
         .with_context(|| {
             format!(
                 "cannot use the configuration, so nothing is captured; mend {}",

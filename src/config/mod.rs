@@ -1,17 +1,18 @@
 //! The configuration: defaults, then `config.toml`, then `AFTERWORD_<SECTION>_<KEY>`.
 
 mod file;
+mod folders;
 mod ollama;
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
-use globset::{GlobBuilder, GlobMatcher};
 use regex::Regex;
 use serde::{Deserialize, Serialize};
 
 use crate::domain::named_enum;
 pub use file::{keys, lookup, set};
+use folders::Folders;
 
 named_enum! {
     #[derive(Default)]
@@ -116,12 +117,20 @@ pub struct Config {
     #[serde(skip)]
     patterns: Vec<Regex>,
     #[serde(skip)]
-    globs: Vec<GlobMatcher>,
+    folders: Folders,
+    /// The file's text when it was read.
+    #[serde(skip)]
+    source: String,
 }
 
 impl Config {
     pub fn load(path: &Path) -> Result<Self> {
         file::load(path)
+    }
+
+    /// Whether the file has changed since this was loaded from it.
+    pub fn is_outdated(&self, path: &Path) -> bool {
+        !file::read(path).is_ok_and(|source| source == self.source)
     }
 
     /// Checks what the types cannot, and compiles the exclusions.
@@ -149,9 +158,9 @@ impl Config {
             self.patterns.push(regex);
         }
         for glob in &self.capture.exclude_projects {
-            let matcher = folder_matcher(glob)
+            self.folders
+                .add(glob)
                 .with_context(|| format!("capture.exclude_projects: {glob:?} is not a glob"))?;
-            self.globs.push(matcher);
         }
         Ok(self)
     }
@@ -164,25 +173,7 @@ impl Config {
         self.patterns.iter().any(|pattern| pattern.is_match(text))
     }
 
-    /// Whether a glob matches the folder or one above it. `dir/**` covers `dir` itself.
     pub fn excludes_folder(&self, folder: &str) -> bool {
-        let matches = |path: &Path| self.globs.iter().any(|glob| glob.is_match(path));
-        !self.globs.is_empty()
-            && (Path::new(folder).ancestors().any(matches)
-                || matches(&PathBuf::from(format!("{folder}/"))))
+        self.folders.cover(Path::new(folder))
     }
-}
-
-/// A relative glob matches at any depth.
-fn folder_matcher(glob: &str) -> Result<GlobMatcher, globset::Error> {
-    let mut expanded = crate::paths::expand_home(glob)
-        .to_string_lossy()
-        .replace('\\', "/");
-    if !Path::new(&expanded).has_root() && !expanded.starts_with('*') {
-        expanded.insert_str(0, "**/");
-    }
-    let glob = GlobBuilder::new(expanded.trim_end_matches('/'))
-        .case_insensitive(cfg!(not(target_os = "linux")))
-        .build()?;
-    Ok(glob.compile_matcher())
 }

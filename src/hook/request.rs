@@ -1,6 +1,6 @@
 //! Turns a hook's call into what is to be captured.
 
-use crate::capture::{PayloadMessage, PayloadMessages, Request};
+use crate::capture::{self, PayloadMessage, PayloadMessages, Request};
 use crate::config::{Config, Mode};
 use crate::domain::{Agent, Role, time};
 use crate::host::{HookCall, Trigger};
@@ -56,7 +56,16 @@ pub fn of(call: &HookCall, config: &Config) -> Option<Request> {
             request.payload = payload_messages(call, config);
         }
     }
-    Some(request)
+    if !capture::is_session_excluded(call, config) {
+        return Some(request);
+    }
+    // What is typed in mode `off` must stay out even if the exclusion is lifted.
+    (request.mode == Mode::Off).then(|| Request {
+        mode: request.mode,
+        at: request.at,
+        prompt_id: request.prompt_id,
+        ..Request::default()
+    })
 }
 
 fn payload_messages(call: &HookCall, config: &Config) -> Option<PayloadMessages> {

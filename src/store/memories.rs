@@ -145,7 +145,7 @@ impl Tx<'_> {
 
     /// Makes the entry show its earliest sighting and its most trusted producer and mildest hold,
     /// so that the order of capture does not matter. Returns whether it is gone, for want of any.
-    fn refresh_memory(&self, id: EntryId) -> Result<bool> {
+    pub(super) fn refresh_memory(&self, id: EntryId) -> Result<bool> {
         let mut sightings = self.first_sightings(id, SHOWN_SIGHTINGS)?.into_iter();
         let (Some(earliest), Some(shown)) = (sightings.next(), self.stored(id)?) else {
             self.delete_entry(id)?;

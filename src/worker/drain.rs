@@ -6,7 +6,7 @@ use std::time::Duration;
 use anyhow::Result;
 
 use super::outcome::JobOutcome;
-use super::{distill, embed, summarise};
+use super::{distill, embed, stop, summarise};
 use crate::app::App;
 use crate::capture::{Policy, Run, spool, upgrade};
 use crate::curate::{dedupe, prune};
@@ -26,6 +26,8 @@ const JOBS_AT_ONCE: usize = 16;
 pub struct Done {
     pub jobs: u64,
     pub failed: u64,
+    /// The configuration changed, or the worker was asked to stop.
+    pub is_cut_short: bool,
     pub related: dedupe::Report,
     /// The kinds that had to wait, and why.
     pub postponed: Vec<(JobKind, anyhow::Error)>,
@@ -53,7 +55,11 @@ pub fn drain(
         done: Done::default(),
     };
     loop {
-        spool::drain(app, None)?;
+        spool::drain_unless(app, None, stop::is_due)?;
+        if stop::is_due(app) {
+            worker.done.is_cut_short = true;
+            return Ok(worker.done);
+        }
         let jobs = worker.next_jobs(kinds)?;
         if jobs.is_empty() {
             break;
@@ -162,12 +168,16 @@ impl Worker<'_> {
 
 /// Does a job whose results commit as it goes, and which changes nothing if it is done twice.
 fn capture(app: &App, job: Job) -> Result<JobOutcome> {
+    if stop::is_due(app) {
+        return Ok(JobOutcome::Outdated);
+    }
     let outcome = match job {
         Job::Reread(stream) => upgrade::reread(app, stream),
         Job::Rederive(session) => upgrade::rederive(app, session),
         _ => catch_up(app, StreamId(job.target())),
     };
     match outcome {
+        Ok(()) if stop::is_due(app) => return Ok(JobOutcome::Outdated),
         Ok(()) => app.store.write(|tx| tx.finish_job(job))?,
         Err(error) if store::is_store_fault(&error) => return Err(error),
         Err(error) => return Ok(JobOutcome::Failed(error)),
@@ -178,7 +188,9 @@ fn capture(app: &App, job: Job) -> Result<JobOutcome> {
 fn catch_up(app: &App, stream: StreamId) -> Result<()> {
     match app.store.stream_path(stream)? {
         Some(path) => {
-            Run::new(app, Policy::Hook(app.config.capture.mode), None).file(Path::new(&path))
+            let mut run = Run::new(app, Policy::Hook(app.config.capture.mode), None);
+            run.must_stop = stop::is_due;
+            run.file(Path::new(&path))
         }
         None => Ok(()),
     }

@@ -6,15 +6,16 @@ mod drain;
 mod embed;
 mod lock;
 mod outcome;
+pub mod stop;
 mod summarise;
 
 use std::process::{Child, Command};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 
 use crate::app::App;
 use crate::capture::spool;
-use crate::config::Mode;
+use crate::config::{Config, Mode};
 use crate::curate::prune;
 use crate::domain::time;
 use crate::paths::Paths;
@@ -74,12 +75,13 @@ pub fn start_upgrade(paths: &Paths) -> Result<()> {
     Ok(())
 }
 
-pub fn in_background(app: &App) -> Result<()> {
+pub fn in_background(mut app: App) -> Result<()> {
     model::keep_to_one_thread();
     // A hook that found the lock taken just before it was released started no worker, so look
     // once more.
     while let Some(lock) = Lock::Worker.try_take(&app.paths)? {
-        let done = drain::drain(app, &feasible(app)?, Pace::Background, |_| {})?;
+        stop::clear(&app.paths);
+        let done = drain::drain(&app, &feasible(&app)?, Pace::Background, |_| {})?;
         for (kind, why) in &done.postponed {
             match kind {
                 JobKind::Embed => app.log().failure(why),
@@ -87,7 +89,16 @@ pub fn in_background(app: &App) -> Result<()> {
             }
         }
         drop(lock);
-        if !has_work(app)? {
+        if stop::clear(&app.paths) {
+            break;
+        }
+        if app.config.is_outdated(&app.paths.config) {
+            app.config = Config::load(&app.paths.config)?;
+            if !app.config.worker.auto {
+                break;
+            }
+        }
+        if !has_work(&app)? {
             break;
         }
     }
@@ -102,6 +113,7 @@ pub fn in_foreground(
     progress: impl FnMut(u64),
 ) -> Result<Done> {
     let _lock = Lock::Worker.take(&app.paths, waiting)?;
+    stop::clear(&app.paths);
     app.store.write(|tx| {
         for kind in kinds {
             tx.set_meta(MetaKey::AbsentUntil(*kind), 0)?;
@@ -110,5 +122,12 @@ pub fn in_foreground(
     })?;
     let mut feasible = feasible(app)?;
     feasible.retain(|kind| kinds.contains(kind));
-    drain::drain(app, &feasible, Pace::Foreground, progress)
+    let done = drain::drain(app, &feasible, Pace::Foreground, progress)?;
+    stop::clear(&app.paths);
+    ensure!(
+        !done.is_cut_short,
+        "the configuration was changed or afterword uninstalled, so the work stopped; \
+         `afterword work` does the rest"
+    );
+    Ok(done)
 }

@@ -29,6 +29,7 @@ mod recorded;
 mod released_interface;
 mod remember;
 mod search;
+mod secrets;
 mod semantic;
 mod sharing;
 mod shell;

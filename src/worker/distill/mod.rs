@@ -53,6 +53,8 @@ pub struct Tally {
 pub enum Halt {
     DailyLimit(anyhow::Error),
     Model(Trouble),
+    /// The configuration changed, or the worker was asked to stop.
+    Interrupted,
 }
 
 #[derive(Default)]
@@ -130,6 +132,7 @@ pub(super) fn job(app: &App, row: SessionRowId) -> Result<JobOutcome> {
     Ok(match halt {
         Some(Halt::DailyLimit(why)) => JobOutcome::Postponed(why),
         Some(Halt::Model(trouble)) => trouble.into(),
+        Some(Halt::Interrupted) => JobOutcome::Outdated,
         None => {
             app.store.write(|tx| tx.finish_job(Job::Distill(row)))?;
             JobOutcome::Done
@@ -148,6 +151,9 @@ fn distil(
     let mut has_called = false;
     // A call takes long, so what is left is looked up afresh after each.
     while let Some(piece) = piece::remaining(app, session)?.first() {
+        if super::stop::is_due(app) {
+            return Ok(Some(Halt::Interrupted));
+        }
         let known = prompt::known_notes(app, piece)?;
         let charge = match budget::charge(app, prompt::estimate(piece))? {
             Ok(charge) => charge,
