@@ -77,8 +77,9 @@ fn next_token(text: &str, from: usize) -> Option<Range<usize>> {
     Some(start..end.unwrap_or(bytes.len()))
 }
 
-/// Without the emphasis and punctuation of the sentence around it.
+/// Without the emphasis and punctuation of the sentence around it, or a flag joined to it.
 fn trimmed(token: &str) -> &str {
+    let token = token.strip_prefix("-p").unwrap_or(token);
     token.trim_matches('*').trim_end_matches(['.', '?', '*'])
 }
 
