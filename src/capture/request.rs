@@ -10,6 +10,7 @@ use crate::config::{Config, Mode};
 use crate::domain::time::Millis;
 use crate::domain::{Agent, AgentId, Digest, Role, SessionId};
 use crate::project::Project;
+use crate::redact::redact;
 use crate::transcript;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -69,6 +70,28 @@ impl Request {
 
     pub fn add_file(&mut self, path: PathBuf) {
         self.files.push(RequestedFile { path, length: None });
+    }
+
+    /// Applies the exclusions and the redaction of now to a request that has waited.
+    pub(super) fn screen(&mut self, config: &Config) {
+        let Some(payload) = &mut self.payload else {
+            return;
+        };
+        let agent = payload.agent_id().cloned();
+        payload
+            .files_changed
+            .retain(|file| !config.excludes_text(file));
+        payload
+            .messages
+            .retain(|message| message.text.is_empty() || !config.excludes_text(&message.text));
+        for message in &mut payload.messages {
+            let text = redact(&message.text);
+            if text != message.text {
+                message.digest = transcript::digest(agent.as_ref(), message.role, &text);
+                message.text = text;
+            }
+        }
+        self.payload.take_if(|payload| payload.messages.is_empty());
     }
 }
 

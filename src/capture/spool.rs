@@ -77,9 +77,18 @@ fn write(draft: &Path, request: &Request) -> Result<()> {
 
 /// Returns whether all were done. Two processes may drain at once, since a repeat adds nothing.
 pub fn drain(app: &App, deadline: Option<Instant>) -> Result<bool> {
+    drain_unless(app, deadline, |_| false)
+}
+
+/// Like [`drain`], but leaves the rest once `must_stop` holds.
+pub fn drain_unless(
+    app: &App,
+    deadline: Option<Instant>,
+    must_stop: fn(&App) -> bool,
+) -> Result<bool> {
     for path in waiting(&app.paths) {
         if let Some(request) = load(app, &path)
-            && !settle(app, &path, request, deadline)?
+            && !settle(app, &path, request, deadline, must_stop)?
         {
             return Ok(false);
         }
@@ -105,7 +114,7 @@ pub fn drain_before(app: &App, mode: Mode, deadline: Instant) -> Result<bool> {
             due.push((path, request));
         }
         for (path, request) in due {
-            if !settle(app, &path, request, Some(deadline))? {
+            if !settle(app, &path, request, Some(deadline), |_| false)? {
                 return Ok(false);
             }
         }
@@ -127,8 +136,16 @@ fn load(app: &App, path: &Path) -> Option<Request> {
 }
 
 /// Does a request and removes its file. Returns whether it was done in time.
-fn settle(app: &App, path: &Path, request: Request, deadline: Option<Instant>) -> Result<bool> {
+fn settle(
+    app: &App,
+    path: &Path,
+    mut request: Request,
+    deadline: Option<Instant>,
+    must_stop: fn(&App) -> bool,
+) -> Result<bool> {
+    request.screen(&app.config);
     let mut run = Run::new(app, Policy::Hook(request.mode), deadline);
+    run.must_stop = must_stop;
     run.check_time();
     if run.unfinished {
         return Ok(false);

@@ -33,6 +33,7 @@ mod remember;
 mod repair;
 mod search;
 mod search_turns;
+mod secrets;
 mod semantic;
 mod sharing;
 mod shell;
