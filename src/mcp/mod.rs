@@ -2,6 +2,7 @@
 
 mod answer;
 mod arguments;
+mod input;
 mod read;
 mod schema;
 mod tools;
@@ -20,6 +21,7 @@ use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
 
 use crate::edge::wording;
 use crate::log;
+use arguments::Arguments;
 pub use schema::read_only_tools;
 use tools::Tools;
 
@@ -51,9 +53,14 @@ impl ServerHandler for Server {
         request: CallToolRequestParams,
         _: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
+        let known = schema::tools();
+        let Some(tool) = known.iter().find(|tool| tool.name == request.name) else {
+            let message = format!("there is no tool {:?}", request.name);
+            return Err(ErrorData::invalid_params(message, None));
+        };
+        let arguments = Arguments::new(request.arguments.unwrap_or_default(), &tool.input_schema);
         let mut tools = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        let call =
-            AssertUnwindSafe(|| tools.call(&request.name, request.arguments.unwrap_or_default()));
+        let call = AssertUnwindSafe(|| tools.call(&request.name, arguments));
         let outcome = catch_unwind(call)
             .unwrap_or_else(|_| Err(anyhow!("a bug in afterword stopped this call")));
         let result = match outcome {
@@ -80,7 +87,8 @@ pub fn serve() -> Result<()> {
 
 async fn serve_stdio() -> Result<()> {
     let server = Server(Mutex::default());
-    match server.serve(rmcp::transport::stdio()).await {
+    let transport = (input::repaired_stdin(), tokio::io::stdout());
+    match server.serve(transport).await {
         Ok(running) => {
             running.waiting().await?;
             Ok(())

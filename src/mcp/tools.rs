@@ -4,7 +4,6 @@
 use std::process::Child;
 
 use anyhow::{Result, bail};
-use serde_json::{Map, Value};
 
 use super::arguments::Arguments;
 use super::{read, write};
@@ -23,13 +22,12 @@ pub struct Tools {
 }
 
 impl Tools {
-    pub fn call(&mut self, name: &str, arguments: Map<String, Value>) -> Result<String> {
+    pub fn call(&mut self, name: &str, arguments: Arguments) -> Result<String> {
         self.workers
             .retain_mut(|worker| matches!(worker.try_wait(), Ok(None)));
         // There is nobody to tell of warnings. `doctor` reports them.
         let app = &open::app(IfMissing::Create, |_| {})?;
         let caller = &CLAUDE_CODE.mcp_caller();
-        let arguments = Arguments(arguments);
         match name {
             "memory_search" => read::search(app, &mut self.semantic, caller, arguments),
             "memory_get" => read::get(app, caller, arguments),

@@ -121,11 +121,42 @@ fn a_bad_argument_is_a_tool_error() {
             "helpful",
         ),
         ("memory_capture", json!({}), "no session"),
-        ("memory_dream", json!({}), "no tool"),
+        ("memory_search", json!({"limit": 5.5}), "limit"),
     ] {
         assert_has(&mcp.call(tool, arguments).unwrap_err(), cause);
     }
     assert!(mcp.call("memory_stats", json!({})).is_ok());
+}
+
+#[test]
+fn arguments_are_taken_as_they_were_meant() {
+    let home = Home::new();
+    home.note(&["Prices are stored in cents"]);
+    let mut mcp = Mcp::connect(&home);
+    for (tool, arguments) in [
+        ("memory_search", json!({"limit": 5.0, "since": ""})),
+        ("memory_search", json!({"limit": "5", "all": "true"})),
+        ("memory_search", json!({"kind": [""], "all": null})),
+        (
+            "memory_get",
+            json!({"ids": [1.0], "wait_for_previous": true}),
+        ),
+    ] {
+        assert_has(&mcp.call(tool, arguments).unwrap(), "cents");
+    }
+}
+
+#[test]
+fn a_lone_surrogate_and_an_unknown_tool_get_replies() {
+    let home = Home::new();
+    let mut mcp = Mcp::connect(&home);
+    let params = json!({"name": "memory_remember", "arguments": {"text": "Cut short HALF"}});
+    let call = json!({"jsonrpc": "2.0", "id": 7, "method": "tools/call", "params": params});
+    mcp.send(&call.to_string().replace("HALF", r"\ud83d"));
+    assert_eq!(mcp.receive()["id"], 7);
+    assert_eq!(home.texts(&[]), ["Cut short \u{FFFD}"]);
+    let answer = mcp.request("tools/call", json!({"name": "memory_dream"}));
+    assert_eq!(answer["error"]["code"], -32602);
 }
 
 #[test]

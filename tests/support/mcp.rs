@@ -42,7 +42,7 @@ impl Mcp {
         answer
     }
 
-    pub fn send(&mut self, message: &Value) {
+    pub fn send(&mut self, message: &impl std::fmt::Display) {
         self.server
             .stdin
             .as_mut()
