@@ -9,6 +9,8 @@ pub struct Model {
     /// Its folder in the cache.
     pub folder: &'static str,
     pub(super) repository: &'static str,
+    /// The commit that has the files with these hashes.
+    pub(super) revision: &'static str,
     pub(super) files: Files,
     /// It was trained on texts of up to this many tokens.
     pub(super) max_tokens: usize,
@@ -34,6 +36,7 @@ pub static ENGLISH: Model = Model {
     name: "minilm-l6-v2",
     folder: "all-MiniLM-L6-v2",
     repository: "Xenova/all-MiniLM-L6-v2",
+    revision: "751bff37182d3f1213fa05d7196b954e230abad9",
     max_tokens: 256,
     files: Files {
         weights: ModelFile {

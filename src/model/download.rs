@@ -7,6 +7,8 @@ use std::time::Duration;
 
 use anyhow::{Result, bail, ensure};
 use sha2::{Digest, Sha256};
+use ureq::Body;
+use ureq::http::{Response, StatusCode};
 
 use super::catalogue::{Model, ModelFile};
 use super::http;
@@ -18,16 +20,24 @@ const DEFAULT_HUB: &str = "https://huggingface.co";
 const HUB_VARIABLE: &str = "HF_ENDPOINT";
 const MAX_ATTEMPTS: usize = 4;
 const TIMEOUT: Duration = Duration::from_secs(30 * 60);
+/// The variable by which they are told how many seconds a server may be silent.
+const STALL_VARIABLE: &str = "HF_HUB_DOWNLOAD_TIMEOUT";
+const USUAL_STALL_SECONDS: u64 = 30;
+/// The seconds to wait before asking a busy server again, unless it says how long.
+const PAUSES: [u64; 3] = [1, 2, 4];
+const MAX_PAUSE: u64 = 30;
 const BUFFER_BYTES: usize = 64 * 1024;
-const PARTIAL_CONTENT: u16 = 206;
 
-pub fn url(model: &Model, file: &ModelFile) -> String {
+pub fn url(model: &Model, revision: &str, file: &ModelFile) -> String {
     let hub = match std::env::var(HUB_VARIABLE) {
         Ok(hub) if !hub.is_empty() => hub,
         _ => DEFAULT_HUB.into(),
     };
     let hub = hub.trim_end_matches('/');
-    format!("{hub}/{}/resolve/main/{}", model.repository, file.remote)
+    format!(
+        "{hub}/{}/resolve/{revision}/{}",
+        model.repository, file.remote
+    )
 }
 
 /// Whether `path` holds exactly this file.
@@ -47,8 +57,8 @@ fn sha256(path: &Path) -> io::Result<String> {
 
 /// The file gets its name only once its hash is right, so an interrupted download is never loaded.
 pub fn fetch(
+    model: &Model,
     file: &ModelFile,
-    url: &str,
     path: &Path,
     progress: &mut impl FnMut(u64),
 ) -> Result<()> {
@@ -62,7 +72,7 @@ pub fn fetch(
         }
         let resumed_at = length(&partial);
         let transfer = if resumed_at < file.bytes {
-            resume(url, &mut output, file.bytes, progress)
+            resume(model, file, &mut output, progress)
         } else {
             Ok(())
         };
@@ -92,24 +102,64 @@ pub fn fetch(
     Ok(())
 }
 
-/// Appends the rest of a file of `bytes` bytes to `output`.
-fn resume(url: &str, output: &mut File, bytes: u64, progress: &mut impl FnMut(u64)) -> Result<()> {
-    let mut done = output.seek(SeekFrom::End(0))?;
-    let mut request = http::agent(TIMEOUT, true).get(url);
-    if done > 0 {
-        request = request.header("Range", format!("bytes={done}-"));
+fn stall_limit() -> Duration {
+    let given = std::env::var(STALL_VARIABLE).ok();
+    let seconds = given.and_then(|seconds| seconds.parse().ok());
+    Duration::from_secs(seconds.unwrap_or(USUAL_STALL_SECONDS))
+}
+
+fn is_busy(status: StatusCode) -> bool {
+    status == StatusCode::TOO_MANY_REQUESTS || status.is_server_error()
+}
+
+fn retry_after(response: &Response<Body>) -> Option<u64> {
+    let header = response.headers().get("Retry-After")?;
+    header.to_str().ok()?.parse().ok()
+}
+
+/// Asks for the bytes from `start` on, and again while the server is busy.
+fn get(url: &str, start: u64) -> Result<Response<Body>> {
+    let agent = http::download_agent(url, TIMEOUT, stall_limit())?;
+    let mut pauses = PAUSES.into_iter();
+    loop {
+        let mut request = agent.get(url);
+        if start > 0 {
+            request = request.header("Range", format!("bytes={start}-"));
+        }
+        let response = request.call()?;
+        match pauses.next() {
+            Some(usual) if is_busy(response.status()) => {
+                let seconds = retry_after(&response).unwrap_or(usual).min(MAX_PAUSE);
+                std::thread::sleep(Duration::from_secs(seconds));
+            }
+            _ => return Ok(response),
+        }
     }
-    let response = request.call()?;
+}
+
+/// Appends the rest of the file to `output`.
+fn resume(
+    model: &Model,
+    file: &ModelFile,
+    output: &mut File,
+    progress: &mut impl FnMut(u64),
+) -> Result<()> {
+    let mut done = output.seek(SeekFrom::End(0))?;
+    let mut response = get(&url(model, model.revision, file), done)?;
+    // A mirror may have only the main branch. The hash decides whether that will do.
+    if response.status().is_client_error() && !is_busy(response.status()) {
+        response = get(&url(model, "main", file), done)?;
+    }
     let status = response.status();
     ensure!(status.is_success(), "the server answered {status}");
     // A server may ignore the range and send the whole file.
-    if status != PARTIAL_CONTENT {
+    if status != StatusCode::PARTIAL_CONTENT {
         output.set_len(0)?;
         done = output.seek(SeekFrom::Start(0))?;
     }
 
     // One byte too many shows that the file is wrong, and an endless one cannot fill the disk.
-    let mut body = response.into_body().into_reader().take(bytes + 1);
+    let mut body = response.into_body().into_reader().take(file.bytes + 1);
     let mut buffer = vec![0; BUFFER_BYTES];
     loop {
         let read = body.read(&mut buffer)?;

@@ -55,14 +55,16 @@ impl LocalModel {
         for file in self.model.files.all() {
             let path = self.path_of(file);
             if !download::is_intact(file, &path) {
-                let url = download::url(self.model, file);
+                let url = download::url(self.model, self.model.revision, file);
                 let mut file_progress = |bytes| progress(done + bytes, total);
-                download::fetch(file, &url, &path, &mut file_progress).with_context(|| {
-                    format!(
-                        "cannot download {url}; run `afterword work` to resume, \
+                download::fetch(self.model, file, &path, &mut file_progress).with_context(
+                    || {
+                        format!(
+                            "cannot download {url}; run `afterword work` to resume, \
                          or set embedding.dir to a folder that has the model"
-                    )
-                })?;
+                        )
+                    },
+                )?;
             }
             done += file.bytes;
         }

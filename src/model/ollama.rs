@@ -102,7 +102,7 @@ fn exchange(config: &config::Summary, request: &Value) -> Result<Value, Trouble>
 
 /// The response's status and body.
 fn post(config: &config::Summary, request: &Value) -> Result<(u16, String), ureq::Error> {
-    let mut response = http::agent(config.time_limit(), false)
+    let mut response = http::agent(config.time_limit())
         .post(format!("{}/api/chat", config.server()))
         .content_type("application/json")
         .send(request.to_string())?;
