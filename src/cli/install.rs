@@ -116,6 +116,9 @@ pub fn install(args: &Args, out: &mut Out) -> Result<()> {
     }
     let changes = CLAUDE_CODE.install(scope(folder.as_deref()), &options)?;
     report(&changes, dry_run, &INSTALLING, out)?;
+    if let Some(folder) = &folder {
+        out.say(format!("Scope: sessions that are started in {folder}."))?;
+    }
     describe_approval(&options, out)?;
 
     if ask::is_wanted(&app.config, Some(true)) {

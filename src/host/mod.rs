@@ -3,6 +3,7 @@
 mod claude;
 mod codex;
 mod interface;
+mod program;
 
 use std::fs::File;
 use std::io;

@@ -30,6 +30,7 @@ mod released_interface;
 mod remember;
 mod search;
 mod semantic;
+mod setup;
 mod sharing;
 mod shell;
 mod speakers;

@@ -6,7 +6,12 @@ use anyhow::{Context, Result};
 
 use crate::host::interface::transcripts_under;
 use crate::paths;
+use crate::project::Project;
 
+pub const PROJECT_CONFIG: &str = ".claude";
+pub const PROJECT_SERVERS: &str = ".mcp.json";
+pub const SETTINGS: &str = "settings.json";
+const LOCAL_SETTINGS: &str = "settings.local.json";
 const HISTORY_FOLDER: &str = "projects";
 /// `subagents/workflows/NAME/agent-ID.jsonl` is the deepest.
 const AGENT_DEPTH: usize = 4;
@@ -17,8 +22,32 @@ pub fn config_dir() -> Result<PathBuf> {
         .context("cannot find Claude Code's folder; set CLAUDE_CONFIG_DIR")
 }
 
-/// The file that lists the user's MCP servers.
+/// The settings that the client reads when it is started in `folder`, the weakest first. Of the
+/// folders above, it reads only the local settings at the top of the repository.
+pub fn settings_files(folder: Option<&str>) -> Vec<PathBuf> {
+    let mut files = Vec::from_iter(config_dir().ok().map(|config| config.join(SETTINGS)));
+    if let Some(folder) = folder {
+        let config = Path::new(folder).join(PROJECT_CONFIG);
+        files.extend([config.join(SETTINGS), config.join(LOCAL_SETTINGS)]);
+        if let Some(top) = Project::of(folder).root {
+            files.push(Path::new(&top).join(PROJECT_CONFIG).join(LOCAL_SETTINGS));
+        }
+    }
+    files.dedup();
+    files
+}
+
+/// The file that lists the user's MCP servers. Where the older one exists, the client reads only
+/// that.
 pub fn state_file() -> Result<PathBuf> {
+    let older = config_dir()?.join(".config.json");
+    if older.exists() {
+        return Ok(older);
+    }
+    usual_state_file()
+}
+
+pub fn usual_state_file() -> Result<PathBuf> {
     let folder = paths::from_env("CLAUDE_CONFIG_DIR")
         .or_else(paths::home)
         .context("cannot find your home folder; set HOME")?;

@@ -1,26 +1,25 @@
-//! Registers afterword with Claude Code, checks that, and takes it back.
+//! Registers afterword with Claude Code, and takes it back.
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use serde_json::{Value, json};
 
 use super::hooks::HookName;
 use super::permissions::AddedRules;
+use super::registration::{Registration, SERVER, own_program, registered_hooks};
 use super::settings::{self, Settings};
 use super::{files, skill};
-use crate::domain::Check;
 use crate::host::interface::{Change, InstallOptions, InstallScope, Outcome};
-use crate::project::{Project, base_name};
-use crate::{paths, platform};
+use crate::host::program::Program;
+use crate::paths;
+use crate::project::Project;
 
-const SERVER: &str = "afterword";
 /// The client's name for the server that the plugin registers.
 const PLUGIN_SERVER: &str = "plugin_afterword_afterword";
 const HOOKS: &str = "Hooks";
 const MCP_SERVER: &str = "MCP server";
 const APPROVAL: &str = "Tool approval";
-const REMEDY: &str = "run `afterword install`";
 
 /// The files of one of Claude Code's scopes.
 struct ScopeFiles {
@@ -33,86 +32,31 @@ impl ScopeFiles {
     fn of(scope: InstallScope) -> Result<Self> {
         let (config_dir, servers) = match scope {
             InstallScope::User => (files::config_dir()?, files::state_file()?),
-            InstallScope::Project(folder) => {
-                let checkout = Project::of(folder).checkout;
-                let top = Path::new(checkout.as_deref().unwrap_or(folder));
-                (top.join(".claude"), top.join(".mcp.json"))
-            }
+            // The client reads a project's settings only from the folder that it is started in.
+            InstallScope::Project(folder) => (
+                Path::new(folder).join(files::PROJECT_CONFIG),
+                Path::new(folder).join(files::PROJECT_SERVERS),
+            ),
         };
         Ok(Self {
-            settings: config_dir.join("settings.json"),
+            settings: config_dir.join(files::SETTINGS),
             config_dir,
             servers,
         })
     }
 
-    /// The scopes that apply in a folder.
-    fn all(folder: Option<&str>) -> Vec<Self> {
-        let scopes = [Some(InstallScope::User), folder.map(InstallScope::Project)];
-        let mut all: Vec<Self> = scopes.into_iter().flatten().flat_map(Self::of).collect();
-        all.dedup_by(|a, b| a.settings == b.settings);
-        all
-    }
-}
-
-/// The program that each registered event runs.
-fn registered_hooks(settings: &Value) -> Vec<(HookName, PathBuf)> {
-    let mut hooks = Vec::new();
-    for name in HookName::ALL {
-        let groups = settings["hooks"][name.as_str()]
-            .as_array()
-            .into_iter()
-            .flatten();
-        let mut handlers = groups
-            .filter_map(|group| group["hooks"].as_array())
-            .flatten();
-        if let Some(program) = handlers.find_map(own_program) {
-            hooks.push((name, program));
+    /// A subfolder that has nothing of ours stands for the top of its checkout.
+    fn to_uninstall(scope: InstallScope) -> Result<Self> {
+        let own = Self::of(scope)?;
+        if let InstallScope::Project(folder) = scope
+            && let Some(top) = Project::of(folder).checkout
+            && registered_hooks(&Settings::open(&own.settings)?.value()).is_empty()
+            && Settings::open(&own.servers)?.value()["mcpServers"][SERVER].is_null()
+        {
+            return Self::of(InstallScope::Project(&top));
         }
+        Ok(own)
     }
-    hooks
-}
-
-fn has_plugin(settings: &Value) -> bool {
-    let mut plugins = settings["enabledPlugins"].as_object().into_iter().flatten();
-    plugins.any(|(name, enabled)| name.starts_with("afterword@") && *enabled == true)
-}
-
-fn is_gone(program: &Path) -> bool {
-    program.is_absolute() && !program.exists()
-}
-
-/// Whether `install` has registered a working hook for this event, so that the plugin's can stand
-/// down.
-pub fn is_registered_for(name: HookName, folder: Option<&str>) -> bool {
-    let launch_folder = files::launch_folder();
-    ScopeFiles::all(launch_folder.as_deref().or(folder))
-        .iter()
-        .flat_map(|scope| Settings::open(&scope.settings))
-        .flat_map(|settings| registered_hooks(&settings.value()))
-        .any(|(registered, program)| registered == name && !is_gone(&program))
-}
-
-/// The program of a handler that runs `afterword hook` and nothing else.
-fn own_program(handler: &Value) -> Option<PathBuf> {
-    let command = handler["command"].as_str()?;
-    let words = match handler["args"].as_array() {
-        Some(arguments) => {
-            let mut words = vec![command.to_string()];
-            for argument in arguments {
-                words.push(argument.as_str()?.into());
-            }
-            words
-        }
-        None => shlex::split(command)?,
-    };
-    let [program, subcommand] = words.as_slice() else {
-        return None;
-    };
-    let is_ours = base_name(program).starts_with("afterword")
-        || std::env::current_exe().is_ok_and(|own| own == Path::new(program));
-    let is_hook = subcommand == "hook" || subcommand == "capture-hook";
-    (is_ours && is_hook).then(|| paths::expand_home(program))
 }
 
 fn is_own_handler(handler: &Value) -> bool {
@@ -133,8 +77,8 @@ fn change(what: &'static str, file: &Settings, changed: bool) -> Change {
 }
 
 /// Saves the files that were edited, and notes each backup on that file's first change.
-fn save(files: [&Settings; 2], is_removal: bool, changes: &mut [Change]) -> Result<()> {
-    for file in files.into_iter().filter(|file| file.is_changed()) {
+fn save(files: &[&Settings], is_removal: bool, changes: &mut [Change]) -> Result<()> {
+    for file in files.iter().filter(|file| file.is_changed()) {
         let backup = file.save(is_removal)?;
         let first = changes
             .iter_mut()
@@ -148,7 +92,10 @@ fn save(files: [&Settings; 2], is_removal: bool, changes: &mut [Change]) -> Resu
 
 /// Edits both files in memory first, so that a fault in either leaves both as they were.
 pub fn install(scope: InstallScope, options: &InstallOptions) -> Result<Vec<Change>> {
-    let program = std::env::current_exe().context("cannot find afterword's own path")?;
+    let program = match scope {
+        InstallScope::User => Program::for_user()?,
+        InstallScope::Project(_) => Program::for_sharing()?,
+    };
     let files = ScopeFiles::of(scope)?;
     let settings = Settings::open(&files.settings)?;
     let servers = Settings::open(&files.servers)?;
@@ -173,7 +120,7 @@ pub fn install(scope: InstallScope, options: &InstallOptions) -> Result<Vec<Chan
     }
 
     if !options.dry_run {
-        save([&settings, &servers], false, &mut changes)?;
+        save(&[&settings, &servers], false, &mut changes)?;
     }
     changes.push(skill::install(&files.config_dir, options.dry_run));
     Ok(changes)
@@ -185,12 +132,8 @@ fn allow_rules(scope: InstallScope, tools: &[String]) -> Vec<String> {
         InstallScope::User => paths::working_dir(),
         InstallScope::Project(folder) => Some(folder.into()),
     };
-    let is_plugin_enabled = ScopeFiles::all(folder.as_deref())
-        .iter()
-        .flat_map(|scope| Settings::open(&scope.settings))
-        .any(|settings| has_plugin(&settings.value()));
     let mut servers = vec![SERVER];
-    if is_plugin_enabled {
+    if Registration::read_leniently(folder.as_deref()).has_plugin() {
         servers.push(PLUGIN_SERVER);
     }
 
@@ -201,16 +144,16 @@ fn allow_rules(scope: InstallScope, tools: &[String]) -> Vec<String> {
     rules
 }
 
-fn register_server(servers: &Settings, program: &Path) -> Result<()> {
+fn register_server(servers: &Settings, program: &Program) -> Result<()> {
     let server = servers.object(&["mcpServers", SERVER])?;
     settings::set(&server, "type", &json!("stdio"));
-    settings::set(&server, "command", &json!(program));
+    settings::set(&server, "command", &json!(program.for_spawning()));
     settings::set(&server, "args", &json!(["mcp"]));
     Ok(())
 }
 
-fn register_hook(settings: &Settings, name: HookName, program: &Path) -> Result<()> {
-    let command = format!("{} hook", platform::shell_quote(program));
+fn register_hook(settings: &Settings, name: HookName, program: &Program) -> Result<()> {
+    let command = format!("{} hook", program.for_shell());
     let handlers = settings.handlers(name.as_str(), is_own_handler);
     if handlers.is_empty() {
         settings.append(&["hooks"], name.as_str(), &name.registration(&command))?;
@@ -218,12 +161,17 @@ fn register_hook(settings: &Settings, name: HookName, program: &Path) -> Result<
     // The binary may have moved. All else about a handler is as the person left it.
     for handler in handlers {
         let registered = handler.to_serde_value().as_ref().and_then(own_program);
-        if registered.as_deref() == Some(program) {
+        if registered.is_some_and(|word| program.is_named_by(&word)) {
             continue;
         }
-        let command = match handler.get("args") {
-            Some(_) => json!(program),
-            None => json!(command),
+        let command = match (handler.get("args"), program) {
+            // Only a shell expands `~`, and a handler with `args` has none.
+            (Some(arguments), Program::InHome(_)) => {
+                arguments.remove();
+                json!(command)
+            }
+            (Some(_), _) => json!(program.for_spawning()),
+            (None, _) => json!(command),
         };
         settings::set(&handler, "command", &command);
     }
@@ -231,7 +179,7 @@ fn register_hook(settings: &Settings, name: HookName, program: &Path) -> Result<
 }
 
 pub fn uninstall(scope: InstallScope, dry_run: bool) -> Result<Vec<Change>> {
-    let files = ScopeFiles::of(scope)?;
+    let files = ScopeFiles::to_uninstall(scope)?;
     let settings = Settings::open(&files.settings)?;
     let servers = Settings::open(&files.servers)?;
     let added = AddedRules::read(&settings)?;
@@ -249,8 +197,16 @@ pub fn uninstall(scope: InstallScope, dry_run: bool) -> Result<Vec<Change>> {
         changes.push(change(APPROVAL, &settings, changed));
     }
 
+    let unread = unread_servers(scope, &files)?;
+    let mut edited = vec![&settings, &servers];
+    if let Some(unread) = &unread {
+        unread.remove(&["mcpServers", SERVER]);
+        changes.push(change(MCP_SERVER, unread, unread.is_changed()));
+        edited.push(unread);
+    }
+
     if !dry_run {
-        save([&settings, &servers], true, &mut changes)?;
+        save(&edited, true, &mut changes)?;
         if !added.is_empty() {
             added.delete()?;
         }
@@ -259,81 +215,13 @@ pub fn uninstall(scope: InstallScope, dry_run: bool) -> Result<Vec<Change>> {
     Ok(changes)
 }
 
-/// What all the scopes of a folder hold of ours.
-#[derive(Default)]
-struct Registration {
-    hooks: Vec<(HookName, PathBuf)>,
-    /// The settings files that have hooks of ours.
-    files: Vec<String>,
-    has_plugin: bool,
-    has_server: bool,
-}
-
-impl Registration {
-    fn read(folder: Option<&str>) -> Result<Self> {
-        let mut all = Self::default();
-        for scope in ScopeFiles::all(folder) {
-            let settings = Settings::open(&scope.settings)?.value();
-            let hooks = registered_hooks(&settings);
-            if !hooks.is_empty() {
-                all.files.push(scope.settings.display().to_string());
-            }
-            all.hooks.extend(hooks);
-            all.has_plugin |= has_plugin(&settings);
-            let servers = Settings::open(&scope.servers)?.value();
-            all.has_server |= servers["mcpServers"].get(SERVER).is_some();
-        }
-        Ok(all)
-    }
-
-    fn check_hooks(&self) -> Check {
-        let missing: Vec<&str> = HookName::ALL
-            .into_iter()
-            .filter(|name| self.hooks.iter().all(|(own, _)| own != name))
-            .map(HookName::as_str)
-            .collect();
-        if let Some((_, program)) = self.hooks.iter().find(|(_, program)| is_gone(program)) {
-            let detail = format!("they run {}, which is gone", program.display());
-            Check::error("hooks", detail, REMEDY)
-        } else if self.has_plugin && self.hooks.is_empty() {
-            Check::ok("hooks", "registered by the plugin")
-        } else if self.has_plugin {
-            Check::warning(
-                "hooks",
-                "registered both by the plugin and by `install`; the plugin's stand down, so \
-                 nothing is done twice",
-                "run `afterword uninstall`, or disable the plugin",
-            )
-        } else if self.hooks.is_empty() {
-            Check::error("hooks", "not registered, so nothing is captured", REMEDY)
-        } else if !missing.is_empty() {
-            let detail = format!("not registered for {}", missing.join(", "));
-            Check::error("hooks", detail, REMEDY)
-        } else {
-            Check::ok(
-                "hooks",
-                format!("registered in {}", self.files.join(" and ")),
-            )
+/// The usual list of servers, if the client reads the older one instead. Ours may be in both.
+fn unread_servers(scope: InstallScope, files: &ScopeFiles) -> Result<Option<Settings>> {
+    if matches!(scope, InstallScope::User) {
+        let usual = files::usual_state_file()?;
+        if usual != files.servers {
+            return Ok(Some(Settings::open(&usual)?));
         }
     }
-}
-
-pub fn check(folder: Option<&str>) -> Result<Vec<Check>> {
-    let registration = Registration::read(folder)?;
-    let mut checks = vec![registration.check_hooks()];
-    let user_settings = Settings::open(&ScopeFiles::of(InstallScope::User)?.settings)?;
-    if user_settings.value()["disableAllHooks"] == true {
-        let detail = "Claude Code's settings have disableAllHooks, so none runs";
-        checks.push(Check::error("hooks", detail, "remove that setting"));
-    }
-    checks.push(if registration.has_server || registration.has_plugin {
-        Check::ok("mcp", "registered")
-    } else {
-        Check::warning(
-            "mcp",
-            "not registered, so Claude has no memory tools",
-            REMEDY,
-        )
-    });
-    Ok(checks)
+    Ok(None)
 }

@@ -10,6 +10,7 @@ mod payload;
 mod permissions;
 mod prompt;
 mod record;
+mod registration;
 mod relay;
 mod settings;
 mod skill;
@@ -79,7 +80,7 @@ impl Integration for ClaudeCode {
         let Some(name) = payload.hook_name() else {
             return Ok(None);
         };
-        if from_plugin && install::is_registered_for(name, payload.cwd.as_deref()) {
+        if from_plugin && registration::is_registered_for(name, payload.cwd.as_deref()) {
             return Ok(None);
         }
         payload.into_call(name)
@@ -118,6 +119,6 @@ impl Integration for ClaudeCode {
     }
 
     fn check_registration(&self, folder: Option<&str>) -> Result<Vec<Check>> {
-        install::check(folder)
+        registration::check(folder)
     }
 }
