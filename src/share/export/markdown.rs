@@ -5,6 +5,7 @@ use std::io::Write;
 
 use anyhow::Result;
 
+use super::literal;
 use crate::domain::{Entry, EntryId, Hold, Kind, MemoryType, ProjectId, time};
 use crate::store::Store;
 use crate::text;
@@ -95,7 +96,11 @@ pub fn write(
             writeln!(out)?;
         }
         match name {
-            Some(name) => writeln!(out, "# Memory of {}", escaped(&text::one_line(&name)))?,
+            Some(name) => writeln!(
+                out,
+                "# Memory of {}",
+                literal::inline(&text::one_line(&text::sanitise(&name)))
+            )?,
             None => writeln!(out, "# Memory of all projects")?,
         }
         for (section, mut entries) in sections {
@@ -116,65 +121,6 @@ fn write_item(entry: &Entry, out: &mut impl Write) -> Result<()> {
     if !entry.links.may_be_replaced_by.is_empty() {
         label += ", may be outdated";
     }
-    writeln!(out, "- **{label}:**\n  {}", escaped(&entry.content.text))?;
+    writeln!(out, "{}", literal::item(&label, &entry.content.text))?;
     Ok(())
-}
-
-/// Keeps stored text from becoming markup of the digest's own: a heading, HTML, an image, or
-/// an `@path` that CLAUDE.md would import. Code spans and fences are literal already.
-fn escaped(text: &str) -> String {
-    let mut is_fenced = false;
-    let mut lines: Vec<String> = Vec::new();
-    for line in text::sanitise(text).lines() {
-        let is_fence = text::prose::is_fence(line);
-        is_fenced ^= is_fence;
-        if is_fenced || is_fence {
-            lines.push(line.into());
-        } else {
-            lines.push(escaped_line(line));
-        }
-    }
-    if is_fenced {
-        lines.push("```".into());
-    }
-    lines.join("\n  ")
-}
-
-fn escaped_line(line: &str) -> String {
-    let is_balanced = line.matches('`').count().is_multiple_of(2)
-        && !line.contains("``")
-        && !line.contains("\\`");
-    let mut parts = Vec::new();
-    for (index, part) in line.split('`').enumerate() {
-        let is_code = is_balanced && index % 2 == 1;
-        if is_code {
-            parts.push(part.to_string());
-        } else {
-            parts.push(
-                part.replace('<', "&lt;")
-                    .replace("![", "!\\[")
-                    .replace(" @", " \\@"),
-            );
-        }
-    }
-    let line = parts.join("`");
-    let is_underline = line.len() > 1 && line.trim().chars().all(|c| c == '-' || c == '=');
-    if is_underline || line.trim_start().starts_with(['#', '@']) {
-        format!("\\{}", line.trim_start())
-    } else {
-        line
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn stored_text_stays_text() {
-        assert_eq!(
-            escaped("# a <b> `Vec<T>` @x.md\n```\n<i>"),
-            "\\# a &lt;b> `Vec<T>` \\@x.md\n  ```\n  <i>\n  ```"
-        );
-    }
 }

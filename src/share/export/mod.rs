@@ -2,6 +2,7 @@
 
 mod html;
 mod jsonl;
+pub mod literal;
 mod markdown;
 
 use std::collections::HashSet;
