@@ -3,7 +3,7 @@
 mod awaited;
 mod event;
 mod exchange;
-mod git;
+pub mod git;
 mod json_lines;
 mod reader;
 pub mod records;
