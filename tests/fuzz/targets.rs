@@ -110,6 +110,7 @@ pub fn query(bytes: &[u8]) {
         .terms
         .iter()
         .flat_map(|term| term.loose.iter().chain([&term.phrase]))
+        .chain(&query.required)
     {
         STORE
             .with(|store| store.newest_matches(phrase, &[], crate::domain::EntryId(1), 1))
