@@ -35,6 +35,7 @@ mod search;
 mod search_turns;
 mod secrets;
 mod semantic;
+mod setup;
 mod sharing;
 mod shell;
 mod speakers;
