@@ -21,6 +21,8 @@ pub struct Run<'a> {
     app: &'a App,
     policy: Policy,
     deadline: Option<Instant>,
+    /// Asked as often as the time, and ends the run as that does.
+    pub must_stop: fn(&App) -> bool,
     pub tally: Tally,
     /// The time ran out before the work was done.
     pub unfinished: bool,
@@ -32,6 +34,7 @@ impl<'a> Run<'a> {
             app,
             policy,
             deadline,
+            must_stop: |_| false,
             tally: Tally::default(),
             unfinished: false,
         }
@@ -42,6 +45,7 @@ impl<'a> Run<'a> {
         self.unfinished |= self
             .deadline
             .is_some_and(|deadline| Instant::now() >= deadline);
+        self.unfinished |= (self.must_stop)(self.app);
     }
 
     /// Captures what a hook was told of.
@@ -68,19 +72,23 @@ impl<'a> Run<'a> {
         }
         let mut unplaced = request.payload.as_ref();
         let mut is_excluded = false;
+        let as_it_was = |project: Project| project.or_earlier(request.repository.as_ref());
         for file in &request.files {
-            let Some(source) = Source::open(&file.path, request.session.as_ref(), self.app)? else {
+            let Some(mut source) = Source::open(&file.path, request.session.as_ref(), self.app)?
+            else {
                 continue;
             };
+            source.project = source.project.take().map(as_it_was);
             is_excluded |= source.is_excluded(config);
             let own = unplaced.take_if(|payload| payload.agent_id() == source.header.agent_id());
+            self.unfinished |= (self.must_stop)(self.app);
             self.source(&source, own.and(Some(request)), file.length)?;
         }
 
         let Some(payload) = unplaced else {
             return Ok(());
         };
-        let project = request.cwd.as_deref().map(Project::of);
+        let project = request.cwd.as_deref().map(Project::of).map(as_it_was);
         if let (Some(cwd), Some(project)) = (&request.cwd, &project) {
             is_excluded |= policy::is_excluded(cwd, project, config);
         }
@@ -115,9 +123,14 @@ impl<'a> Run<'a> {
     }
 
     pub fn file(&mut self, path: &Path) -> Result<()> {
+        self.file_until(path, None)
+    }
+
+    /// `length` is how long the file was when a postponed hook fired.
+    pub(super) fn file_until(&mut self, path: &Path, length: Option<u64>) -> Result<()> {
         let metadata = std::fs::metadata(path);
         if let Some(source) = Source::open(path, None, self.app)? {
-            return self.source(&source, None, None);
+            return self.source(&source, None, length);
         }
         // Old clients left many files without dialogue. Noting them spares opening them at every
         // start.

@@ -116,6 +116,9 @@ pub fn install(args: &Args, out: &mut Out) -> Result<()> {
     }
     let changes = CLAUDE_CODE.install(scope(folder.as_deref()), &options)?;
     report(&changes, dry_run, &INSTALLING, out)?;
+    if let Some(folder) = &folder {
+        out.say(format!("Scope: sessions that are started in {folder}."))?;
+    }
     describe_approval(&options, out)?;
 
     if ask::is_wanted(&app.config, Some(true)) {
@@ -222,7 +225,11 @@ pub fn uninstall(target: &Target, out: &mut Out) -> Result<()> {
     let folder = target.folder()?;
     let changes = CLAUDE_CODE.uninstall(scope(folder.as_deref()), target.dry_run)?;
     report(&changes, target.dry_run, &UNINSTALLING, out)?;
-    let database = Paths::find()?.database;
+    let paths = Paths::find()?;
+    if !target.dry_run && paths.database.exists() {
+        crate::worker::stop::request(&paths)?;
+    }
+    let database = paths.database;
     if database.exists() {
         out.say(format!("Your memories stay in {}.", database.display()))?;
     }

@@ -16,8 +16,10 @@ mod install;
 mod log;
 mod output;
 mod program;
+mod project;
 mod prune;
 mod reextract;
+mod repair;
 mod resume;
 mod search;
 mod sessions;
@@ -130,6 +132,12 @@ enum Command {
         "afterword dedupe --undo 57",
     ]))]
     Dedupe(dedupe::Args),
+    /// List, rename, merge or split projects
+    #[command(subcommand, after_help = examples(&[
+        "afterword project list",
+        "afterword project merge teashop storefront",
+    ]))]
+    Project(project::Action),
     /// Run today's rules over the stored dialogue
     #[command(after_help = example("afterword reextract --dry-run"))]
     Reextract(reextract::Args),
@@ -148,6 +156,9 @@ enum Command {
     /// Find what is wrong, and say how to mend it
     #[command(after_help = example("afterword doctor"))]
     Doctor(doctor::Args),
+    /// Salvage a damaged store into a new one, and keep the old file
+    #[command(after_help = example("afterword repair"))]
+    Repair(repair::Args),
     /// Read or change the configuration
     #[command(
         subcommand,
@@ -217,12 +228,14 @@ fn dispatch(command: Command, out: &mut Out) -> Result<()> {
         Command::Export(args) => export::run(&reading()?, &args, out),
         Command::Prune(args) => prune::run(&reading()?, &args, out),
         Command::Dedupe(args) => dedupe::run(&reading()?, &args, out),
+        Command::Project(action) => project::run(&reading()?, &action, out),
         Command::Reextract(args) => reextract::run(&reading()?, &args, out),
         Command::Distill(args) if args.dry_run => distill::run(&reading()?, &args, out),
         Command::Distill(args) => distill::run(&writing()?, &args, out),
         Command::Work(args) => work::run(&args, out),
         Command::Stats(args) => stats::run(&reading()?, &args, out),
         Command::Doctor(args) => doctor::run(&args, out),
+        Command::Repair(args) => repair::run(&args, out),
         Command::Config(action) => config::run(action, out),
         Command::Install(args) => install::install(&args, out),
         Command::Uninstall(target) => install::uninstall(&target, out),

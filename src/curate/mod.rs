@@ -4,5 +4,6 @@ pub mod dedupe;
 pub mod edit;
 pub mod feedback;
 pub mod forget;
+pub mod projects;
 pub mod prune;
 mod sameness;
