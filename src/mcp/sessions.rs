@@ -2,7 +2,7 @@
 
 use anyhow::{Context, Result};
 
-use super::answer::{citation, within_budget};
+use super::answer::within_budget;
 use super::arguments::Arguments;
 use crate::app::App;
 use crate::domain::{Entry, EntryId, Role};
@@ -54,10 +54,13 @@ pub fn list(
     let mut parts = Vec::new();
     for matched in &found.sessions {
         let mut part = description(&sessions::overview(store, &matched.session)?);
+        if caller.session.as_ref() == Some(&matched.session) {
+            part += "\n  This is the current session.";
+        }
         for hit in store.entries(matched.best_hit.as_slice())? {
             let text = &hit.content.text;
             let snippet = snippet(text, &found.query, SNIPPET_LENGTH, str::to_string);
-            part += &format!("\n  {} {snippet}", citation(&hit, Some(hit.project)));
+            part += &format!("\n  {} {snippet}", citation(&hit));
         }
         parts.push(part);
     }
@@ -65,6 +68,12 @@ pub fn list(
         return Ok("No session matches.".into());
     }
     Ok(within_budget(&parts, budget, "\n"))
+}
+
+/// The session and its project have been named above it.
+fn citation(entry: &Entry) -> String {
+    let web = entry.content.detail.web.then(|| "after web content".into());
+    reference::citation(entry, web.as_slice())
 }
 
 fn description(session: &Overview) -> String {
@@ -103,7 +112,7 @@ pub fn read(store: &Store, id: &str, after: Option<EntryId>, budget: usize) -> R
     for (index, entry) in exchanges.iter().enumerate() {
         let remaining = exchanges.len() - index;
         let share = (left / remaining).max(LEAST_MESSAGE_TOKENS);
-        let whole = format!("{}\n{}", citation(entry, Some(entry.project)), entry.content.text);
+        let whole = format!("{}\n{}", citation(entry), entry.content.text);
         let part = text::within_tokens(&reference::inert(&whole), share - JOIN_TOKENS);
         let cost = text::tokens(&part) + JOIN_TOKENS;
         if cost > left && index > 0 {
