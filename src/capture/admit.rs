@@ -27,9 +27,12 @@ pub fn new_turn(
         && tx
             .turn_at(&session, place.at)?
             .is_some_and(|turn| turn.sealed);
+    let key = place.turn.clone().unwrap_or_default();
+    let is_forgotten = tx.has_tombstone(&TombstoneKey::Turn(key.clone()))?
+        || tx.is_cut_off(project, &session, place.at)?;
     let mut turn = TurnRow {
-        key: place.turn.clone().unwrap_or_default(),
-        sealed: is_in_sealed_turn || tx.was_forgotten(project, Some(&session), place.at)?,
+        key,
+        sealed: is_in_sealed_turn || is_forgotten,
         session,
         agent: place.agent.clone(),
         previous: None,

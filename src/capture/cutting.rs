@@ -2,10 +2,11 @@
 
 use anyhow::Result;
 
+use crate::domain::time::{self, Millis};
 use crate::domain::{Content, FORGOTTEN, Kind};
 use crate::extract::summary;
 use crate::store::Stored;
-use crate::text::cut::{Cutter, skeleton};
+use crate::text::cut::{self, Cutter, skeleton};
 use crate::text::prose;
 
 /// A shorter wording is cut only from its own source: elsewhere the same few words are a
@@ -14,6 +15,15 @@ pub const MIN_REPEATED: usize = 12;
 
 pub fn is_telling(wording: &str) -> bool {
     skeleton(wording).len() >= MIN_REPEATED
+}
+
+/// The time that outdates a summary which was cut `at`, even if a record has dated it in the future.
+pub fn outdating_time(changed_at: Millis, at: Millis) -> Millis {
+    if changed_at > time::now() {
+        at.max(changed_at.saturating_add(1))
+    } else {
+        at
+    }
 }
 
 fn cut_in_place(text: &mut String, cutter: &Cutter) {
@@ -97,13 +107,17 @@ pub fn cut_excerpts(summary: &Content, forgotten: &Content) -> Result<Content> {
         Some(gist) => parts.extend(gist.asked.iter().chain([&gist.outcome])),
         None => parts.push(&summary.text),
     }
-    let whole = skeleton(&prose::plain(&forgotten.text));
-    let is_held = |piece: &str| {
-        let letters = skeleton(piece);
-        letters.len() >= MIN_REPEATED && whole.contains(&letters)
-    };
+    let whole = prose::plain(&forgotten.text);
+    let letters = skeleton(&whole);
     let mut excerpts = Vec::new();
     for sentence in parts.into_iter().flat_map(|part| prose::sentences(part)) {
+        let is_held = |piece: &str| {
+            // Clipping may have split a word.
+            let is_clipped = sentence.contains(&format!("{piece}…"));
+            is_telling(piece)
+                && letters.contains(&skeleton(piece))
+                && (is_clipped || cut::contains(&whole, piece))
+        };
         for piece in sentence.split("; ").flat_map(|piece| piece.split('…')) {
             if is_held(piece) {
                 excerpts.push(piece);

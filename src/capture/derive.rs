@@ -7,10 +7,10 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 
 use anyhow::Result;
 
-use super::cutting::is_telling;
+use super::cutting::{is_telling, outdating_time};
 use super::sightings::{self, Replacement};
 use super::tally::Tally;
-use super::written;
+use super::{traces, written};
 use crate::config::Config;
 use crate::domain::time::Millis;
 use crate::domain::{
@@ -56,7 +56,8 @@ struct Material {
 #[derive(Default)]
 struct Found {
     kept: Vec<Finding>,
-    forgotten: Vec<Content>,
+    /// The wordings of what it found that was forgotten.
+    forgotten: Vec<String>,
     /// When the last of those was forgotten.
     forgotten_at: Millis,
     /// Some of those stood in actions, which no longer hold them.
@@ -211,7 +212,15 @@ impl<'a> Derivation<'a> {
         let project = self.project_of(&turn.session)?;
 
         let mut view = material.view();
-        let mut found = self.find(project, &view)?;
+        let mut found = self.find(project, &turn, &view)?;
+        for (passage, at) in traces::passages_in(tx, &turn.key, view.messages, view.actions)? {
+            let cutter = Cutter::new([passage.as_str()])?;
+            for action in tx.actions_of(&turn.key)? {
+                found.blanked_actions |= traces::cut_action(tx, &action, &cutter)?;
+            }
+            found.forgotten.push(passage);
+            found.forgotten_at = found.forgotten_at.max(at);
+        }
         if found.blanked_actions {
             self.touch(&turn.key);
         }
@@ -220,7 +229,7 @@ impl<'a> Derivation<'a> {
             material.messages = cut;
             material.changed_at = material.changed_at.max(found.forgotten_at);
             view = material.view();
-            found = self.find(project, &view)?;
+            found = self.find(project, &turn, &view)?;
             self.cut_forgotten(&material.messages, &found)?;
         }
         let mut findings = found.kept;
@@ -259,6 +268,9 @@ impl<'a> Derivation<'a> {
             self.sessions.extend([known.session, turn.session]);
         }
         if is_empty && turn.key.opener().is_provisional() && !turn.sealed {
+            if let Some(pinned) = tx.keyed(&turn.key.summary())? {
+                tx.delete_entry(pinned.id)?;
+            }
             tx.delete_turn(&turn.key)?;
         }
         Ok(())
@@ -272,13 +284,18 @@ impl<'a> Derivation<'a> {
     }
 
     /// Runs the rules, and sets aside what was forgotten. What was pruned is just left out.
-    fn find(&self, project: ProjectId, view: &Turn) -> Result<Found> {
+    fn find(&self, project: ProjectId, turn: &TurnRow, view: &Turn) -> Result<Found> {
         let mut found = Found::default();
         for finding in extract::findings(view, self.config) {
             let content = &finding.content;
-            let key = TombstoneKey::Memory(content.kind, hash::content(&content.text));
+            let (source, hash) = (&finding.place.record, hash::content(&content.text));
+            let here = TombstoneKey::Sighting(source.clone(), content.kind, hash.clone());
+            if self.tx.tombstone(&here, project)?.is_some() {
+                continue;
+            }
+            let key = TombstoneKey::Memory(content.kind, hash);
             let tombstone = match self.tx.tombstone(&key, project)? {
-                None => self.tx.call_tombstone(&finding.place.record)?,
+                None => self.tx.call_tombstone(source)?,
                 tombstone => tombstone,
             };
             match tombstone {
@@ -286,14 +303,13 @@ impl<'a> Derivation<'a> {
                 Some(tombstone) if tombstone.local => {}
                 Some(tombstone) => {
                     found.forgotten_at = found.forgotten_at.max(tombstone.at);
-                    let mut content = finding.content;
-                    let subjects = written::blank(self.tx, &finding.place, &content)?;
+                    let mut subjects = written::blank(self.tx, &finding.place, content)?;
                     found.blanked_actions |= !subjects.is_empty();
-                    content
-                        .detail
-                        .quotes
-                        .extend(subjects.into_iter().filter(|s| is_telling(s)));
-                    found.forgotten.push(content);
+                    found.blanked_actions |=
+                        traces::blank_quoted(self.tx, turn, source, &content.text)?;
+                    subjects.retain(|subject| is_telling(subject));
+                    found.forgotten.extend(subjects);
+                    found.forgotten.extend(content.wordings().map(String::from));
                 }
             }
         }
@@ -305,7 +321,7 @@ impl<'a> Derivation<'a> {
         if found.forgotten.is_empty() {
             return Ok(None);
         }
-        let cutter = Cutter::new(found.forgotten.iter().flat_map(Content::wordings))?;
+        let cutter = Cutter::new(found.forgotten.iter().map(String::as_str))?;
         let mut cut = messages.to_vec();
         for message in &mut cut {
             let Some(text) = cutter.cut(&message.text, FORGOTTEN) else {
@@ -371,7 +387,8 @@ impl<'a> Derivation<'a> {
             changed_at = changed_at.max(known.changed_at);
             // Otherwise an old export could bring the earlier version back.
             if Some(known.content.extractive()) != summary.as_ref() {
-                tx.save_tombstone(&outdated, project, Tombstone::shared(erased_at))?;
+                let at = outdating_time(known.changed_at, erased_at);
+                tx.save_tombstone(&outdated, project, Tombstone::shared(at))?;
             }
         }
         if let Some(tombstone) = tx.tombstone(&outdated, project)? {
@@ -385,6 +402,10 @@ impl<'a> Derivation<'a> {
         }
         let content = match (&known, &summary) {
             (None, None) => return Ok(false),
+            // A pin outranks a change of the rules, but not forgetting.
+            (Some(known), None) if self.erased_at.is_none() && tx.is_pinned(known.id)? => {
+                return Ok(false);
+            }
             (Some(known), None) => {
                 self.tally.removed += 1;
                 tx.delete_entry(known.id)?;

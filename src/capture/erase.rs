@@ -3,25 +3,35 @@
 use std::collections::BTreeMap;
 
 use anyhow::Result;
-use serde::Serialize;
 
 use super::derive::Derivation;
-use super::{cutting, written};
+use super::repeats::{self, Repeats};
+use super::{cutting, traces, written};
 use crate::config::Config;
-use crate::domain::time::Millis;
+use crate::domain::time::{self, Millis};
 use crate::domain::{
-    Content, EntryId, FORGOTTEN, Kind, Origin, Outcome, Place, Producer, ProjectId, RecordKey,
-    SessionId, Tool,
+    Action, Content, EntryId, FORGOTTEN, Kind, Origin, Place, Producer, ProjectId, RecordKey,
+    TurnKey,
 };
 use crate::store::{Sighting, Stored, Tombstone, TombstoneKey, TurnRow, Tx};
 use crate::text::cut::Cutter;
-use crate::text::prose;
+use crate::text::hash;
 
-#[derive(Clone, Copy, Default, Serialize)]
+#[derive(Clone, Copy, Default)]
 pub struct Erased {
     pub erased: u64,
     /// The messages and summaries that a span was cut out of.
     pub cut: u64,
+    /// The tool calls that lost some of their text.
+    pub calls: u64,
+}
+
+impl std::ops::AddAssign for Erased {
+    fn add_assign(&mut self, other: Self) {
+        self.erased += other.erased;
+        self.cut += other.cut;
+        self.calls += other.calls;
+    }
 }
 
 pub struct Erasure<'a> {
@@ -29,14 +39,6 @@ pub struct Erasure<'a> {
     derivation: Derivation<'a>,
     repeats: BTreeMap<ProjectId, Repeats>,
     erased: Erased,
-}
-
-/// Wordings to cut out of all of a project's messages and summaries.
-#[derive(Default)]
-struct Repeats {
-    wordings: Vec<String>,
-    /// When the last of them was forgotten.
-    at: Millis,
 }
 
 impl<'a> Erasure<'a> {
@@ -49,6 +51,11 @@ impl<'a> Erasure<'a> {
         }
     }
 
+    /// Takes the searches that were made before the transaction.
+    pub fn foresee(&mut self, repeats: BTreeMap<ProjectId, Repeats>) {
+        self.repeats = repeats;
+    }
+
     /// Stores the tombstone, and erases what it stands for.
     pub fn apply(
         &mut self,
@@ -58,60 +65,140 @@ impl<'a> Erasure<'a> {
     ) -> Result<()> {
         let at = tombstone.at;
         self.tx.save_tombstone(key, project, tombstone)?;
-        self.derivation.erased_at = self.derivation.erased_at.max(Some(at));
+        self.note_time(at);
         match key {
-            TombstoneKey::Memory(kind, hash) => self.erase_memory(project, *kind, hash, at),
-            TombstoneKey::Call(call) => self.erase_findings_of(call, at),
-            TombstoneKey::Keyed(key) => self.erase_keyed(key, at),
-            TombstoneKey::Session(session) => self.erase_session(session, at),
-            TombstoneKey::Project => self.erase_project(project, at),
-            TombstoneKey::Outdated(key) => match self.tx.keyed(key)? {
-                Some(summary) if summary.changed_at < at => self.delete(summary.id),
-                _ => Ok(()),
-            },
-            TombstoneKey::Prompt(_) => Ok(()),
+            TombstoneKey::Memory(kind, hash) => self.erase_memory(project, *kind, hash, at)?,
+            TombstoneKey::Call(call) => self.erase_findings_of(call, at)?,
+            TombstoneKey::Keyed(key) => self.erase_keyed(key, at)?,
+            TombstoneKey::Outdated(key) => {
+                if let Some(summary) = self.tx.keyed(key)?
+                    && summary.changed_at < at
+                {
+                    self.delete(summary.id)?;
+                }
+            }
+            TombstoneKey::Passage(turn, _) => self.derivation.touch(turn),
+            TombstoneKey::Blanked(call, _) => {
+                if let Some(action) = self.tx.action(call)? {
+                    self.tx.blank_forgotten_texts(call)?;
+                    self.derivation.touch_turn_of(&action.place);
+                    self.erased.calls += 1;
+                }
+            }
+            TombstoneKey::Turn(turn) => self.erase_calls(turn, at)?,
+            TombstoneKey::Message(key) => self.erase_message(key)?,
+            TombstoneKey::Agent(session, id) => {
+                if let Some(agent) = self.tx.agent(session, id)? {
+                    self.tx.delete_agent(&agent)?;
+                }
+            }
+            TombstoneKey::Sighting(record, kind, hash) => {
+                for sighting in self.tx.sightings_at(record)? {
+                    let content = &sighting.content;
+                    if content.kind == *kind && hash::content(&content.text) == *hash {
+                        self.remove_sighting(&sighting)?;
+                    }
+                }
+            }
+            // These only keep things out.
+            TombstoneKey::Prompt(_)
+            | TombstoneKey::Name
+            | TombstoneKey::SessionCutoff(_)
+            | TombstoneKey::ProjectCutoff
+            | TombstoneKey::Session(_)
+            | TombstoneKey::Project => {}
         }
+        Ok(())
     }
 
-    /// Has a text cut out of all the project's messages and summaries, at the end.
-    pub fn cut_everywhere(&mut self, project: ProjectId, content: &Content, at: Millis) {
+    fn note_time(&mut self, at: Millis) {
+        let at = Some(at.min(time::now()));
+        self.derivation.erased_at = self.derivation.erased_at.max(at);
+    }
+
+    /// Cuts the words of a forgotten memory out of all that it was found in, and out of all that
+    /// repeats them.
+    pub fn erase_traces(
+        &mut self,
+        project: ProjectId,
+        content: &Content,
+        place: &Place,
+        at: Millis,
+    ) -> Result<()> {
+        self.note_time(at);
+        let mut quoted = content.clone();
+        let subjects = written::blank(self.tx, place, content)?;
+        quoted.detail.quotes.extend(subjects);
         let repeats = self.repeats.entry(project).or_default();
+        repeats.add(&quoted);
         repeats.at = repeats.at.max(at);
-        for wording in content.wordings() {
-            if cutting::is_telling(wording) {
-                repeats
-                    .wordings
-                    .extend([wording.to_string(), prose::plain(wording)]);
-            }
+
+        self.remove_descriptions(place, content, at)?;
+        let source = match &place.uuid {
+            Some(uuid) => uuid.as_str().into(),
+            None => place.record.clone(),
+        };
+        if let Some(message) = self.tx.keyed(&source)? {
+            let rest = cutting::cut_source(&message, content)?;
+            self.save_cut(message, rest, at)?;
         }
+        if let Some(turn) = self.tx.turn_of(place)? {
+            traces::blank_quoted(self.tx, &turn, &place.record, &content.text)?;
+            self.cut_summaries(&turn, content, at)?;
+        }
+        Ok(())
     }
 
     pub fn finish(mut self) -> Result<Erased> {
         for (project, repeats) in std::mem::take(&mut self.repeats) {
-            let cutter = Cutter::new(repeats.wordings.iter().map(String::as_str))?;
-            // A global note may be quoted in any project.
-            let scope = (project != ProjectId::GLOBAL).then_some(project);
-            for id in self.tx.quoting(scope, |text| cutter.finds(text))? {
-                if let Some(entry) = self.tx.stored(id)? {
-                    let rest = cutting::cut_content(&entry.content, &cutter);
-                    self.save_cut(entry, rest, repeats.at)?;
-                }
+            if !repeats.is_empty() {
+                self.cut_repeats(project, repeats)?;
             }
-            // Their turns give them again, without the forgotten words.
-            for action in self.tx.written_actions(scope)? {
-                for sighting in self.tx.sightings_at(&action.place.record)? {
+        }
+        self.erased.erased += self.derivation.finish()?.removed;
+        Ok(self.erased)
+    }
+
+    fn cut_repeats(&mut self, project: ProjectId, mut repeats: Repeats) -> Result<()> {
+        let (tx, at) = (self.tx, repeats.at);
+        let cutter = repeats.cutter()?;
+        let suspects = repeats.suspects(tx, project)?;
+        for id in suspects.entries {
+            let Some(entry) = tx.stored(id)? else {
+                continue;
+            };
+            let content = &entry.content;
+            let rest = cutting::cut_content(content, &cutter);
+            if content.kind == Kind::Message {
+                traces::note_passages(tx, entry.place.turn.as_ref(), &content.text, &cutter, at)?;
+            }
+            if rest != *content.extractive() || cutter.finds(&content.text) {
+                self.save_cut(entry, rest, at)?;
+            }
+        }
+        for call in suspects.actions {
+            let Some(action) = tx.action(&call)? else {
+                continue;
+            };
+            for text in traces::texts_of(&action) {
+                traces::note_passages(tx, action.place.turn.as_ref(), text, &cutter, at)?;
+            }
+            if !traces::cut_action(tx, &action, &cutter)? {
+                continue;
+            }
+            self.erased.calls += 1;
+            if action.tool.becomes_memory() {
+                // Its turn gives the commit or note again, without the forgotten words.
+                self.derivation.touch_turn_of(&action.place);
+                for sighting in tx.sightings_at(&call)? {
                     if cutter.finds(&sighting.content.text) {
-                        self.tx.remove_sighting(&sighting)?;
-                        self.derivation.touch_turn_of(&action.place);
+                        tx.remove_sighting(&sighting)?;
                         self.erased.cut += 1;
                     }
                 }
             }
-            self.tx
-                .cut_actions(scope, |text| cutter.cut(text, FORGOTTEN))?;
         }
-        self.erased.erased += self.derivation.finish()?.removed;
-        Ok(self.erased)
+        tx.cut_tasks(repeats::scope(project), |task| cutter.cut(task, FORGOTTEN))
     }
 
     fn delete(&mut self, id: EntryId) -> Result<()> {
@@ -125,9 +212,12 @@ impl<'a> Erasure<'a> {
         Ok(())
     }
 
-    fn remove_sightings_until(&mut self, sightings: &[Sighting], at: Millis) -> Result<()> {
-        for sighting in sightings.iter().filter(|sighting| sighting.place.at <= at) {
-            self.remove_sighting(sighting)?;
+    /// What was found in a record goes with it. A pinned memory needs a tombstone of its own.
+    fn remove_unpinned_at(&mut self, record: &RecordKey) -> Result<()> {
+        for sighting in self.tx.sightings_at(record)? {
+            if !self.tx.is_pinned(sighting.memory)? {
+                self.remove_sighting(&sighting)?;
+            }
         }
         Ok(())
     }
@@ -163,60 +253,14 @@ impl<'a> Erasure<'a> {
         Ok(())
     }
 
-    /// Removes a sighting, and cuts its words out of all that it was found in.
     fn erase_sighting(
         &mut self,
         project: ProjectId,
         sighting: &Sighting,
         at: Millis,
     ) -> Result<()> {
-        let Sighting { content, place, .. } = sighting;
         self.remove_sighting(sighting)?;
-        let mut quoted = content.clone();
-        quoted
-            .detail
-            .quotes
-            .extend(written::blank(self.tx, place, content)?);
-        self.cut_everywhere(project, &quoted, at);
-        self.remove_descriptions(place, content, at)?;
-        let source = match &place.uuid {
-            Some(uuid) => uuid.as_str().into(),
-            None => place.record.clone(),
-        };
-        if let Some(message) = self.tx.keyed(&source)? {
-            let rest = cutting::cut_source(&message, content)?;
-            self.save_cut(message, rest, at)?;
-        }
-        if let Some(turn) = self.tx.turn_of(place)? {
-            self.blank_actions(&turn, sighting)?;
-            self.cut_summaries(&turn, content, at)?;
-        }
-        Ok(())
-    }
-
-    /// Erases the answer, plan or error line that a forgotten memory quoted.
-    fn blank_actions(&self, turn: &TurnRow, forgotten: &Sighting) -> Result<()> {
-        let text = &forgotten.content.text;
-        for key in turn.previous.iter().chain([&turn.key]) {
-            for action in self.tx.actions_of(key)? {
-                let call = &action.place.record;
-                let detail = action.result.detail.as_deref().unwrap_or("");
-                let is_source = *call == forgotten.place.record;
-                let is_quoted_error = action.result.outcome == Outcome::Failed
-                    && !detail.is_empty()
-                    && text.contains(detail);
-                if action.tool.becomes_memory() {
-                    continue;
-                }
-                if is_source && action.tool == Tool::Question {
-                    self.tx
-                        .blank_action(call, Some(&other_answers(detail, text)))?;
-                } else if is_source || is_quoted_error {
-                    self.tx.blank_action(call, None)?;
-                }
-            }
-        }
-        Ok(())
+        self.erase_traces(project, &sighting.content, &sighting.place, at)
     }
 
     /// Removes the titles and recaps that repeat something forgotten, also from summaries.
@@ -257,8 +301,7 @@ impl<'a> Erasure<'a> {
             };
             if summary.content.detail.model.is_some() {
                 summary.content = summary.content.extractive().clone();
-                summary.changed_at = summary.changed_at.max(at);
-                self.tx.update_entry(&summary)?;
+                self.save_revision(&mut summary, at)?;
             }
             let rest = cutting::cut_excerpts(&summary.content, forgotten)?;
             self.save_cut(summary, rest, at)?;
@@ -272,11 +315,23 @@ impl<'a> Erasure<'a> {
         }
         entry.content = rest;
         entry.content.detail.provenance.lose_positions();
-        entry.changed_at = entry.changed_at.max(at);
-        self.tx.update_entry(&entry)?;
+        self.save_revision(&mut entry, at)?;
         self.derivation.touch_turn_of(&entry.place);
         self.erased.cut += 1;
         self.remove_unsupported_notes(&entry)
+    }
+
+    fn save_revision(&self, entry: &mut Stored, at: Millis) -> Result<()> {
+        let mut at = at;
+        // Deriving a summary again resets its time, and then an old export's version could win.
+        if entry.content.kind == Kind::Summary {
+            at = cutting::outdating_time(entry.changed_at, at);
+            let outdated = TombstoneKey::Outdated(entry.place.record.clone());
+            self.tx
+                .save_tombstone(&outdated, entry.project, Tombstone::shared(at))?;
+        }
+        entry.changed_at = entry.changed_at.max(at);
+        self.tx.update_entry(entry)
     }
 
     /// A distilled note holds a copy of its quotation, so it goes when that is cut.
@@ -317,55 +372,25 @@ impl<'a> Erasure<'a> {
         Ok(())
     }
 
-    fn erase_session(&mut self, session: &SessionId, at: Millis) -> Result<()> {
-        let tx = self.tx;
-        self.remove_sightings_until(&tx.sightings_in_session(session)?, at)?;
-        for id in tx.keyed_in_session(session, at)? {
-            self.delete(id)?;
+    fn erase_message(&mut self, key: &RecordKey) -> Result<()> {
+        let Some(message) = self.tx.keyed(key)? else {
+            return Ok(());
+        };
+        self.remove_unpinned_at(key)?;
+        if let Some(turn) = &message.place.turn {
+            self.tx.seal_turn(turn)?;
         }
-        for agent in tx.agents_of(session)? {
-            if agent.started_at <= at {
-                tx.delete_agent(&agent)?;
-            }
-        }
-        // Sealing the turns also stops the copies that a fork holds.
-        for turn in tx.turns_of(session)? {
-            if turn.started_at <= at {
-                tx.delete_actions(&turn.key)?;
-                tx.seal_turn(&turn.key)?;
-            }
-        }
-        self.derivation.touch_session(session);
-        Ok(())
+        self.delete(message.id)
     }
 
-    fn erase_project(&mut self, project: ProjectId, at: Millis) -> Result<()> {
-        let tx = self.tx;
-        for session in tx.sessions_of(project)? {
-            self.erase_session(&session, at)?;
-        }
-        for id in tx.entries_of(project)? {
-            self.remove_sightings_until(&tx.sightings_of(id)?, at)?;
-            if let Some(entry) = tx.stored(id)?
-                && !entry.content.kind.is_hashed()
-                && entry.place.at <= at
-            {
-                self.delete(id)?;
+    fn erase_calls(&mut self, turn: &TurnKey, until: Millis) -> Result<()> {
+        for Action { place, .. } in self.tx.actions_of(turn)? {
+            if place.at <= until {
+                self.remove_unpinned_at(&place.record)?;
+                self.tx.delete_action(&place.record)?;
             }
         }
-        Ok(())
+        // That also stops the copies that a fork holds.
+        self.tx.seal_turn(turn)
     }
-}
-
-/// A call's answers, one a line, without the one that became the `forgotten` decision.
-fn other_answers(answers: &str, forgotten: &str) -> String {
-    let is_kept = |line: &&str| {
-        let question = line.split('\t').next().unwrap_or(line);
-        !forgotten.starts_with(question)
-    };
-    answers
-        .lines()
-        .filter(is_kept)
-        .collect::<Vec<_>>()
-        .join("\n")
 }

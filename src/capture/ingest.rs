@@ -431,6 +431,7 @@ impl<'a> Ingest<'a> {
     }
 
     fn action_changed(&mut self, action: &Action) -> Result<()> {
+        self.tx.blank_forgotten_texts(&action.place.record)?;
         self.derivation.touch_turn_of(&action.place);
         if action.tool == Tool::Agent {
             for turn in lineage::link_call(self.tx, action)? {

@@ -93,7 +93,9 @@ pub fn place(
         }
         return Ok(Placed::Known);
     }
-    if tx.has_tombstone(&TombstoneKey::Keyed(place.record.clone()))? {
+    if tx.has_tombstone(&TombstoneKey::Keyed(place.record.clone()))?
+        || tx.has_tombstone(&TombstoneKey::Message(place.record.clone()))?
+    {
         return Ok(Placed::Forgotten);
     }
     if admission != Admission::Store {

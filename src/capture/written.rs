@@ -2,11 +2,11 @@
 
 use anyhow::Result;
 
-use super::cutting::MIN_REPEATED;
+use super::cutting::{MIN_REPEATED, is_telling};
 use crate::domain::time::Millis;
 use crate::domain::{Action, Content, FORGOTTEN, Kind, Place, ProjectId, RecordKey, Tool};
 use crate::store::{Tombstone, TombstoneKey, Tx};
-use crate::text::cut::skeleton;
+use crate::text::cut::{self, skeleton};
 use crate::text::prose;
 
 /// Stands for a text that a session may repeat in another record: a title, or a message that
@@ -132,7 +132,6 @@ pub fn remove_descriptions(
 
 /// Whether a sentence of `text` stands in `other`.
 fn quotes(text: &str, other: &str) -> bool {
-    let other = skeleton(other);
-    let mut sentences = text.lines().flat_map(prose::sentences).map(skeleton);
-    sentences.any(|sentence| sentence.len() >= MIN_REPEATED && other.contains(&sentence))
+    let mut sentences = text.lines().flat_map(prose::sentences);
+    sentences.any(|sentence| is_telling(sentence) && cut::contains(other, sentence))
 }

@@ -1,4 +1,5 @@
-use std::path::PathBuf;
+use std::io::{self, IsTerminal};
+use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
 
@@ -6,7 +7,7 @@ use super::output::{self, Out, Progress, notice};
 use crate::app::App;
 use crate::edge::wording;
 use crate::host::{CLAUDE_CODE, Integration};
-use crate::share::import::{self, Report};
+use crate::share::import::{self, Loss, Report};
 use crate::text::count;
 
 #[derive(clap::Args)]
@@ -16,6 +17,9 @@ pub struct Args {
     /// Print the counts as one JSON object
     #[arg(long)]
     pub json: bool,
+    /// Do not ask before an export erases much
+    #[arg(long, short)]
+    pub yes: bool,
 }
 
 pub fn run(app: &App, args: Args, out: &mut Out) -> Result<()> {
@@ -37,9 +41,17 @@ pub fn without_worker(app: &App, mut args: Args, out: &mut Out) -> Result<()> {
         }
     }
     let mut progress = Progress::new("Importing");
-    let report = import::run(app, &args.paths, move |done, total| {
+    let permit = |path: &Path, loss: Loss| permit(path, loss, args.yes);
+    let report = import::run(app, &args.paths, &permit, move |done, total| {
         progress.show(done, total, output::bytes)
     })?;
+    if report.spared > 0 {
+        notice(format!(
+            "warning: an earlier afterword forgot a session or project without recording what it \
+             had, so this store keeps its own {} from then; `afterword forget` erases them",
+            count(report.spared, "entry")
+        ));
+    }
     let found_files = report.files + report.unknown_files > 0;
     let found_none = report.failures.is_empty() && !args.paths.is_empty();
     if args.json {
@@ -48,6 +60,19 @@ pub fn without_worker(app: &App, mut args: Args, out: &mut Out) -> Result<()> {
         print(&report, out)?;
     }
     fail_for(report.failures)
+}
+
+fn permit(path: &Path, loss: Loss, yes: bool) -> Result<()> {
+    notice(format!(
+        "{} says to forget {} of this store, {} of them pinned.",
+        path.display(),
+        count(loss.entries, "entry"),
+        loss.pinned
+    ));
+    if yes || !io::stdin().is_terminal() {
+        return Ok(());
+    }
+    super::forget::confirm("Erase them for good?", "nothing of it was erased or added")
 }
 
 fn fail_for(mut failures: Vec<anyhow::Error>) -> Result<()> {

@@ -193,7 +193,11 @@ fn import_history(app: &App, folder: Option<&str>, out: &mut Out) -> Result<()> 
             return Ok(());
         }
     }
-    let args = super::import::Args { paths, json: false };
+    let args = super::import::Args {
+        paths,
+        json: false,
+        yes: false,
+    };
     if let Err(error) = super::import::without_worker(app, args, out) {
         notice(format!("warning: {error:#}"));
     }

@@ -77,7 +77,7 @@ enum Command {
     Unpin(feedback::Pin),
     /// Erase entries, a session or a project for good
     #[command(after_help = examples(&[
-        "afterword forget 42",
+        "afterword forget 42 --dry-run",
         "afterword forget --session 60cacdf6 --yes",
     ]))]
     Forget(forget::Args),

@@ -3,5 +3,7 @@
 pub mod dedupe;
 pub mod feedback;
 pub mod forget;
+pub mod inventory;
+mod leftovers;
 pub mod prune;
 mod sameness;

@@ -7,6 +7,8 @@ pub type Millis = i64;
 
 pub const MINUTE: Millis = 60_000;
 pub const DAY: Millis = 24 * 60 * MINUTE;
+/// Two machines' clocks may differ by this much. A record that is further ahead is misdated.
+pub const CLOCK_SKEW: Millis = 10 * MINUTE;
 
 pub fn now() -> Millis {
     Timestamp::now().as_millisecond()

@@ -8,7 +8,7 @@ use super::handoff;
 use super::offer::{Offer, Reason};
 use super::selection::Selection;
 use crate::domain::{
-    Entry, Kind, MemoryType, Origin, Outcome, Producer, ProjectId, SessionId, Tool, command,
+    Entry, Kind, MemoryType, Origin, Outcome, Producer, ProjectId, SessionId, Tool, command, time,
 };
 use crate::text;
 
@@ -96,10 +96,12 @@ fn best(
 }
 
 fn sort_by_trust(entries: &mut [Entry]) {
+    let horizon = time::now() + time::CLOCK_SKEW;
     entries.sort_by_key(|entry| {
         (
             Reverse(entry.votes),
             entry.content.producer,
+            entry.place.at > horizon,
             Reverse(entry.place.at),
         )
     });

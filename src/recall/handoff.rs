@@ -5,10 +5,10 @@ use anyhow::Result;
 use super::audience::Audience;
 use super::offer::{Offer, Reason};
 use super::turns::excerpt;
-use crate::domain::{Content, Entry, ProjectId, SessionId};
+use crate::domain::{Content, Entry, ProjectId, SessionId, time};
 use crate::extract::{conclusion, request};
 use crate::project::Project;
-use crate::store::{self, Store, TurnRow};
+use crate::store::{self, DocumentId, Store, TurnRow};
 use crate::text;
 use crate::text::terms::{self, Terms};
 
@@ -42,12 +42,15 @@ pub fn offers(store: &Store, audience: &Audience, budget: usize) -> Result<Vec<O
     {
         return Ok(Vec::new());
     }
-    for session in sessions(store, audience, project)? {
+    // A turn that is dated in the future would be the last one until that day.
+    let horizon = time::now() + time::CLOCK_SKEW;
+    for session in sessions(store, audience, project, DocumentId::first_at(horizon))? {
         let summary = match store.keyed(&session.summary())? {
             Some(summary) => store.entry(summary.id)?,
             None => None,
         };
-        let turns = store.last_turns(&session, LAST_TURNS)?;
+        let mut turns = store.last_turns(&session, LAST_TURNS)?;
+        turns.retain(|turn| turn.started_at < horizon);
         if turns.first().is_none_or(|last| last.facts.automated) {
             continue;
         }
@@ -73,14 +76,21 @@ pub fn offers(store: &Store, audience: &Audience, budget: usize) -> Result<Vec<O
 }
 
 /// Those on this branch, then those in this checkout, then the others, each newest first.
-fn sessions(store: &Store, audience: &Audience, project: ProjectId) -> Result<Vec<SessionId>> {
+fn sessions(
+    store: &Store,
+    audience: &Audience,
+    project: ProjectId,
+    before: DocumentId,
+) -> Result<Vec<SessionId>> {
     let mut sessions = Vec::new();
     if let Some(branch) = &audience.branch {
-        let turns = store.documents_with(project, store::branch_term(branch), TURNS_CONSIDERED)?;
+        let mut turns =
+            store.documents_with(project, store::branch_term(branch), TURNS_CONSIDERED)?;
+        turns.retain(|turn| *turn < before);
         sessions = store.sessions_with(&turns)?;
     }
     let mut elsewhere = Vec::new();
-    let newest = store.newest_attended_documents(project, TURNS_CONSIDERED)?;
+    let newest = store.newest_attended_documents(project, before, TURNS_CONSIDERED)?;
     for session in store
         .sessions_with(&newest)?
         .into_iter()

@@ -27,6 +27,10 @@ pub enum Record {
         project: Option<String>,
         of: TombstoneKey,
         at: Millis,
+        /// It stands for dialogue that this export would not have shared. So it erases nothing,
+        /// and only keeps that from being added.
+        #[serde(default, skip_serializing_if = "is_default")]
+        only_bars: bool,
     },
     Session {
         id: SessionId,

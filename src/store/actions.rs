@@ -3,8 +3,31 @@
 use anyhow::Result;
 use rusqlite::{Row, named_params};
 
-use super::{Store, Tx};
-use crate::domain::{Action, Place, ProjectId, RecordKey, SessionId, ToolResult, TurnKey};
+use super::{Store, TombstoneKey, Tx};
+use crate::domain::{
+    Action, FORGOTTEN, Place, ProjectId, RecordKey, SessionId, ToolResult, TurnKey,
+};
+
+/// One of the texts of a tool call.
+#[derive(Clone, Copy, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum ActionText {
+    Target,
+    Input,
+    Detail,
+}
+
+impl ActionText {
+    pub const ALL: [Self; 3] = [Self::Target, Self::Input, Self::Detail];
+
+    pub fn of(self, action: &Action) -> Option<&str> {
+        match self {
+            Self::Target => Some(&action.target),
+            Self::Input => action.input.as_deref(),
+            Self::Detail => action.result.detail.as_deref(),
+        }
+    }
+}
 
 pub(super) const ACTIONS: &str = "
     SELECT a.key, a.at, s.key, t.agent, t.key, (SELECT key FROM streams WHERE id = a.stream_id),
@@ -12,13 +35,8 @@ pub(super) const ACTIONS: &str = "
            a.outcome, a.detail
     FROM actions a JOIN turns t ON t.id = a.turn_id JOIN sessions s ON s.id = a.session_id";
 
-/// The columns that hold text from the dialogue, each with its table.
-const TEXT_COLUMNS: [(&str, &str); 4] = [
-    ("actions", "target"),
-    ("actions", "input"),
-    ("actions", "detail"),
-    ("agents", "task"),
-];
+/// An action that is still pending after this many later ones will get no result.
+const RECENT_ACTIONS: i64 = 1000;
 
 pub(super) fn action_row(row: &Row) -> rusqlite::Result<Action> {
     Ok(Action {
@@ -71,13 +89,33 @@ impl Store {
         self.rows(&of_session, [session], action_row)
     }
 
-    /// The commits, pull requests and notes of a project's actions, or of every project's.
-    pub fn written_actions(&self, project: Option<ProjectId>) -> Result<Vec<Action>> {
-        let written = format!(
-            "{ACTIONS} WHERE a.tool IN ('commit', 'pull_request', 'memory_file')
-             AND coalesce(s.project_id = ?, 1)"
-        );
-        self.rows(&written, [project], action_row)
+    /// The actions of a project, or of every project, that have a text that passes `test`.
+    pub fn actions_quoting(
+        &self,
+        project: Option<ProjectId>,
+        after_row: i64,
+        test: impl Fn(&str) -> bool,
+    ) -> Result<Vec<RecordKey>> {
+        let texts = "SELECT target, input, detail, key FROM actions WHERE id > ?
+                     AND session_id IN (SELECT id FROM sessions WHERE coalesce(project_id = ?, 1))";
+        let mut found = Vec::new();
+        self.each(texts, (after_row, project), |row| {
+            for column in 0..ActionText::ALL.len() {
+                if row.get_ref(column)?.as_str_or_null()?.is_some_and(&test) {
+                    found.push(row.get("key")?);
+                    break;
+                }
+            }
+            Ok(())
+        })?;
+        Ok(found)
+    }
+
+    /// Every action that is added or finished from now on has a higher row than this.
+    pub fn last_settled_action(&self) -> Result<i64> {
+        let last = "SELECT coalesce(min(id) FILTER (WHERE outcome = 'pending') - 1, max(id))
+                    FROM (SELECT id, outcome FROM actions ORDER BY id DESC LIMIT ?)";
+        self.number(last, [RECENT_ACTIONS])
     }
 
     pub fn actions_in_session(&self, session: &SessionId) -> Result<Vec<Action>> {
@@ -129,28 +167,47 @@ impl Tx<'_> {
         self.run(finish, (result.outcome, &result.detail, key))
     }
 
-    /// Rewrites the texts of a project's actions and agents wherever `cut` returns a new one.
-    /// With no project, it is every project's.
-    pub fn cut_actions(
+    /// Rewrites the tasks of a project's agents, or of every project's, wherever `cut` returns a
+    /// new one.
+    pub fn cut_tasks(
         &self,
         project: Option<ProjectId>,
         cut: impl Fn(&str) -> Option<String>,
     ) -> Result<()> {
-        for (table, column) in TEXT_COLUMNS {
-            let texts = format!(
-                "SELECT key, {column} FROM {table} WHERE {column} > ''
-                 AND session_id IN (SELECT id FROM sessions WHERE coalesce(project_id = ?, 1))"
-            );
-            let mut changes = Vec::new();
-            self.each(&texts, [project], |row| {
-                if let Some(rest) = cut(row.get_ref(1)?.as_str()?) {
-                    changes.push((rest, row.get::<_, String>(0)?, row.get::<_, String>(1)?));
+        let tasks = "SELECT key, task FROM agents WHERE task > ''
+                     AND session_id IN (SELECT id FROM sessions WHERE coalesce(project_id = ?, 1))";
+        for (key, task) in self.rows(tasks, [project], |row| <(String, String)>::try_from(row))? {
+            if let Some(rest) = cut(&task) {
+                let update = "UPDATE agents SET task = ? WHERE key = ? AND task = ?";
+                self.run(update, (rest, key, task))?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Erases those texts of a call that have a tombstone.
+    pub fn blank_forgotten_texts(&self, call: &RecordKey) -> Result<()> {
+        for text in ActionText::ALL {
+            if !self.has_tombstone(&TombstoneKey::Blanked(call.clone(), text))? {
+                continue;
+            }
+            match text {
+                ActionText::Target => {
+                    self.run(
+                        "UPDATE actions SET target = ? WHERE key = ?",
+                        (FORGOTTEN, call),
+                    )?;
+                    self.run("UPDATE agents SET task = NULL WHERE call = ?", [call])?;
                 }
-                Ok(())
-            })?;
-            let update = format!("UPDATE {table} SET {column} = ? WHERE key = ? AND {column} = ?");
-            for change in changes {
-                self.run(&update, change)?;
+                ActionText::Input => {
+                    self.run(
+                        "UPDATE actions SET input = ? WHERE key = ?",
+                        (FORGOTTEN, call),
+                    )?;
+                }
+                ActionText::Detail => {
+                    self.run("UPDATE actions SET detail = NULL WHERE key = ?", [call])?;
+                }
             }
         }
         Ok(())
@@ -170,10 +227,5 @@ impl Tx<'_> {
 
     pub fn delete_action(&self, key: &RecordKey) -> Result<()> {
         self.run("DELETE FROM actions WHERE key = ?", [key])
-    }
-
-    pub fn delete_actions(&self, turn: &TurnKey) -> Result<()> {
-        let delete = "DELETE FROM actions WHERE turn_id = (SELECT id FROM turns WHERE key = ?)";
-        self.run(delete, [turn])
     }
 }

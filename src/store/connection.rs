@@ -77,6 +77,17 @@ impl Store {
         Ok(store)
     }
 
+    /// A copy on which to try a change, without a lock on the store. It never reaches the disk.
+    pub fn private_copy(&self) -> Result<Self> {
+        let mut copy = Connection::open_in_memory()?;
+        let outcome = rusqlite::backup::Backup::new(&self.connection, &mut copy)?.step(-1)?;
+        anyhow::ensure!(
+            outcome == rusqlite::backup::StepResult::Done,
+            "the store is busy; try again"
+        );
+        Self::configure(copy, &self.path, COMMAND_TIMEOUT)
+    }
+
     /// A second connection, for another thread.
     pub fn reopen(&self) -> Result<Self> {
         match Self::open(&self.path, COMMAND_TIMEOUT)? {

@@ -17,6 +17,8 @@ const INDEXED_FILES: usize = 10;
 const MEMORIES_FIRST: i64 = 1 << 50;
 /// The least number of index pages that one step of merging writes.
 const MERGE_PAGES: i64 = 20;
+/// How much of an index one transaction of `scrub` rewrites.
+const SCRUB_PAGES: i64 = 300;
 /// A commit with more changes than this always takes a step of merging.
 const SMALL_COMMIT: i64 = 20;
 /// One in this many small commits does.
@@ -125,17 +127,18 @@ impl Store {
         self.row(&format!("{STORED} WHERE e.key = ?"), [key], stored_row)
     }
 
-    /// The project's messages and summaries that pass `test`. With no project, every project's.
+    /// The project's messages and summaries after an id that pass `test`. With no project, every
+    /// project's.
     pub fn quoting(
         &self,
         project: Option<ProjectId>,
+        after: EntryId,
         test: impl Fn(&str) -> bool,
     ) -> Result<Vec<EntryId>> {
         let keyed = "SELECT id, text, detail FROM entries
-                     WHERE key IS NOT NULL AND project_id BETWEEN ? AND ?";
-        let range = project.map_or((0, i64::MAX), |ProjectId(id)| (id, id));
+                     WHERE id > ? AND +key IS NOT NULL AND coalesce(project_id = ?, 1)";
         let mut found = Vec::new();
-        self.each(keyed, range, |row| {
+        self.each(keyed, (after, project), |row| {
             let detail = row.get_ref(2)?.as_str_or_null()?;
             if test(row.get_ref(1)?.as_str()?) || detail.is_some_and(&test) {
                 found.push(row.get(0)?);
@@ -143,6 +146,28 @@ impl Store {
             Ok(())
         })?;
         Ok(found)
+    }
+
+    /// Visits all that a search can find in a project, or in every project.
+    pub fn each_searchable_text(
+        &self,
+        project: Option<ProjectId>,
+        mut visit: impl FnMut(&str),
+    ) -> Result<()> {
+        let texts = "SELECT concat_ws(' ', title, text, files) FROM entries
+                     WHERE coalesce(project_id = ?, 1)";
+        self.each(texts, [project], |row| {
+            visit(row.get_ref(0)?.as_str()?);
+            Ok(())
+        })
+    }
+
+    pub fn entry_ids(&self) -> Result<Vec<EntryId>> {
+        self.column("SELECT id FROM entries ORDER BY id", [])
+    }
+
+    pub fn last_entry_id(&self) -> Result<EntryId> {
+        self.number("SELECT max(id) FROM entries", []).map(EntryId)
     }
 
     pub fn entries_of(&self, project: ProjectId) -> Result<Vec<EntryId>> {
@@ -161,17 +186,24 @@ impl Store {
         self.column(keyed, (session, until))
     }
 
-    pub fn latest_time(&self) -> Result<Millis> {
-        self.number("SELECT max(created_at) FROM entries", [])
-    }
-
     /// Overwrites what deleted rows have left in the index and the write-ahead log. Returns false
     /// if another process's read kept the log from being emptied.
     pub fn scrub(&self) -> Result<bool> {
         // Rewriting the index here spares every hook the cost of FTS5's `secure-delete`.
         for index in ["search", "turn_search"] {
-            let optimize = format!("INSERT INTO {index} ({index}) VALUES ('optimize')");
-            self.write(|tx| tx.run(&optimize, []))?;
+            // This is `optimize` in steps. A negative number starts the merge of all segments.
+            let merge = format!("INSERT INTO {index} ({index}, rank) VALUES ('merge', ?)");
+            let mut pages = -SCRUB_PAGES;
+            loop {
+                let before = self.connection.total_changes();
+                self.write(|tx| tx.run(&merge, [pages]))?;
+                // The command itself counts as one change.
+                if self.connection.total_changes() - before < 2 {
+                    break;
+                }
+                pages = SCRUB_PAGES;
+                super::give_way();
+            }
         }
         let is_blocked = self.holds("PRAGMA wal_checkpoint(TRUNCATE)", [])?;
         Ok(!is_blocked)

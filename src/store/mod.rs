@@ -9,7 +9,7 @@ mod distilled;
 mod entries;
 mod errors;
 mod filter;
-
+mod forgotten_projects;
 mod health;
 mod injections;
 mod jobs;
@@ -31,11 +31,13 @@ mod turn_index;
 mod turns;
 mod vectors;
 
+pub use actions::ActionText;
 pub use connection::{COMMAND_TIMEOUT, Opened, Store, Tx, give_way};
 pub use curation::{Feedback, FeedbackKind};
 pub use entries::Stored;
 pub use errors::{is_refusal, is_store_fault};
 pub use filter::Filter;
+pub use forgotten_projects::is_disguised;
 pub use injections::{Injection, Moment, Viewer};
 pub use jobs::{Job, JobKind};
 pub use memories::Sighting;

@@ -5,8 +5,9 @@ use std::path::Path;
 use anyhow::Result;
 use rusqlite::Row;
 
+use super::forgotten_projects::disguised_alias;
 use super::{Store, Tx};
-use crate::domain::ProjectId;
+use crate::domain::{FORGOTTEN, ProjectId};
 use crate::project::{Project, base_name};
 
 #[derive(Clone, Debug)]
@@ -31,7 +32,8 @@ fn project_row(row: &Row) -> rusqlite::Result<ProjectRow> {
 
 impl Store {
     pub fn projects(&self) -> Result<Vec<ProjectRow>> {
-        self.rows(&format!("{PROJECTS} ORDER BY name, id"), [], project_row)
+        let named = format!("{PROJECTS} AND name != ? ORDER BY name, id");
+        self.rows(&named, [FORGOTTEN], project_row)
     }
 
     pub fn project(&self, id: ProjectId) -> Result<Option<Project>> {
@@ -40,8 +42,8 @@ impl Store {
     }
 
     fn aliased(&self, alias: &str) -> Result<Option<ProjectId>> {
-        let by_alias = "SELECT project_id FROM project_aliases WHERE alias = ?";
-        self.value(by_alias, [alias])
+        let by_alias = "SELECT project_id FROM project_aliases WHERE alias IN (?, ?)";
+        self.value(by_alias, (alias, disguised_alias(alias)))
     }
 
     pub fn find_project(&self, project: &Project) -> Result<Option<ProjectId>> {
@@ -119,6 +121,8 @@ impl Tx<'_> {
             let learn = "UPDATE projects SET root = coalesce(root, ?), remote = coalesce(?, remote)
                          WHERE id = ?";
             self.run(learn, (&project.root, &project.remote, id))?;
+            let name_again = "UPDATE projects SET name = ? WHERE id = ? AND name = ?";
+            self.run(name_again, (&project.name, id, FORGOTTEN))?;
         }
         Ok(id)
     }

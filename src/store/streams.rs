@@ -2,6 +2,7 @@
 
 use anyhow::Result;
 
+use super::forgotten_projects::disguised_path;
 use super::sql::{Json, json};
 use super::{Store, Tx};
 use crate::domain::{SessionId, Skipped, Stamp, StreamId, StreamKey};
@@ -34,8 +35,8 @@ impl Store {
 
     /// Whether a file had this length when it was last read to its end.
     pub fn has_read(&self, path: &str, length: u64) -> Result<bool> {
-        let read = "SELECT 1 FROM streams WHERE path = ? AND length = ?";
-        self.holds(read, (path, length as i64))
+        let read = "SELECT 1 FROM streams WHERE path IN (?, ?) AND length = ?";
+        self.holds(read, (path, disguised_path(path), length as i64))
     }
 
     pub fn stream_path(&self, id: StreamId) -> Result<Option<String>> {

@@ -3,9 +3,10 @@
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-use super::{Store, Tx};
+use super::{ActionText, Store, Tx};
 use crate::domain::time::Millis;
-use crate::domain::{Kind, ProjectId, RecordKey, SessionId};
+use crate::domain::{AgentId, Kind, ProjectId, RecordKey, SessionId, TurnKey};
+use crate::text::cut::Fingerprint;
 
 /// What a tombstone stands for. None holds any text. Its JSON is the row's key.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -23,16 +24,36 @@ pub enum TombstoneKey {
     Outdated(RecordKey),
     /// The host's id for a prompt that was typed in mode `off`.
     Prompt(String),
-    /// All of a session up to the tombstone's time.
+    /// Words that were cut out of a turn, which repeated something forgotten.
+    Passage(TurnKey, Fingerprint),
+    /// A text of a tool call, which held a word of something forgotten.
+    Blanked(RecordKey, ActionText),
+
+    // A session or project is forgotten item by item, so that another store loses only what this
+    // one had. These cut no text out of anything else.
+    /// A turn's tool calls up to the tombstone's time, which is that of its last record.
+    Turn(TurnKey),
+    Message(RecordKey),
+    Agent(SessionId, AgentId),
+    /// One place where a project's memory was said, with the memory's kind and hash.
+    Sighting(RecordKey, Kind, String),
+    /// A project's name and paths, wherever nothing else is left of it.
+    Name,
+    /// Local: whatever else turns up of a session, from up to the tombstone's time.
+    SessionCutoff(SessionId),
+    /// Local: what a project's unread transcripts hold, up to the tombstone's time.
+    ProjectCutoff,
+
+    /// Format 1: all of a session up to the tombstone's time.
     Session(SessionId),
-    /// All of a project up to the tombstone's time.
+    /// Format 1: all of a project up to the tombstone's time.
     Project,
 }
 
 #[derive(Clone, Copy, Debug)]
 pub struct Tombstone {
     pub at: Millis,
-    /// Left by pruning or by mode `off`: it cuts no text and is not exported.
+    /// It only keeps things out of this store: it cuts no text and is not exported.
     pub local: bool,
 }
 
@@ -49,7 +70,11 @@ impl Tombstone {
 impl TombstoneKey {
     fn row_key(&self, project: ProjectId) -> Result<(String, ProjectId)> {
         let project = match self {
-            Self::Memory(..) | Self::Project => project,
+            Self::Memory(..)
+            | Self::Sighting(..)
+            | Self::Name
+            | Self::ProjectCutoff
+            | Self::Project => project,
             _ => ProjectId::GLOBAL,
         };
         Ok((serde_json::to_string(self)?, project))
@@ -57,7 +82,7 @@ impl TombstoneKey {
 }
 
 impl Store {
-    /// `project` matters only to the tombstones of a memory and of a project.
+    /// `project` matters only to the tombstones of a memory, a sighting and a project.
     pub fn tombstone(&self, key: &TombstoneKey, project: ProjectId) -> Result<Option<Tombstone>> {
         let find = "SELECT at, local FROM tombstones WHERE key = ? AND project_id = ?";
         self.row(find, key.row_key(project)?, |row| {
@@ -74,22 +99,50 @@ impl Store {
         self.tombstone(&TombstoneKey::Call(call.clone()), ProjectId::GLOBAL)
     }
 
-    /// Whether the session or the project was forgotten at or after this time.
+    /// Whether what another store has from this time is forgotten, even if it was never here.
     pub fn was_forgotten(
         &self,
         project: ProjectId,
         session: Option<&SessionId>,
         at: Millis,
     ) -> Result<bool> {
-        let of_session = session.cloned().map(TombstoneKey::Session);
-        for key in of_session.into_iter().chain([TombstoneKey::Project]) {
-            if let Some(tombstone) = self.tombstone(&key, project)?
-                && at <= tombstone.at
-            {
+        let mut keys = vec![TombstoneKey::Project];
+        if let Some(session) = session {
+            keys.push(TombstoneKey::Session(session.clone()));
+            keys.push(TombstoneKey::SessionCutoff(session.clone()));
+        }
+        for key in keys {
+            if self.covers(&key, project, at)? {
                 return Ok(true);
             }
         }
         Ok(false)
+    }
+
+    /// Whether what this machine's own history has from this time is forgotten.
+    pub fn is_cut_off(&self, project: ProjectId, session: &SessionId, at: Millis) -> Result<bool> {
+        Ok(self.covers(&TombstoneKey::ProjectCutoff, project, at)?
+            || self.was_forgotten(project, Some(session), at)?)
+    }
+
+    fn covers(&self, key: &TombstoneKey, project: ProjectId, at: Millis) -> Result<bool> {
+        let tombstone = self.tombstone(key, project)?;
+        Ok(tombstone.is_some_and(|tombstone| at <= tombstone.at))
+    }
+
+    /// The passages that were cut out of a turn, each with when.
+    pub fn forgotten_passages(&self, turn: &TurnKey) -> Result<Vec<(Fingerprint, Millis)>> {
+        let start = format!(r#"{{"passage":[{},"#, serde_json::to_string(turn)?);
+        let of_turn = "SELECT key, at FROM tombstones WHERE key > ?1 AND key < ?1 || char(1114111)";
+        let mut passages = Vec::new();
+        self.each(of_turn, [start], |row| {
+            let key = serde_json::from_str(row.get_ref(0)?.as_str()?)?;
+            if let TombstoneKey::Passage(_, fingerprint) = key {
+                passages.push((fingerprint, row.get(1)?));
+            }
+            Ok(())
+        })?;
+        Ok(passages)
     }
 }
 

@@ -4,6 +4,7 @@ use anyhow::Result;
 use rusqlite::{Row, params};
 
 use super::{Store, Tx, sql};
+use crate::domain::time::Millis;
 use crate::domain::{Content, Kind, ProjectId, SessionId, TurnKey, extend_unique};
 use crate::extract::document::{self, Document};
 use crate::text::terms::{Counts, TermId};
@@ -14,6 +15,13 @@ const TIE_BITS: u32 = 8;
 /// Later turns have higher ones.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct DocumentId(i64);
+
+impl DocumentId {
+    /// The lowest that a turn of this time can have.
+    pub fn first_at(at: Millis) -> Self {
+        Self((at.max(0) / 1000) << TIE_BITS)
+    }
+}
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct IndexedTurn {
@@ -108,12 +116,13 @@ impl Store {
     pub fn newest_attended_documents(
         &self,
         project: ProjectId,
+        DocumentId(before): DocumentId,
         limit: usize,
     ) -> Result<Vec<DocumentId>> {
         let newest = "SELECT d.id FROM turn_documents d CROSS JOIN turns t ON t.id = d.turn_id
-                      WHERE project_id = ? AND facts ->> 'automated' IS NULL
+                      WHERE project_id = ? AND d.id < ? AND facts ->> 'automated' IS NULL
                       ORDER BY d.id DESC LIMIT ?";
-        self.document_ids(newest, (project, sql::limit(limit)))
+        self.document_ids(newest, (project, before, sql::limit(limit)))
     }
 
     /// Oldest first.
@@ -175,7 +184,7 @@ impl Store {
             return Ok(None);
         };
         Ok(Some(IndexedTurn {
-            id: DocumentId((turn.started_at.max(0) / 1000) << TIE_BITS),
+            id: DocumentId::first_at(turn.started_at),
             project: self
                 .session_project(&turn.session)?
                 .unwrap_or(ProjectId::GLOBAL),

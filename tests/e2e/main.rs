@@ -12,6 +12,7 @@ mod curation;
 mod distill;
 mod exactly_once;
 mod faults;
+mod forgetting;
 mod importers;
 mod injection;
 mod install;

@@ -64,50 +64,101 @@ fn an_export_comes_back_whole() {
     );
 }
 
-#[test]
-fn two_machines_end_up_the_same_whatever_they_did() {
-    // Seed 106 forgets a turn's last message, which must not turn its summary's time back.
-    for seed in (0..3 * scale() as u64).chain([106]) {
-        let (homes, mut random) = (
-            [busy_home(2 * seed), busy_home(2 * seed + 1)],
-            fastrand::Rng::with_seed(seed),
-        );
-        let mut stale = Vec::new();
-        for step in 0..24 {
-            let side = random.usize(..2);
-            let (home, other) = (&homes[side], &homes[1 - side]);
-            let kind = random
-                .choice(["message", "summary", "insight,observation,note"])
-                .unwrap();
-            let Some(id) = random
-                .choice(home.search(&["--kind", kind]))
-                .map(|entry| entry["id"].to_string())
-            else {
-                continue;
-            };
-            match random.u8(..9) {
-                0 => drop(home.run(&["pin", &id])),
-                1 => drop(home.run(&["unpin", &id])),
-                2 => drop(home.run(&["feedback", &id, random.choice(["up", "down"]).unwrap()])),
-                3 => drop(home.run(&["show", &id])),
-                4 => drop(home.run(&["forget", &id])),
-                5 => drop(home.note(&[&format!("Note {}", step % 3)])),
-                6 => stale.push(home.run(&["export"])),
-                _ => drop(send(home, other)),
-            }
+/// Has two stores do random things and exchange their exports, and then brings in the stale ones.
+fn converge(homes: &[Home; 2], seed: u64) {
+    let mut random = fastrand::Rng::with_seed(seed);
+    let mut stale = Vec::new();
+    for step in 0..28 {
+        let side = random.usize(..2);
+        let (home, other) = (&homes[side], &homes[1 - side]);
+        let kind = random
+            .choice(["message", "summary", "insight,observation,note"])
+            .unwrap();
+        let Some(entry) = random.choice(home.search(&["--all", "--kind", kind])) else {
+            continue;
+        };
+        let id = entry["id"].to_string();
+        match random.u8(..12) {
+            0 => drop(home.run(&["pin", &id])),
+            1 => drop(home.run(&["unpin", &id])),
+            2 => drop(home.run(&["feedback", &id, random.choice(["up", "down"]).unwrap()])),
+            3 => drop(home.run(&["show", &id])),
+            4 | 5 => drop(home.run(&["forget", &id])),
+            6 => drop(home.note(&[&format!("Note {}", step % 3)])),
+            7 => stale.push(home.run(&["export"])),
+            8 => drop(home.run(&["reextract"])),
+            _ => drop(send(home, other)),
         }
+    }
+    let exchange = || {
         send(&homes[0], &homes[1]);
         send(&homes[1], &homes[0]);
-        for export in stale {
-            write(&homes[0].path.join("stale.jsonl"), export);
-            homes[0].import(&homes[0].path.join("stale.jsonl"));
-        }
         assert_same(
             &exported(&homes[0]),
             &exported(&homes[1]),
             &format!("seed {seed}"),
         );
+    };
+    let bring_in_stale = || {
+        let before = homes[0].content();
+        for export in &stale {
+            write(&homes[0].path.join("stale.jsonl"), export);
+            homes[0].import(&homes[0].path.join("stale.jsonl"));
+        }
+        assert_same(&homes[0].content(), &before, &format!("seed {seed}, stale"));
+    };
+    exchange();
+    homes[0].run(&["reextract"]);
+    bring_in_stale();
+
+    let sessions = homes[0].search(&["--all", "--kind", "message"]);
+    let session = random.choice(sessions).unwrap()["session_id"].clone();
+    homes[0].run(&["forget", "--session", session.as_str().unwrap()]);
+    bring_in_stale();
+    exchange();
+}
+
+#[test]
+fn two_machines_end_up_the_same_whatever_they_did() {
+    for seed in 0..3 * scale() as u64 {
+        let homes = [busy_home(2 * seed), busy_home(2 * seed + 1)];
+        converge(&homes, seed);
         assert_eq!(homes[0].count("projects"), 1);
+    }
+}
+
+#[test]
+fn two_machines_end_up_the_same_with_recorded_transcripts() {
+    let recorded = in_repository("tests/fixtures/recorded/scenarios");
+    let mut scenarios: Vec<_> = std::fs::read_dir(recorded).unwrap().flatten().collect();
+    scenarios.sort_by_key(|scenario| scenario.path());
+    for seed in 0..scale() as u64 {
+        let homes = [Home::new(), Home::new()];
+        for (index, scenario) in scenarios.iter().enumerate() {
+            homes[index % 2].import(&scenario.path());
+        }
+        converge(&homes, seed);
+    }
+}
+
+#[test]
+#[ignore = "needs real transcripts in AFTERWORD_TEST_TRANSCRIPTS"]
+fn two_machines_end_up_the_same_with_real_transcripts() {
+    const FILES: usize = 6;
+    const MAX_BYTES: u64 = 1 << 20;
+    let mut files = files_under(&given("AFTERWORD_TEST_TRANSCRIPTS"));
+    files.retain(|file| {
+        file.extension()
+            .is_some_and(|extension| extension == "jsonl")
+            && file.metadata().unwrap().len() < MAX_BYTES
+    });
+    for seed in 0..2 * scale() as u64 {
+        let homes = [Home::new(), Home::new()];
+        let chosen = fastrand::Rng::with_seed(seed).choose_multiple(&files, FILES);
+        for (index, file) in chosen.iter().enumerate() {
+            homes[index % 2].attempt(&["import", file.to_str().unwrap()]);
+        }
+        converge(&homes, seed);
     }
 }
 

@@ -84,12 +84,7 @@ pub fn write(
             sessions.push(session);
         }
     }
-    let mut tombstones = store.shared_tombstones()?;
-    if !selection.projects.is_empty() {
-        tombstones.retain(|(_, project, _)| {
-            *project == ProjectId::GLOBAL || selection.projects.contains(project)
-        });
-    }
+    let tombstones = tombstones(store, selection, version)?;
     references
         .projects
         .extend(tombstones.iter().map(|(_, project, _)| *project));
@@ -105,7 +100,7 @@ pub fn write(
         version: VERSION,
     })?;
     writer.projects(&references.projects)?;
-    writer.tombstones(tombstones)?;
+    writer.tombstones(tombstones, selection.is_whole)?;
     writer.sessions(&sessions)?;
     writer.transcripts(&references.streams)?;
     for session in &sessions {
@@ -113,6 +108,39 @@ pub fn write(
     }
     writer.entries(selection, holders)?;
     writer.curation(selection.ids)
+}
+
+/// The tombstones that go along with a selection.
+fn tombstones(
+    store: &Store,
+    selection: &Selection,
+    version: Version,
+) -> Result<Vec<(TombstoneKey, ProjectId, Millis)>> {
+    let nameless: HashMap<ProjectId, String> = store.nameless_projects()?.into_iter().collect();
+    let is_version_1 = matches!(version, Version::One);
+    let mut chosen = Vec::new();
+    for (key, project, at) in store.shared_tombstones()? {
+        // A project that has lost its name cannot be asked for, but those who have it must hear.
+        let is_of_selection = if nameless.contains_key(&project) {
+            !is_version_1
+        } else {
+            selection.projects.is_empty()
+                || project == ProjectId::GLOBAL
+                || selection.projects.contains(&project)
+        };
+        let is_fit = match &key {
+            TombstoneKey::Message(_) => selection.is_whole,
+            // Version 1 can only forget the whole memory.
+            TombstoneKey::Sighting(_, kind, hash) if is_version_1 => {
+                store.memory_with(project, *kind, hash)?.is_none()
+            }
+            _ => true,
+        };
+        if is_of_selection && is_fit {
+            chosen.push((key, project, at));
+        }
+    }
+    Ok(chosen)
 }
 
 fn holders(store: &Store) -> Result<Holders> {
@@ -138,8 +166,10 @@ struct Writer<'a, W> {
 impl<W: Write> Writer<'_, W> {
     fn line(&mut self, record: Record) -> Result<()> {
         let json = match self.version {
-            Version::One if !format_1::write::can_express(&record) => return Ok(()),
-            Version::One => serde_json::to_string(&format_1::write::record(record))?,
+            Version::One => match format_1::write::record(record) {
+                Some(old) => serde_json::to_string(&old)?,
+                None => return Ok(()),
+            },
             Version::Two => serde_json::to_string(&record)?,
         };
         writeln!(self.out, "{}", text::json::printable(&json))?;
@@ -159,6 +189,12 @@ impl<W: Write> Writer<'_, W> {
                 by_key.insert(key, row.project);
             }
         }
+        for (id, key) in self.store.nameless_projects()? {
+            if wanted.contains(&id) {
+                self.project_keys.insert(id, key.clone());
+                by_key.extend(self.store.project(id)?.map(|project| (key, project)));
+            }
+        }
         for (key, project) in by_key {
             // Where a repository is cloned differs between machines.
             let root = if project.remote.is_some() {
@@ -176,7 +212,11 @@ impl<W: Write> Writer<'_, W> {
         Ok(())
     }
 
-    fn tombstones(&mut self, mut tombstones: Vec<(TombstoneKey, ProjectId, Millis)>) -> Result<()> {
+    fn tombstones(
+        &mut self,
+        mut tombstones: Vec<(TombstoneKey, ProjectId, Millis)>,
+        is_whole: bool,
+    ) -> Result<()> {
         tombstones.sort_by_cached_key(|(key, project, at)| {
             // Without its brace, the JSON of every key starts with the variant's name.
             let json = serde_json::json!(key).to_string();
@@ -188,7 +228,13 @@ impl<W: Write> Writer<'_, W> {
         });
         for (of, project, at) in tombstones {
             let project = self.project_key(project);
-            self.line(Record::Tombstone { project, of, at })?;
+            let only_bars = !is_whole && matches!(of, TombstoneKey::Turn(_));
+            self.line(Record::Tombstone {
+                project,
+                of,
+                at,
+                only_bars,
+            })?;
         }
         Ok(())
     }

@@ -50,7 +50,12 @@ impl Reader {
                 if let TombstoneKey::Call(call) = &of {
                     self.forgotten.insert(call.clone(), at);
                 }
-                Record::Tombstone { project, of, at }
+                Record::Tombstone {
+                    project,
+                    of,
+                    at,
+                    only_bars: false,
+                }
             }
             old::Record::Session { id, project, host } => Record::Session {
                 id: id.into(),
@@ -101,6 +106,7 @@ impl Reader {
                 project: None,
                 of,
                 at,
+                only_bars: false,
             });
         }
         for mut agent in agents.into_iter().flatten() {

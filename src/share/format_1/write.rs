@@ -18,13 +18,13 @@ const TOOLS: [Tool; 8] = [
 ];
 
 /// Whether the first release knows the record's kind of entry or action.
-pub fn can_express(record: &Record) -> bool {
+fn can_express(record: &Record) -> bool {
     let kind = match record {
         Record::Action(action) => return TOOLS.contains(&action.tool),
         Record::Entry(entry) => entry.content.kind,
         Record::Curation { of, .. } => of.0,
         Record::Tombstone {
-            of: TombstoneKey::Memory(kind, _),
+            of: TombstoneKey::Memory(kind, _) | TombstoneKey::Sighting(_, kind, _),
             ..
         } => *kind,
         _ => return true,
@@ -32,8 +32,12 @@ pub fn can_express(record: &Record) -> bool {
     Kind::USUAL.contains(&kind)
 }
 
-pub fn record(record: Record) -> old::Record {
-    match record {
+/// Returns `None` for a record that the first release would not know.
+pub fn record(record: Record) -> Option<old::Record> {
+    if !can_express(&record) {
+        return None;
+    }
+    Some(match record {
         Record::Header { format, .. } => old::Record::Header {
             format,
             version: old::VERSION,
@@ -49,9 +53,11 @@ pub fn record(record: Record) -> old::Record {
             root,
             remote,
         },
-        Record::Tombstone { project, of, at } => old::Record::Tombstone {
+        Record::Tombstone {
+            project, of, at, ..
+        } => old::Record::Tombstone {
             project,
-            of: tombstone_key(of),
+            of: tombstone_key(of)?,
             at,
         },
         Record::Session { id, project, host } => old::Record::Session {
@@ -76,23 +82,35 @@ pub fn record(record: Record) -> old::Record {
             of: entry_name(of),
             curation: curation(new),
         },
-    }
+    })
 }
 
 fn text(value: Option<impl ToString>) -> Option<String> {
     value.map(|value| value.to_string())
 }
 
-fn tombstone_key(key: TombstoneKey) -> old::TombstoneKey {
-    match key {
-        TombstoneKey::Memory(kind, hash) => old::TombstoneKey::Memory(kind.to_string(), hash),
-        TombstoneKey::Keyed(key) => old::TombstoneKey::Keyed(key.into()),
+/// Returns `None` for what the first release has no tombstone for.
+fn tombstone_key(key: TombstoneKey) -> Option<old::TombstoneKey> {
+    Some(match key {
+        TombstoneKey::Memory(kind, hash) | TombstoneKey::Sighting(_, kind, hash) => {
+            old::TombstoneKey::Memory(kind.to_string(), hash)
+        }
+        TombstoneKey::Keyed(key) | TombstoneKey::Message(key) => {
+            old::TombstoneKey::Keyed(key.into())
+        }
         TombstoneKey::Call(key) => old::TombstoneKey::Call(key.into()),
         TombstoneKey::Outdated(key) => old::TombstoneKey::Outdated(key.into()),
         TombstoneKey::Prompt(id) => old::TombstoneKey::Prompt(id),
         TombstoneKey::Session(id) => old::TombstoneKey::Session(id.to_string()),
         TombstoneKey::Project => old::TombstoneKey::Project,
-    }
+        TombstoneKey::Passage(..)
+        | TombstoneKey::Blanked(..)
+        | TombstoneKey::Turn(_)
+        | TombstoneKey::Agent(..)
+        | TombstoneKey::Name
+        | TombstoneKey::SessionCutoff(_)
+        | TombstoneKey::ProjectCutoff => return None,
+    })
 }
 
 fn turn(turn: TurnRow) -> old::Turn {

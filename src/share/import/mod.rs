@@ -15,14 +15,23 @@ use crate::app::App;
 use crate::capture::{self, bulk};
 pub use claude_mem::usual_path as claude_mem_path;
 use driver::Driver;
+pub use driver::Loss;
 use files::Format;
 pub use report::Report;
 
-type Import = fn(&App, &Path, &mut Report) -> Result<()>;
+type Import = fn(&App, &Path, Permit, &mut Report) -> Result<()>;
+
+/// Is told before a file erases much, and stops its import by failing.
+pub type Permit<'a> = &'a dyn Fn(&Path, Loss) -> Result<()>;
 
 /// `progress` is given the bytes done and the bytes in all. A file that cannot be read is
 /// reported, and the others are imported all the same.
-pub fn run(app: &App, paths: &[PathBuf], mut progress: impl FnMut(u64, u64)) -> Result<Report> {
+pub fn run(
+    app: &App,
+    paths: &[PathBuf],
+    permit: Permit,
+    mut progress: impl FnMut(u64, u64),
+) -> Result<Report> {
     capture::begin_explicitly(app)?;
     app.store.prepare_for_bulk()?;
     let mut report = Report::default();
@@ -46,21 +55,26 @@ pub fn run(app: &App, paths: &[PathBuf], mut progress: impl FnMut(u64, u64)) -> 
     report.failures.extend(read.failures);
 
     for (import, path) in others {
-        if let Err(error) = import(app, &path, &mut report) {
+        if let Err(error) = import(app, &path, permit, &mut report) {
             let error = error.context(format!("cannot import {}", path.display()));
             report.failures.push(error);
         }
     }
+    // Reading a forgotten project's files has told us its name again.
+    if app.store.write(|tx| tx.erase_forgotten_names())? {
+        app.store.scrub()?;
+    }
     Ok(report)
 }
 
-fn import_export(app: &App, path: &Path, report: &mut Report) -> Result<()> {
+fn import_export(app: &App, path: &Path, permit: Permit, report: &mut Report) -> Result<()> {
+    let permit = |loss| permit(path, loss);
     let mut driver = Driver::new(app, report);
-    export_file::read(path, |batch| driver.store(batch))?;
-    driver.finish_export()
+    export_file::read(path, |batch| driver.store_export(batch, &permit))?;
+    driver.finish_export(&permit)
 }
 
-fn import_claude_mem(app: &App, path: &Path, report: &mut Report) -> Result<()> {
+fn import_claude_mem(app: &App, path: &Path, _: Permit, report: &mut Report) -> Result<()> {
     let mut driver = Driver::new(app, report);
     claude_mem::read(path, |batch| driver.store(batch))
 }

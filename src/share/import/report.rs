@@ -17,6 +17,9 @@ pub struct Report {
     pub unknown_files: u64,
     /// Entries that an imported export says were forgotten.
     pub forgotten: u64,
+    /// Our own entries that a tombstone of format 1 covers, but that its author may never have had.
+    #[serde(skip)]
+    pub spared: u64,
     #[serde(skip)]
     pub failures: Vec<anyhow::Error>,
 }

@@ -223,3 +223,7 @@ END;
 -- Where the session began. It is this machine's, and is not exported.
 ALTER TABLE sessions ADD COLUMN folder TEXT;
 ALTER TABLE injections ADD COLUMN reason TEXT;
+
+-- Format 1 dated these after its latest record, which may lie in the future.
+UPDATE tombstones SET at = min(at, unixepoch() * 1000 + 999)
+WHERE key = '"project"' OR key GLOB '{"session":*';

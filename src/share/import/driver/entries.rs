@@ -80,9 +80,9 @@ impl Driver<'_> {
             };
             if let Some(tombstone) = tombstone {
                 if !tombstone.local {
-                    self.forgotten.push((project, content, tombstone.at));
+                    self.forgotten.push((project, content, place, tombstone.at));
                 }
-            } else if !is_source_forgotten(tx, project, &place)? {
+            } else if !is_sighting_forgotten(tx, project, &place, shown.kind, &hash)? {
                 is_kept = true;
                 is_new |= join_sighting(tx, project, &hash, &content, &place)?;
             }
@@ -164,10 +164,20 @@ fn outlives(content: &Content, place: &Place, tombstone: Tombstone) -> bool {
     content.detail.origin == Origin::Manual && place.at > tombstone.at
 }
 
-/// Whether the message, session or project in which a memory was said has been forgotten.
-fn is_source_forgotten(tx: &Tx, project: ProjectId, place: &Place) -> Result<bool> {
-    let of_message = tx.tombstone(&TombstoneKey::Keyed(place.record.clone()), project)?;
+/// Whether it was forgotten with the message, session or project in which it was said.
+fn is_sighting_forgotten(
+    tx: &Tx,
+    project: ProjectId,
+    place: &Place,
+    kind: Kind,
+    hash: &str,
+) -> Result<bool> {
+    let record = &place.record;
+    let own = TombstoneKey::Sighting(record.clone(), kind, hash.into());
+    let of_message = tx.tombstone(&TombstoneKey::Keyed(record.clone()), project)?;
     Ok(of_message.is_some_and(|tombstone| !tombstone.local)
+        || tx.tombstone(&own, project)?.is_some()
+        || tx.has_tombstone(&TombstoneKey::Message(record.clone()))?
         || tx.was_forgotten(project, place.session.as_ref(), place.at)?)
 }
 
@@ -222,6 +232,7 @@ fn is_barred(tx: &Tx, project: ProjectId, place: &Place, changed_at: Millis) -> 
         || outdated.is_some_and(|tombstone| changed_at < tombstone.at)
         || tx.turn_of(place)?.is_some_and(|turn| turn.sealed)
         || tx.has_tombstone(&TombstoneKey::Keyed(key.clone()))?
+        || tx.has_tombstone(&TombstoneKey::Message(key.clone()))?
         || tx.was_forgotten(project, place.session.as_ref(), place.at)?)
 }
 

@@ -100,7 +100,7 @@ impl Driver<'_> {
             Some(_) => tx.session_project(&session)?.unwrap_or(target.id),
             None => target.id,
         };
-        if tx.was_forgotten(project, Some(&session), foreign.at)? {
+        if tx.is_cut_off(project, &session, foreign.at)? {
             return Ok(None);
         }
         let place = Place {

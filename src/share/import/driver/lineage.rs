@@ -5,7 +5,7 @@ use anyhow::Result;
 use crate::config::Config;
 use crate::domain::time::Millis;
 use crate::domain::{Action, Agent, Outcome, RecordKey, SessionId, TurnFacts};
-use crate::store::{TurnRow, Tx};
+use crate::store::{TombstoneKey, TurnRow, Tx};
 
 /// Whether `bare` is the key of the same call as `scoped`, without its scope. An export of format
 /// 1 that leaves out the tool calls cannot tell their scopes.
@@ -27,6 +27,8 @@ pub fn join_turn(tx: &Tx, config: &Config, mut theirs: TurnRow) -> Result<()> {
     }
     theirs.textless |= !config.capture.messages;
     let Some(ours) = tx.turn(&theirs.key)? else {
+        theirs.sealed = tx.has_tombstone(&TombstoneKey::Turn(theirs.key.clone()))?;
+        theirs.textless |= theirs.sealed;
         return tx.save_turn(&theirs);
     };
     if ours.sealed {
@@ -60,7 +62,8 @@ fn united(ours: TurnFacts, theirs: TurnFacts) -> TurnFacts {
 }
 
 pub fn join_agent(tx: &Tx, mut theirs: Agent) -> Result<()> {
-    if !is_admitted(tx, &theirs.session, theirs.started_at)? {
+    let own = TombstoneKey::Agent(theirs.session.clone(), theirs.id.clone());
+    if !is_admitted(tx, &theirs.session, theirs.started_at)? || tx.has_tombstone(&own)? {
         return Ok(());
     }
     if let Some(ours) = tx.agent(&theirs.session, &theirs.id)?
@@ -69,7 +72,11 @@ pub fn join_agent(tx: &Tx, mut theirs: Agent) -> Result<()> {
     {
         theirs.call = ours.call;
     }
-    tx.save_agent(&theirs)
+    tx.save_agent(&theirs)?;
+    match &theirs.call {
+        Some(call) => tx.blank_forgotten_texts(call),
+        None => Ok(()),
+    }
 }
 
 pub fn join_action(tx: &Tx, config: &Config, theirs: &Action) -> Result<()> {
@@ -94,5 +101,5 @@ pub fn join_action(tx: &Tx, config: &Config, theirs: &Action) -> Result<()> {
     if theirs.result.outcome != Outcome::Pending {
         tx.finish_action(&theirs.place.record, &theirs.result)?;
     }
-    Ok(())
+    tx.blank_forgotten_texts(&theirs.place.record)
 }

@@ -5,6 +5,7 @@ mod entries;
 mod foreign;
 mod lineage;
 mod records;
+mod tombstones;
 
 use std::collections::HashMap;
 
@@ -13,11 +14,13 @@ use anyhow::Result;
 use super::item::Item;
 use super::report::Report;
 use crate::app::App;
-use crate::capture::{self, erase::Erasure};
+use crate::capture::{self, Derivation, erase::Erasure};
 use crate::domain::time::Millis;
-use crate::domain::{Content, Digest, ProjectId, SessionId};
+use crate::domain::{Content, Digest, Place, ProjectId, SessionId};
 use crate::project::Project;
 use crate::store::{self, Tx};
+pub use tombstones::Loss;
+use tombstones::{Pending, Permit};
 
 /// Stores the items of one file.
 pub struct Driver<'a> {
@@ -25,9 +28,13 @@ pub struct Driver<'a> {
     report: &'a mut Report,
     /// By the file's key for each; `None` if the project is excluded.
     projects: HashMap<String, Option<Target>>,
-    /// Texts that the file has and that we have forgotten, with when. Its messages may quote them.
-    forgotten: Vec<(ProjectId, Content, Millis)>,
-    /// Whether one of the file's tombstones erased an entry.
+    /// The file's memories that we have forgotten, with when. Its dialogue may quote them.
+    forgotten: Vec<(ProjectId, Content, Place, Millis)>,
+    /// The tombstones that have been read, and wait until it is known how much they erase.
+    pending: Vec<Pending>,
+    /// The sessions whose summaries a tombstone has outdated.
+    outdated: Vec<SessionId>,
+    /// Whether one of the file's tombstones erased any text.
     has_erased: bool,
     /// How often each session has said each of another tool's prompts.
     repeats: HashMap<(SessionId, Digest), usize>,
@@ -47,6 +54,8 @@ impl<'a> Driver<'a> {
             report,
             projects: HashMap::new(),
             forgotten: Vec::new(),
+            pending: Vec::new(),
+            outdated: Vec::new(),
             has_erased: false,
             repeats: HashMap::new(),
         }
@@ -69,16 +78,25 @@ impl<'a> Driver<'a> {
     }
 
     /// Does what can be done only once all of another store's entries are here.
-    pub fn finish_export(self) -> Result<()> {
-        let erased = self.app.store.write_durably(|tx| {
+    pub fn finish_export(mut self, permit: Permit) -> Result<()> {
+        self.apply_tombstones(permit)?;
+        self.app.store.write_durably(|tx| {
             tx.break_merge_chains()?;
             let mut erasure = Erasure::new(tx, &self.app.config);
-            for (project, content, at) in &self.forgotten {
-                erasure.cut_everywhere(*project, content, *at);
+            for (project, content, place, at) in &self.forgotten {
+                erasure.erase_traces(*project, content, place, *at)?;
             }
-            erasure.finish()
+            erasure.finish()?;
+            // We may have turns of a session that the file's author never had.
+            let mut derivation = Derivation::new(tx, &self.app.config);
+            for session in &self.outdated {
+                if tx.keyed(&session.summary())?.is_none() {
+                    derivation.touch_session(session);
+                }
+            }
+            derivation.finish()
         })?;
-        if erased.cut > 0 || self.has_erased {
+        if self.has_erased || !self.forgotten.is_empty() {
             self.app.store.scrub()?;
         }
         Ok(())

@@ -3,16 +3,13 @@
 use anyhow::{Context, Result};
 use serde_json::Value;
 
-use super::{Driver, Target, lineage};
-use crate::capture::erase::Erasure;
+use super::{Driver, Pending, Target, lineage};
+use crate::curate::inventory;
 use crate::domain::ProjectId;
-use crate::domain::time::Millis;
 use crate::project::Project;
 use crate::redact::redact;
 use crate::share::record::{EntryRecord, Record};
-use crate::store::{
-    Curation, PortableId, ProjectEvidence, SessionRow, Tombstone, TombstoneKey, Tx,
-};
+use crate::store::{self, Curation, PortableId, ProjectEvidence, SessionRow, TombstoneKey, Tx};
 
 impl Driver<'_> {
     pub(super) fn join_record(&mut self, tx: &Tx, record: Record) -> Result<()> {
@@ -23,6 +20,10 @@ impl Driver<'_> {
         let config = &self.app.config;
         match record {
             Record::Header { .. } => {}
+            Record::Project { key, .. } if store::is_disguised(&key) => {
+                let target = self.join_nameless_project(tx, &key)?;
+                self.projects.insert(key, target);
+            }
             Record::Project {
                 key,
                 name,
@@ -38,9 +39,19 @@ impl Driver<'_> {
                 let target = self.join_project(tx, theirs)?;
                 self.projects.insert(key, target);
             }
-            Record::Tombstone { project, of, at } => {
+            Record::Tombstone {
+                project,
+                of,
+                at,
+                only_bars,
+            } => {
                 if let Some(project) = self.project(project.as_deref())? {
-                    self.join_tombstone(tx, project, &of, at)?;
+                    let item = inventory::Item {
+                        key: of,
+                        project,
+                        at,
+                    };
+                    self.pending.push(Pending { item, only_bars });
                 }
             }
             Record::Session { id, project, host } => {
@@ -93,25 +104,14 @@ impl Driver<'_> {
         Ok(Some(Target { id, root }))
     }
 
-    fn join_tombstone(
-        &mut self,
-        tx: &Tx,
-        project: ProjectId,
-        key: &TombstoneKey,
-        at: Millis,
-    ) -> Result<()> {
-        if let Some(ours) = tx.tombstone(key, project)?
-            && !ours.local
-            && ours.at >= at
-        {
-            return Ok(());
-        }
-        let mut erasure = Erasure::new(tx, &self.app.config);
-        erasure.apply(key, project, Tombstone::shared(at))?;
-        let erased = erasure.finish()?.erased;
-        self.report.forgotten += erased;
-        self.has_erased |= erased > 0;
-        Ok(())
+    /// The file's author has forgotten the project's name, and gives only a hash.
+    fn join_nameless_project(&self, tx: &Tx, key: &str) -> Result<Option<Target>> {
+        let id = tx.ensure_disguised_project(key)?;
+        let ours = tx.project(id)?.filter(|ours| !self.is_excluded(ours));
+        Ok(ours.map(|ours| Target {
+            id,
+            root: ours.root,
+        }))
     }
 
     fn join_exported_entry(&mut self, tx: &Tx, entry: EntryRecord) -> Result<()> {
