@@ -209,6 +209,7 @@ fn a_secret_leaves_the_tool_calls_with_its_last_search_hit() {
         .passes(&format!("dbshell staging {WORD}"), "orders")
         .passes("cargo build --offline", "ok")
         .assistant(&format!("I logged in with {WORD}. There is one table."))
+        .user("Thank you.")
         .save();
     second
         .user("Once more.")

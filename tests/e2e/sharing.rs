@@ -127,31 +127,36 @@ fn two_machines_end_up_the_same_whatever_they_did() {
     }
 }
 
+/// Whether it is the transcript of a main conversation.
+fn is_transcript(file: &std::path::Path) -> bool {
+    let name = file.file_name().unwrap().to_string_lossy();
+    let is_in_history = file.iter().any(|part| part == "projects" || part == "transcripts");
+    is_in_history && name.ends_with(".jsonl") && !name.starts_with("agent-")
+}
+
 #[test]
 fn two_machines_end_up_the_same_with_recorded_transcripts() {
-    let recorded = in_repository("tests/fixtures/recorded/scenarios");
-    let mut scenarios: Vec<_> = std::fs::read_dir(recorded).unwrap().flatten().collect();
-    scenarios.sort_by_key(|scenario| scenario.path());
+    let mut files = files_under(&in_repository("tests/fixtures/recorded/scenarios"));
+    files.retain(|file| is_transcript(file));
+    // Some scenarios were recorded under the same session id.
+    files.sort_by_key(|file| file.file_name().map(ToOwned::to_owned));
+    files.dedup_by(|a, b| a.file_name() == b.file_name());
     for seed in 0..scale() as u64 {
         let homes = [Home::new(), Home::new()];
-        for (index, scenario) in scenarios.iter().enumerate() {
-            homes[index % 2].import(&scenario.path());
+        for (index, file) in files.iter().enumerate() {
+            homes[index % 2].import(file);
         }
         converge(&homes, seed);
     }
 }
 
 #[test]
-#[ignore = "needs real transcripts in AFTERWORD_TEST_TRANSCRIPTS"]
-fn two_machines_end_up_the_same_with_real_transcripts() {
+#[ignore = "needs real transcripts in AFTERWORD_TEST_DATA"]
+fn two_machines_end_up_the_same_with_real_data() {
     const FILES: usize = 6;
     const MAX_BYTES: u64 = 1 << 20;
-    let mut files = files_under(&given("AFTERWORD_TEST_TRANSCRIPTS"));
-    files.retain(|file| {
-        file.extension()
-            .is_some_and(|extension| extension == "jsonl")
-            && file.metadata().unwrap().len() < MAX_BYTES
-    });
+    let mut files = files_under(&given("AFTERWORD_TEST_DATA").join("transcripts"));
+    files.retain(|file| is_transcript(file) && file.metadata().unwrap().len() < MAX_BYTES);
     for seed in 0..2 * scale() as u64 {
         let homes = [Home::new(), Home::new()];
         let chosen = fastrand::Rng::with_seed(seed).choose_multiple(&files, FILES);
