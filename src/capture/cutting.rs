@@ -17,7 +17,7 @@ pub fn is_telling(wording: &str) -> bool {
     skeleton(wording).len() >= MIN_REPEATED
 }
 
-/// The time that outdates a summary which was cut `at`, even if a record has dated it in the future.
+/// The time that outdates a summary which was cut `at`, even one that is dated in the future.
 pub fn outdating_time(changed_at: Millis, at: Millis) -> Millis {
     if changed_at > time::now() {
         at.max(changed_at.saturating_add(1))

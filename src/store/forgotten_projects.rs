@@ -119,7 +119,8 @@ impl Tx<'_> {
         }
         for (id, path) in streams {
             let disguise = "UPDATE OR REPLACE streams
-                            SET key = iif(key = path, ?1, key), path = ?1, cursor = NULL WHERE id = ?2";
+                            SET key = iif(key = path, ?1, key), path = ?1, cursor = NULL
+                            WHERE id = ?2";
             self.run(disguise, (disguised_path(&path), id))?;
         }
         Ok(())

@@ -130,7 +130,9 @@ fn two_machines_end_up_the_same_whatever_they_did() {
 /// Whether it is the transcript of a main conversation.
 fn is_transcript(file: &std::path::Path) -> bool {
     let name = file.file_name().unwrap().to_string_lossy();
-    let is_in_history = file.iter().any(|part| part == "projects" || part == "transcripts");
+    let is_in_history = file
+        .iter()
+        .any(|part| part == "projects" || part == "transcripts");
     is_in_history && name.ends_with(".jsonl") && !name.starts_with("agent-")
 }
 

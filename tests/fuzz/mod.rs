@@ -141,7 +141,7 @@ fn export(bytes: &[u8]) {
         config: Config::default(),
         store,
     };
-    let _ = crate::share::import::run(&app, &[file], |_, _| ());
+    let _ = crate::share::import::run(&app, &[file], &|_, _| Ok(()), |_, _| ());
     assert_eq!(app.store.damage().unwrap(), [""; 0]);
     let all = app
         .store
