@@ -159,7 +159,7 @@ fn two_machines_end_up_the_same_with_real_data() {
     const MAX_BYTES: u64 = 1 << 20;
     let mut files = files_under(&given("AFTERWORD_TEST_DATA").join("transcripts"));
     files.retain(|file| is_transcript(file) && file.metadata().unwrap().len() < MAX_BYTES);
-    for seed in 0..2 * scale() as u64 {
+    for seed in 0..3 * scale() as u64 {
         let homes = [Home::new(), Home::new()];
         let chosen = fastrand::Rng::with_seed(seed).choose_multiple(&files, FILES);
         for (index, file) in chosen.iter().enumerate() {

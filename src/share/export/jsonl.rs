@@ -77,6 +77,14 @@ pub fn write(
 ) -> Result<()> {
     let holders = holders(store)?;
     let mut references = References::of(store, selection.ids, &holders)?;
+    if selection.is_whole {
+        // A handed-over plan bears the id of the session that wrote it, which may have no entry.
+        for session in references.sessions.clone() {
+            for action in store.actions_in_session(&session)? {
+                references.sessions.extend(action.place.session);
+            }
+        }
+    }
     let mut sessions = Vec::new();
     for id in &references.sessions {
         if let Some(session) = store.session(id)? {
