@@ -443,6 +443,7 @@ impl<'a> Ingest<'a> {
     }
 
     fn action_changed(&mut self, action: &Action) -> Result<()> {
+        self.tx.blank_forgotten_texts(&action.place.record)?;
         self.derivation.touch_turn_of(&action.place);
         if action.tool == Tool::Command
             && action.result.outcome == Outcome::Passed

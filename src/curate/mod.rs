@@ -3,6 +3,8 @@
 pub mod dedupe;
 pub mod feedback;
 pub mod forget;
+pub mod inventory;
+mod leftovers;
 pub mod projects;
 pub mod prune;
 mod sameness;

@@ -11,7 +11,7 @@ mod distilled;
 mod entries;
 mod errors;
 mod filter;
-
+mod forgotten_projects;
 mod health;
 mod identity;
 mod injections;
@@ -38,6 +38,7 @@ mod turn_index;
 mod turns;
 mod vectors;
 
+pub use actions::ActionText;
 pub use aliases::Alias;
 pub use connection::{COMMAND_TIMEOUT, Opened, Store, Tx, give_way};
 pub use curation::{Feedback, FeedbackKind};
@@ -45,6 +46,7 @@ pub use damage::damaged_files;
 pub use entries::Stored;
 pub use errors::{ensure_undamaged, is_locked, is_refusal, is_store_fault};
 pub use filter::Filter;
+pub use forgotten_projects::is_disguised;
 pub use injections::{Injection, Moment, Viewer};
 pub use jobs::{Job, JobKind};
 pub use memories::Sighting;

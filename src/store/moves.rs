@@ -73,7 +73,8 @@ impl Tx<'_> {
         let tombstones = "
             INSERT OR IGNORE INTO tombstones (key, project_id, at, local)
             SELECT key, ?2, at, local FROM tombstones t
-            WHERE project_id = ?1 AND key ->> 'memory' NOTNULL AND NOT EXISTS (
+            WHERE project_id = ?1 AND coalesce(key ->> 'memory', key ->> 'sighting') NOTNULL
+            AND NOT EXISTS (
                 SELECT 1 FROM entries WHERE project_id = ?2
                 AND kind = t.key ->> '$.memory[0]' AND hash = t.key ->> '$.memory[1]')";
         self.run(tombstones, (from, to))?;
@@ -175,18 +176,31 @@ impl Tx<'_> {
     /// Hands a forgotten project's tombstone to its sessions and aliases, so that it does not
     /// erase what is about to join the project.
     pub fn narrow_project_tombstone(&self, project: ProjectId) -> Result<()> {
-        let Some(tombstone) = self.tombstone(&TombstoneKey::Project, project)? else {
+        self.narrow(project, &TombstoneKey::Project, TombstoneKey::Session)?;
+        self.narrow(
+            project,
+            &TombstoneKey::ProjectCutoff,
+            TombstoneKey::SessionCutoff,
+        )
+    }
+
+    fn narrow(
+        &self,
+        project: ProjectId,
+        key: &TombstoneKey,
+        of_session: fn(SessionId) -> TombstoneKey,
+    ) -> Result<()> {
+        let Some(tombstone) = self.tombstone(key, project)? else {
             return Ok(());
         };
         for session in self.sessions_of(project)? {
-            self.save_tombstone(&TombstoneKey::Session(session), project, tombstone)?;
+            self.save_tombstone(&of_session(session), project, tombstone)?;
         }
         let aliases = "UPDATE project_aliases SET forgotten_at = max(forgotten_at, ?)
                        WHERE project_id = ?";
         self.run(aliases, (tombstone.at, project))?;
-        let key = serde_json::to_string(&TombstoneKey::Project)?;
         let remove = "DELETE FROM tombstones WHERE key = ? AND project_id = ?";
-        self.run(remove, (key, project))
+        self.run(remove, (serde_json::to_string(key)?, project))
     }
 
     pub fn remove_project_if_empty(&self, id: ProjectId) -> Result<()> {

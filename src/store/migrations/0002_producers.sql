@@ -309,3 +309,7 @@ END;
 CREATE TRIGGER reserve_removed_action AFTER DELETE ON actions BEGIN
     UPDATE reserved SET stale = 1 WHERE source = 'actions' AND key = +old.id;
 END;
+
+-- Format 1 dated these after its latest record, which may lie in the future.
+UPDATE tombstones SET at = min(at, unixepoch() * 1000 + 999)
+WHERE key = '"project"' OR key GLOB '{"session":*';

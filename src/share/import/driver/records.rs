@@ -4,15 +4,15 @@ use std::collections::BTreeMap;
 
 use anyhow::{Context, Result};
 
-use super::{Driver, Target, lineage};
-use crate::capture::erase::Erasure;
+use super::{Driver, Pending, Target, lineage};
+use crate::curate::inventory;
 use crate::domain::time::Millis;
 use crate::domain::{HostName, Place, ProjectId};
 use crate::project::Project;
 use crate::redact::redact_strings;
 use crate::share::record::{EntryRecord, Record};
 use crate::store::{
-    Alias, Curation, PortableId, ProjectEvidence, SessionRow, Tombstone, TombstoneKey, Tx,
+    self, Alias, Curation, PortableId, ProjectEvidence, SessionRow, Tombstone, TombstoneKey, Tx,
 };
 
 impl Driver<'_> {
@@ -24,6 +24,10 @@ impl Driver<'_> {
         let config = &self.app.config;
         match record {
             Record::Header { .. } => {}
+            Record::Project { key, .. } if store::is_disguised(&key) => {
+                let target = self.join_nameless_project(tx, &key)?;
+                self.projects.insert(key, target);
+            }
             Record::Project {
                 key,
                 name,
@@ -47,12 +51,22 @@ impl Driver<'_> {
                 }
                 self.projects.insert(key, target);
             }
-            Record::Tombstone { project, of, at } => {
+            Record::Tombstone {
+                project,
+                of,
+                at,
+                only_bars,
+            } => {
                 // A project's own tombstone must not reach what has been merged with it since.
                 let is_narrowed = of == TombstoneKey::Project
                     && self.forgotten_at(project.as_deref()) >= Some(at);
                 if !is_narrowed && let Some(project) = self.project(project.as_deref())? {
-                    self.join_tombstone(tx, project, &of, at)?;
+                    let item = inventory::Item {
+                        key: of,
+                        project,
+                        at,
+                    };
+                    self.pending.push(Pending { item, only_bars });
                 }
             }
             Record::Session {
@@ -134,25 +148,14 @@ impl Driver<'_> {
         Ok(Some(Target { id, root }))
     }
 
-    fn join_tombstone(
-        &mut self,
-        tx: &Tx,
-        project: ProjectId,
-        key: &TombstoneKey,
-        at: Millis,
-    ) -> Result<()> {
-        if let Some(ours) = tx.tombstone(key, project)?
-            && !ours.local
-            && ours.at >= at
-        {
-            return Ok(());
-        }
-        let mut erasure = Erasure::new(tx, &self.app.config);
-        erasure.apply(key, project, Tombstone::shared(at))?;
-        let erased = erasure.finish()?.erased;
-        self.report.forgotten += erased;
-        self.has_erased |= erased > 0;
-        Ok(())
+    /// The file's author has forgotten the project's name, and gives only a hash.
+    fn join_nameless_project(&self, tx: &Tx, key: &str) -> Result<Option<Target>> {
+        let id = tx.ensure_disguised_project(key)?;
+        let ours = tx.project(id)?.filter(|ours| !self.is_excluded(ours));
+        Ok(ours.map(|ours| Target {
+            id,
+            root: ours.root,
+        }))
     }
 
     fn join_exported_entry(&mut self, tx: &Tx, mut entry: EntryRecord) -> Result<()> {
