@@ -124,8 +124,8 @@ impl Tx<'_> {
         Ok(())
     }
 
-    /// Makes one memory of two with the same hash.
-    fn absorb(&self, id: EntryId, twin: EntryId) -> Result<()> {
+    /// Makes one memory of two with the same hash. The twin stays.
+    pub(super) fn absorb(&self, id: EntryId, twin: EntryId) -> Result<()> {
         self.copy_feedback(id, twin)?;
         for statement in [
             "UPDATE OR IGNORE sightings SET entry_id = ?2 WHERE entry_id = ?1",

@@ -86,28 +86,11 @@ impl Tx<'_> {
             && twin != id
         {
             id = id.min(twin);
-            self.absorb(id, memory.id.max(twin))?;
+            self.absorb(memory.id.max(twin), id)?;
         }
         let rehash = "UPDATE entries SET hash = ? WHERE id = ?";
         self.run(rehash, (hash, id))?;
         self.refresh_memory(id)?;
         Ok(())
-    }
-
-    fn absorb(&self, keeper: EntryId, twin: EntryId) -> Result<()> {
-        for feedback in self.feedback_on(twin)? {
-            self.add_feedback(keeper, &feedback)?;
-        }
-        for hand_over in [
-            "UPDATE OR IGNORE sightings SET entry_id = ?1 WHERE entry_id = ?2",
-            "UPDATE entries SET merged_into = ?1 WHERE merged_into = ?2 AND id != ?1",
-            "UPDATE entries SET replaced_by = ?1 WHERE replaced_by = ?2 AND id != ?1",
-            "UPDATE entries
-             SET pinned = 1, pinned_at = (SELECT pinned_at FROM entries WHERE id = ?2)
-             WHERE id = ?1 AND (SELECT pinned FROM entries WHERE id = ?2)",
-        ] {
-            self.run(hand_over, (keeper, twin))?;
-        }
-        self.delete_entry(twin)
     }
 }

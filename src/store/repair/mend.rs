@@ -82,7 +82,7 @@ impl Tx<'_> {
             if id != ProjectId::GLOBAL
                 && let Some(project) = self.project(id)?
             {
-                self.alias_project(id, &project)?;
+                self.learn(id, &project)?;
             }
         }
         Ok(())
