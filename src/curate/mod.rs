@@ -4,6 +4,8 @@ pub mod dedupe;
 pub mod edit;
 pub mod feedback;
 pub mod forget;
+pub mod inventory;
+mod leftovers;
 pub mod projects;
 pub mod prune;
 mod sameness;

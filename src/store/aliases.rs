@@ -4,6 +4,7 @@ use anyhow::Result;
 use rusqlite::Row;
 use serde::{Deserialize, Serialize};
 
+use super::forgotten_projects::disguised_alias;
 use super::{Store, Tx};
 use crate::domain::time::Millis;
 use crate::domain::{ProjectId, is_default};
@@ -45,8 +46,11 @@ impl Store {
 
     /// The alias with this spelling, or else with another.
     pub fn alias(&self, name: &str) -> Result<Option<(ProjectId, Alias)>> {
-        if let Some(exact) = self.row(&format!("{ALIASES} WHERE alias = ?"), [name], alias_row)? {
-            return Ok(Some(exact));
+        let by_name = format!("{ALIASES} WHERE alias = ?");
+        for spelling in [name, &disguised_alias(name)] {
+            if let Some(exact) = self.row(&by_name, [spelling], alias_row)? {
+                return Ok(Some(exact));
+            }
         }
         let key = alias::key(name);
         let mut all = self.aliases()?.into_iter();

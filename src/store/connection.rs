@@ -108,6 +108,11 @@ impl Store {
         Ok(store)
     }
 
+    /// A copy on which to try a change, without a lock on the store. It never reaches the disk.
+    pub fn private_copy(&self) -> Result<Self> {
+        self.copy_into(Connection::open_in_memory()?)
+    }
+
     /// A second connection, for another thread.
     pub fn reopen(&self) -> Result<Self> {
         match Self::open(&self.path, COMMAND_TIMEOUT)? {
@@ -130,7 +135,10 @@ impl Store {
 
     /// A private copy in the temporary folder, which SQLite removes however the process ends.
     fn scratch_copy(&self) -> Result<Self> {
-        let mut copy = Connection::open("")?;
+        self.copy_into(Connection::open("")?)
+    }
+
+    fn copy_into(&self, mut copy: Connection) -> Result<Self> {
         let outcome = Backup::new(&self.connection, &mut copy)?.step(-1)?;
         ensure!(
             outcome == StepResult::Done,

@@ -6,7 +6,7 @@ use anyhow::Result;
 use rusqlite::Row;
 
 use super::{Store, Tx};
-use crate::domain::{ProjectId, time};
+use crate::domain::{FORGOTTEN, ProjectId, time};
 use crate::project::{OnDisk, Project, alias, base_name};
 
 /// A git directory, as it was last seen.
@@ -85,7 +85,8 @@ impl Store {
         let Some((id, path)) = self.alias(&alias::path(root))? else {
             return Ok(None);
         };
-        let had_remote = self.project(id)?.is_some_and(|own| own.remote.is_some());
+        let had_remote = self.project(id)?.is_some_and(|own| own.remote.is_some())
+            || self.has_forgotten_remote(id)?;
         let clones = self.clones_of(id)?;
         let had_clone = clones.iter().any(|clone| clone.root == root);
         // Windows and WSL give one git directory different identities.
@@ -185,6 +186,8 @@ impl Tx<'_> {
                     WHERE id = ?3
                       AND (root IS NULL AND ?1 NOTNULL OR remote IS NULL AND ?2 NOTNULL)";
         self.run(fill, (&seen.root, &seen.remote, id))?;
+        let name_again = "UPDATE projects SET name = ? WHERE id = ? AND name = ?";
+        self.run(name_again, (&seen.name, id, FORGOTTEN))?;
         let Some(root) = &seen.root else {
             return Ok(());
         };

@@ -4,8 +4,8 @@ use anyhow::Result;
 use rusqlite::Row;
 
 use super::{Store, Tx};
-use crate::domain::ProjectId;
 use crate::domain::time::Millis;
+use crate::domain::{FORGOTTEN, ProjectId};
 use crate::project::{Project, alias, base_name};
 
 #[derive(Clone, Debug)]
@@ -37,7 +37,8 @@ fn project_row(row: &Row) -> rusqlite::Result<ProjectRow> {
 
 impl Store {
     pub fn projects(&self) -> Result<Vec<ProjectRow>> {
-        self.rows(&format!("{PROJECTS} ORDER BY name, id"), [], project_row)
+        let named = format!("{PROJECTS} AND name != ? ORDER BY name, id");
+        self.rows(&named, [FORGOTTEN], project_row)
     }
 
     pub fn project(&self, id: ProjectId) -> Result<Option<Project>> {

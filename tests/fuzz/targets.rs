@@ -143,7 +143,7 @@ pub fn export(bytes: &[u8]) {
         config: Config::default(),
         store,
     };
-    let _ = crate::share::import::run(&app, &[file], |_, _| ());
+    let _ = crate::share::import::run(&app, &[file], &|_, _| Ok(()), |_, _| ());
     assert_eq!(app.store.damage().unwrap(), [""; 0]);
     let all = app
         .store
