@@ -128,8 +128,8 @@ pub fn admitted_text(text: &str, config: &Config) -> Result<String> {
         !config.excludes_text(text),
         "the text matches capture.exclude_patterns, so it is not stored"
     );
-    let text = clean_message(&text.replace("\r\n", "\n"), config)
-        .context("there is no text to store")?;
+    let text =
+        clean_message(&text.replace("\r\n", "\n"), config).context("there is no text to store")?;
     ensure!(
         text != MASK,
         "the text is all private or secret, so there is nothing to store"

@@ -51,7 +51,12 @@ fn render(session: &Overview, dialogue: &[Entry], style: Style) -> Result<String
     writeln!(page, "{}", style.dim(&facts))?;
     let mut fields = vec![("Session", session.id.as_str())];
     fields.extend(session.commits.iter().map(|it| ("Commit", it.as_str())));
-    fields.extend(session.pull_requests.iter().map(|it| ("Pull request", it.as_str())));
+    fields.extend(
+        session
+            .pull_requests
+            .iter()
+            .map(|it| ("Pull request", it.as_str())),
+    );
     for (name, value) in fields {
         let name = style.dim(&format!("{name:<12}"));
         writeln!(page, "{name} {}", text::one_line(&text::sanitise(value)))?;
@@ -87,5 +92,8 @@ fn heading(entry: &Entry, session: &SessionId, style: Style) -> String {
     if entry.place.session.as_ref() != Some(session) {
         facts.push("before the fork".into());
     }
-    format!("{speaker} {}", style.dim(&format!("· {}", facts.join(" · "))))
+    format!(
+        "{speaker} {}",
+        style.dim(&format!("· {}", facts.join(" · ")))
+    )
 }

@@ -72,7 +72,10 @@ fn outcome(old: &Entry, new: &Entry) -> String {
     if id == old.id {
         format!("Kept #{id} ({label}) as yours {place}")
     } else {
-        format!("Stored #{id} ({label}) {place}; #{} stays as history", old.id)
+        format!(
+            "Stored #{id} ({label}) {place}; #{} stays as history",
+            old.id
+        )
     }
 }
 

@@ -10,8 +10,7 @@ use crate::app::App;
 use crate::domain::{Entry, Kind, MemoryType, Producer, time};
 use crate::edge::filters::Filters;
 use crate::edge::session_json::DayJson;
-use crate::extract::request;
-use crate::extract::summary::subject;
+use crate::extract::{headline, summary};
 use crate::recall::journal::{self, Day, Work};
 use crate::store::{Filter, Store};
 use crate::text::{self, prose};
@@ -19,7 +18,7 @@ use crate::text::{self, prose};
 const TITLE_LENGTH: usize = 110;
 const MEMORY_LENGTH: usize = 200;
 /// For each session, and for each day in a project.
-const MAX_COMMITS: usize = 8;
+const MAX_SHIPPED: usize = 10;
 const MAX_MEMORIES: usize = 5;
 /// Insights and what rules picked out only fill a short list up to this.
 const MAX_WITH_INCIDENTAL: usize = 2;
@@ -43,21 +42,25 @@ pub fn run(app: &App, args: &Args, out: &mut Out) -> Result<()> {
     if args.json {
         return days.iter().try_for_each(|day| out.json(&DayJson::of(day)));
     }
-    if days.is_empty() {
-        notice(nothing_done(store, filter)?);
-    }
-    for (index, projects) in days.chunk_by(|a, b| a.date == b.date).enumerate() {
-        out.separate(index)?;
-        let date = projects[0].date.strftime("## %A %Y-%m-%d").to_string();
-        writeln!(out, "{}", out.style.bold(&date))?;
-        for day in projects {
-            let project = day.project.as_deref().unwrap_or("All projects");
-            let heading = format!("### {}", text::one_line(project));
-            writeln!(out, "\n{}\n", out.style.label(&heading))?;
-            for line in lines(day, args.ids) {
-                out.say(line)?;
-            }
+    let mut last_date = None;
+    for day in &days {
+        let lines = lines(day, args.ids);
+        if lines.is_empty() {
+            continue;
         }
+        if last_date != Some(day.date) {
+            out.separate(usize::from(last_date.is_some()))?;
+            let date = day.date.strftime("## %A %Y-%m-%d").to_string();
+            writeln!(out, "{}", out.style.bold(&date))?;
+            last_date = Some(day.date);
+        }
+        let project = day.project.as_deref().unwrap_or("All projects");
+        let heading = format!("### {}", text::one_line(project));
+        writeln!(out, "\n{}\n", out.style.label(&heading))?;
+        out.say(lines.join("\n"))?;
+    }
+    if last_date.is_none() {
+        notice(nothing_done(store, filter)?);
     }
     Ok(())
 }
@@ -83,30 +86,50 @@ fn lines(day: &Day, with_ids: bool) -> Vec<String> {
     let mut told = HashSet::new();
     let mut runs = 0;
     for work in &day.sessions {
-        let shipped = shipped(work, &mut told);
+        let mut shipped = shipped(work, &mut told);
         if work.automated && shipped.is_empty() {
             runs += 1;
             continue;
         }
-        let title = headline(&work.title);
+        let mut title = headline::of(&work.title);
+        let says_little = headline::is_fragment(&title) || summary::is_of_shipping(&work.title);
+        if says_little && let Some(main) = shipped.iter().position(|it| it.title.is_some()) {
+            title = shipped.remove(main).as_headline();
+        }
         if !told.insert(format!("title {title}")) && shipped.is_empty() && !with_ids {
             continue;
         }
         lines.push(item(title, with_ids.then(|| work.short_id.clone())));
-        lines.extend(shipped.iter().map(|line| format!("  - {line}")));
+        let shown = shipped.len().min(MAX_SHIPPED);
+        lines.extend(
+            shipped[..shown]
+                .iter()
+                .map(|it| format!("  - {}", it.as_item())),
+        );
+        if shipped.len() > shown {
+            lines.push(format!("  - And {} more", shipped.len() - shown));
+        }
     }
     if runs > 0 {
         lines.push(format!("- {}", text::count(runs, "automated session")));
     }
 
-    let written = day.memories.iter().filter(|it| !is_incidental(it)).count();
-    let shown = written.clamp(MAX_WITH_INCIDENTAL, MAX_MEMORIES);
-    for memory in day.memories.iter().take(shown) {
+    let (incidental, written): (Vec<&Entry>, Vec<&Entry>) =
+        day.memories.iter().partition(|it| is_incidental(it));
+    let mut shown: Vec<&Entry> = written.iter().copied().take(MAX_MEMORIES).collect();
+    let room = MAX_WITH_INCIDENTAL.saturating_sub(shown.len());
+    shown.extend(
+        incidental
+            .into_iter()
+            .filter(|it| stands_alone(it))
+            .take(room),
+    );
+    for memory in shown {
         let id = with_ids.then(|| format!("#{}", memory.id));
         lines.push(item(memory_line(memory), id));
     }
-    if day.memories.len() > shown {
-        let more = text::count(day.memories.len() - shown, "more memory");
+    if written.len() > MAX_MEMORIES {
+        let more = text::count(written.len() - MAX_MEMORIES, "more note");
         lines.push(format!("- And {more}"));
     }
     lines
@@ -119,44 +142,72 @@ fn item(text: String, id: Option<String>) -> String {
     }
 }
 
-fn headline(title: &str) -> String {
-    let title = title.strip_prefix(request::OF_A_PLAN).unwrap_or(title);
-    text::excerpt(title, TITLE_LENGTH)
+/// A pull request or a commit.
+struct Shipped<'a> {
+    title: Option<&'a str>,
+    /// Its address or its hash.
+    reference: Option<&'a str>,
+    is_pull_request: bool,
+}
+
+impl Shipped<'_> {
+    fn as_headline(&self) -> String {
+        let title = self.title.map(|title| text::excerpt(title, TITLE_LENGTH));
+        match (title, self.reference.map(text::one_line)) {
+            (Some(title), Some(reference)) => format!("{title} ({reference})"),
+            (title, reference) => title.or(reference).unwrap_or_default(),
+        }
+    }
+
+    fn as_item(&self) -> String {
+        let label = if self.is_pull_request {
+            "Pull request: "
+        } else {
+            ""
+        };
+        format!("{label}{}", self.as_headline())
+    }
 }
 
 /// The pull requests and commits that are not among what was `told`, and now are.
-fn shipped(work: &Work, told: &mut HashSet<String>) -> Vec<String> {
-    let mut lines = Vec::new();
+fn shipped<'a>(work: &'a Work, told: &mut HashSet<String>) -> Vec<Shipped<'a>> {
+    let mut shipped = Vec::new();
     for pull_request in &work.pull_requests {
-        let url = text::one_line(&pull_request.url);
-        if !told.insert(url.clone()) {
-            continue;
+        if told.insert(pull_request.url.clone()) {
+            // Its only commit often has the same words.
+            told.extend(pull_request.title.clone());
+            shipped.push(Shipped {
+                title: pull_request.title.as_deref(),
+                reference: Some(&pull_request.url),
+                is_pull_request: true,
+            });
         }
-        lines.push(match &pull_request.title {
-            Some(title) => format!("Pull request: {} {url}", text::excerpt(title, TITLE_LENGTH)),
-            None => format!("Pull request: {url}"),
-        });
     }
-    let mut commits = Vec::new();
     for commit in &work.commits {
-        if let Some(subject) = subject(commit)
+        if let Some(subject) = summary::subject(commit)
             && told.insert(subject.into())
         {
-            // A dash stands for a hash that git did not print.
-            let commit = commit.strip_prefix("- ").unwrap_or(commit);
-            commits.push(text::excerpt(commit, TITLE_LENGTH));
+            shipped.push(Shipped {
+                title: Some(subject),
+                // A dash stands for a hash that git did not print.
+                reference: commit.split(' ').next().filter(|hash| *hash != "-"),
+                is_pull_request: false,
+            });
         }
     }
-    if commits.len() > MAX_COMMITS {
-        let more = commits.split_off(MAX_COMMITS - 1).len();
-        commits.push(format!("And {more} more commits"));
-    }
-    lines.extend(commits);
-    lines
+    shipped
 }
 
 fn is_incidental(memory: &Entry) -> bool {
-    memory.content.kind == Kind::Insight || memory.content.producer == Some(Producer::Rule)
+    let content = &memory.content;
+    let is_kept = memory.pinned || content.producer == Some(Producer::Person);
+    !is_kept && (content.kind == Kind::Insight || content.producer == Some(Producer::Rule))
+}
+
+/// Whether it is one whole statement, rather than a passage, or a call that belongs to its task.
+fn stands_alone(memory: &Entry) -> bool {
+    let content = &memory.content;
+    !content.detail.spans.is_empty() && content.text.chars().count() <= MEMORY_LENGTH
 }
 
 fn memory_line(memory: &Entry) -> String {

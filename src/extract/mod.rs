@@ -11,6 +11,7 @@ mod decision;
 mod discovery;
 pub mod document;
 mod excerpt;
+pub mod headline;
 pub mod insight;
 mod memory_file;
 pub mod mentions;

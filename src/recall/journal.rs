@@ -104,7 +104,10 @@ fn add_session(store: &Store, session: &SessionId, filter: &Filter, days: &mut D
     let overview = sessions::overview(store, session)?;
     let mut summaries = store.summaries_in(session)?;
     // Another tool may have summarised only the whole.
-    if summaries.iter().any(|it| !it.content.is(MemoryType::Session)) {
+    if summaries
+        .iter()
+        .any(|it| !it.content.is(MemoryType::Session))
+    {
         summaries.retain(|it| !it.content.is(MemoryType::Session));
     }
     let date_of = |summary: &Stored| time::local_date(summary.place.at);

@@ -51,7 +51,10 @@ pub fn plan(store: &Store, session: &SessionId) -> Result<Resume> {
         .with_context(|| UnknownSession(session.to_string()))?;
     let instead = format!("`afterword show --session {session}` has what was kept of it");
     let Some(arguments) = host::resume_arguments(&row.host, session) else {
-        bail!("no command reopens this session from {}; {instead}", row.host);
+        bail!(
+            "no command reopens this session from {}; {instead}",
+            row.host
+        );
     };
     let Some(transcript) = store.stream_file(&StreamKey::of(session, None))? else {
         bail!("this machine has no transcript of the session to reopen; {instead}");

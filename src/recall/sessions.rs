@@ -160,7 +160,11 @@ fn given_name(store: &Store, session: &SessionId) -> Result<Option<String>> {
 }
 
 /// Its summary's title, or else its first words.
-fn made_title(store: &Store, session: &SessionId, summary: Option<&Stored>) -> Result<Option<String>> {
+fn made_title(
+    store: &Store,
+    session: &SessionId,
+    summary: Option<&Stored>,
+) -> Result<Option<String>> {
     if let Some(title) = summary.and_then(|summary| summary.content.title.clone()) {
         return Ok(Some(title));
     }

@@ -137,7 +137,8 @@ const ALLOW_TOOLS: [&str; 3] = ["install", "--no-model", "--allow-tools"];
 const SKILL: &str = ".claude/skills/afterword-search/SKILL.md";
 
 fn read_only_rules(server: &str) -> [String; 5] {
-    ["search", "get", "context", "stats", "sessions"].map(|tool| format!("mcp__{server}__memory_{tool}"))
+    ["search", "get", "context", "stats", "sessions"]
+        .map(|tool| format!("mcp__{server}__memory_{tool}"))
 }
 
 #[test]

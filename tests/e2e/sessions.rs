@@ -27,7 +27,10 @@ fn home_with_sessions() -> (Home, Transcript) {
     checkout
         .user("Now add an index for the orders table")
         .edit("schema.sql")
-        .passes("git commit -m 'Index orders'", "[main def5678] Index orders")
+        .passes(
+            "git commit -m 'Index orders'",
+            "[main def5678] Index orders",
+        )
         .assistant(&format!("Done.\n\n★ Remember (decision): {REDIS}"))
         .save();
     let mut uploads = home.session(UPLOADS);
@@ -63,10 +66,16 @@ fn sessions_are_listed_newest_first_and_found_by_a_query() {
     assert_eq!(checkout["turns"], 2);
     assert_eq!(checkout["started_at"], "2026-01-01T00:00:00Z");
     assert_has(checkout["ended_at"].as_str().unwrap(), "2026-01-02");
-    assert_eq!(checkout["commits"], json!(["abc1234 Batch carts", "def5678 Index orders"]));
+    assert_eq!(
+        checkout["commits"],
+        json!(["abc1234 Batch carts", "def5678 Index orders"])
+    );
     assert_eq!(checkout["resume"], json!(["claude", "--resume", CHECKOUT]));
 
-    assert_eq!(field(&home.json(&["sessions", "carts"]), "session_id"), [CHECKOUT]);
+    assert_eq!(
+        field(&home.json(&["sessions", "carts"]), "session_id"),
+        [CHECKOUT]
+    );
     let recent = home.json(&["sessions", "--since", "3 jan 2026"]);
     assert_eq!(field(&recent, "session_id"), [UPLOADS]);
     // Eight digits alone would be an entry's id.
@@ -96,11 +105,16 @@ fn a_session_is_shown_in_order_and_a_fork_with_what_it_inherited() {
         .map(|line| line.replace(&named(CHECKOUT), &named("fork")))
         .collect();
     fork.clock += 3 * DAY;
-    fork.user("Try a cache instead.").assistant("Cached.").save();
+    fork.user("Try a cache instead.")
+        .assistant("Cached.")
+        .save();
     home.run(&["import"]);
     let forked = home.json(&["show", "fork"]);
     assert_eq!(field(&forked, "text")[..5], field(&dialogue, "text"));
-    assert_eq!(field(&forked, "text")[5..], ["Try a cache instead.", "Cached."]);
+    assert_eq!(
+        field(&forked, "text")[5..],
+        ["Try a cache instead.", "Cached."]
+    );
 }
 
 #[cfg(unix)]
@@ -124,7 +138,11 @@ fn resume_runs_the_host_in_the_sessions_folder_or_says_why_not() {
 
     std::fs::remove_file(&checkout.path).unwrap();
     home.refuses(&["resume", CHECKOUT], 1, "is gone");
-    home.refuses(&["resume", &home.note(&["A note"])], 1, "not from a session");
+    home.refuses(
+        &["resume", &home.note(&["A note"])],
+        1,
+        "not from a session",
+    );
 }
 
 #[test]
@@ -132,13 +150,19 @@ fn the_log_puts_each_days_work_under_that_day() {
     let (mut home, _) = home_with_sessions();
     let expected = format!(
         "## Friday 2026-01-02\n\n### shop\n\n- Now add an index for the orders table\n  \
-         - def5678 Index orders\n- Decided: {REDIS}\n"
+         - Index orders (def5678)\n- Decided: {REDIS}\n"
     );
     let friday = ["log", "--since", "2026-01-02", "--until", "2026-01-02"];
     assert_eq!(home.run(&friday), expected);
     let days = home.json(&["log"]);
-    assert_eq!(field(&days, "date"), ["2026-01-01", "2026-01-02", "2026-01-03"]);
-    assert_eq!(days[0]["sessions"][0]["commits"], json!(["abc1234 Batch carts"]));
+    assert_eq!(
+        field(&days, "date"),
+        ["2026-01-01", "2026-01-02", "2026-01-03"]
+    );
+    assert_eq!(
+        days[0]["sessions"][0]["commits"],
+        json!(["abc1234 Batch carts"])
+    );
     home.refuses(&["log", "--since", "last week"], 0, "from 2026-01-03");
 
     home.set("TZ", "EST5");
@@ -166,7 +190,10 @@ fn claude_lists_sessions_and_reads_one_in_parts() {
 
     let (mut read, mut after) = (String::new(), None::<i64>);
     loop {
-        let part = call("memory_get", json!({"session": "long", "after": after, "budget": 800}));
+        let part = call(
+            "memory_get",
+            json!({"session": "long", "after": after, "budget": 800}),
+        );
         read += &part;
         match part.rsplit_once("after: ") {
             Some((_, id)) => after = Some(id.trim_end_matches(".)").parse().unwrap()),
@@ -183,7 +210,10 @@ fn an_edit_is_the_persons_and_the_old_wording_is_history() {
     let old = home.id(&["--kind", "observation"]);
     home.run(&["pin", &old]);
     let new = home.json(&["edit", &old, POSTGRES]).remove(0);
-    assert_eq!((&new["producer"], &new["type"]), (&json!("person"), &json!("decision")));
+    assert_eq!(
+        (&new["producer"], &new["type"]),
+        (&json!("person"), &json!("decision"))
+    );
     assert_eq!(new["replaces"][0].to_string(), old);
     home.run(&["reextract"]);
     assert_eq!(home.texts(&["--pinned"]), [POSTGRES]);
@@ -192,7 +222,11 @@ fn an_edit_is_the_persons_and_the_old_wording_is_history() {
     home.refuses(&["edit", "1", "A prompt"], 1, "cannot be edited");
 
     let id = new["id"].to_string();
-    home.run(&["edit", &id, "The password is <private>swordfish</private> here"]);
+    home.run(&[
+        "edit",
+        &id,
+        "The password is <private>swordfish</private> here",
+    ]);
     assert!(!home.is_on_disk("swordfish"));
 }
 
@@ -249,16 +283,28 @@ fn the_editor_changes_only_what_it_saves() {
     home.refuses(&["edit", &id], 1, "set $EDITOR");
     for (name, body, code, message) in [
         ("quits", "true", 0, "unchanged"),
-        ("fails", "echo new > \"$1\"; exit 1", 1, "nothing was changed"),
+        (
+            "fails",
+            "echo new > \"$1\"; exit 1",
+            1,
+            "nothing was changed",
+        ),
         ("empties", ": > \"$1\"", 1, "empty"),
     ] {
         home.set("EDITOR", script(&home, name, body));
         home.refuses(&["edit", &id], code, message);
         assert_eq!(home.texts(&[]), [REDIS]);
     }
-    let editor = script(&home, "saves", "sed \"s/Redis/$1/\" \"$2\" > new && mv new \"$2\"");
+    let editor = script(
+        &home,
+        "saves",
+        "sed \"s/Redis/$1/\" \"$2\" > new && mv new \"$2\"",
+    );
     home.set("EDITOR", format!("{} Valkey", editor.display()));
-    assert_eq!(home.json(&["edit", &id])[0]["text"], REDIS.replace("Redis", "Valkey"));
+    assert_eq!(
+        home.json(&["edit", &id])[0]["text"],
+        REDIS.replace("Redis", "Valkey")
+    );
 }
 
 #[test]
@@ -284,5 +330,9 @@ fn a_mistyped_type_gets_the_nearest() {
     home.refuses(&["search", "--type", "decisions"], 0, "\"decision\"");
     home.refuses(&["search", "--type", "insight"], 0, "it is a kind");
     home.refuses(&["export", "--type", "bugfx"], 1, "did you mean \"bugfix\"");
-    home.refuses(&["capture", "--type", "gotha", "x"], 2, "did you mean \"gotcha\"");
+    home.refuses(
+        &["capture", "--type", "gotha", "x"],
+        2,
+        "did you mean \"gotcha\"",
+    );
 }

@@ -14,6 +14,8 @@ use crate::text::{self, length};
 const MAX_LISTED: usize = 50;
 /// As `text::length` counts.
 const MAX_SHIPPED: usize = 200;
+const COMMITTED: &str = "Committed";
+const PULL_REQUEST: &str = "Pull request";
 
 pub fn title(text: &str) -> String {
     text::clip(text.trim_end_matches('.'), MAX_TITLE_CHARS)
@@ -25,11 +27,16 @@ pub fn subject(commit: &str) -> Option<&str> {
     (!subject.starts_with("Merge ")).then_some(subject)
 }
 
+/// Whether a summary's title only lists what was shipped, for want of a request.
+pub fn is_of_shipping(title: &str) -> bool {
+    matches!(title.split_once(": "), Some((COMMITTED | PULL_REQUEST, _)))
+}
+
 /// One sentence on the pull requests' titles, or else on the commits' subjects.
 fn shipped(pull_requests: &[&str], subjects: &[&str]) -> Option<String> {
     let (label, items) = match pull_requests {
-        [] => ("Committed", subjects),
-        titles => ("Pull request", titles),
+        [] => (COMMITTED, subjects),
+        titles => (PULL_REQUEST, titles),
     };
     let (first, others) = items.split_first()?;
     let mut list = length::clip(first, MAX_SHIPPED);
