@@ -93,7 +93,10 @@ fn lines(day: &Day, with_ids: bool) -> Vec<String> {
         }
         let mut title = headline::of(&work.title);
         let says_little = headline::is_fragment(&title) || summary::is_of_shipping(&work.title);
-        if says_little && let Some(main) = shipped.iter().position(|it| it.title.is_some()) {
+        // One commit among several does not stand for the others.
+        let is_main =
+            |it: &Shipped| it.title.is_some() && (it.is_pull_request || shipped.len() == 1);
+        if says_little && let Some(main) = shipped.iter().position(is_main) {
             title = shipped.remove(main).as_headline();
         }
         if !told.insert(format!("title {title}")) && shipped.is_empty() && !with_ids {

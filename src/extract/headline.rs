@@ -16,15 +16,17 @@ pub fn of(title: &str) -> String {
     if !title.contains([' ', '/', '.']) {
         return capitalised(&title.replace('-', " "));
     }
-    let mut words: Vec<&str> = opening(title).split(' ').collect();
-    // `/plugin:review`
-    if let Some(command) = words[0].strip_prefix('/')
-        && !command.contains('/')
-    {
-        words[0] = command.rsplit(':').next().unwrap_or(command);
-    }
-    let words: Vec<&str> = words.into_iter().map(without_folders).collect();
+    let spelt_out = command_in_words(title);
+    let title = spelt_out.as_deref().unwrap_or(title);
+    let words: Vec<&str> = opening(title).split(' ').map(without_folders).collect();
     capitalised(&text::excerpt(&words.join(" "), MAX_LENGTH))
+}
+
+/// `/team:create-plan for carts` is `create plan: for carts`.
+fn command_in_words(title: &str) -> Option<String> {
+    let (command, arguments) = title.strip_prefix('/')?.split_once(' ')?;
+    let name = command.rsplit(':').next()?;
+    (!command.contains('/')).then(|| format!("{}: {arguments}", name.replace('-', " ")))
 }
 
 /// Whether it is only a piece of a prompt, so that what was shipped says more.
@@ -50,7 +52,7 @@ fn opening(title: &str) -> &str {
 fn without_folders(word: &str) -> &str {
     let path = word.trim_start_matches('@');
     match path.rsplit_once('/') {
-        Some((_, name)) if name.contains('.') && !path.contains("://") => {
+        Some((_, name)) if name.contains('.') && !path.contains("://") && !path.contains('@') => {
             if path.len() > MAX_PATH_LENGTH {
                 name
             } else {
@@ -65,7 +67,10 @@ fn without_folders(word: &str) -> &str {
 fn capitalised(text: &str) -> String {
     let first_word = text.split(' ').next().unwrap_or(text);
     let mut text = text.to_string();
-    if first_word.chars().all(|c| c.is_ascii_lowercase())
+    if first_word
+        .trim_end_matches([':', ','])
+        .chars()
+        .all(|c| c.is_ascii_lowercase())
         && let Some(initial) = text.get_mut(..1)
     {
         initial.make_ascii_uppercase();
@@ -84,7 +89,7 @@ mod tests {
             ("Implement the plan: Faster carts", "Faster carts"),
             (
                 "/team:review @docs/plans/2026/faster-carts.md",
-                "Review faster-carts.md",
+                "Review: faster-carts.md",
             ),
             (
                 "the upload fails on large files. It began when…",

@@ -247,6 +247,8 @@ fn a_type_or_a_spelling_changes_in_place_and_travels() {
         let found = home.texts(&["--type", "howto", "--producer", "person"]);
         assert_eq!(found, [respelt.as_str()]);
     }
+    home.run(&["forget", &id, "--yes"]);
+    assert!(!home.is_on_disk("expires them by itself"));
 }
 
 #[test]
