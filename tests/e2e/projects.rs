@@ -311,6 +311,8 @@ fn merging_a_forgotten_project_neither_revives_it_nor_erases_the_other() {
     let before = export(&home, "before.jsonl");
     home.run(&["forget", "--project", "old"]);
     let forgotten = export(&home, "forgotten.jsonl");
+    // A forgotten project has no name until someone works there again.
+    run_in(&home, &old, &["capture", "Invoices go out by post"]).ok();
     home.run(&["project", "merge", "old", "shop"]);
     let other = Home::new();
     other.import(&export(&home, "after.jsonl"));

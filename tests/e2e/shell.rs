@@ -86,7 +86,11 @@ fn the_readmes_example_prints_what_it_shows() {
     );
     let printed = in_shell(&home, &block("README.md", "without Claude Code"));
     let shown = block("README.md", "It prints");
-    assert_has(&printed, shown.replace("afterword", "shop").trim_end());
+    let date = regex::Regex::new(r"\d{4}-\d\d-\d\d").unwrap();
+    let shown = date
+        .replace(shown.trim_end(), "")
+        .replace("afterword", "shop");
+    assert_has(&date.replace(&printed, ""), &shown);
 }
 
 #[test]
