@@ -7,6 +7,8 @@ use std::process::{Command, Stdio};
 
 use anyhow::{Context, Result};
 
+pub const USUAL_EDITOR: &str = if cfg!(windows) { "notepad" } else { "vi" };
+
 /// Creates a folder that only its owner can enter. Windows keeps profile folders private already.
 pub fn create_private_dir(path: &Path) -> Result<()> {
     let mut builder = DirBuilder::new();
@@ -38,6 +40,37 @@ pub fn is_shared(metadata: &fs::Metadata) -> bool {
     #[cfg(not(unix))]
     let (mode, _) = (0, metadata);
     mode & 0o077 != 0
+}
+
+pub fn remove_if_present(path: &Path) -> Result<()> {
+    match fs::remove_file(path) {
+        Err(error) if path.exists() => {
+            Err(error).with_context(|| format!("cannot remove {}", path.display()))
+        }
+        _ => Ok(()),
+    }
+}
+
+/// Tells a file from one that takes its place. On Windows none can while it is open.
+pub fn file_id(path: &Path) -> Option<u64> {
+    let metadata = fs::metadata(path).ok()?;
+    #[cfg(unix)]
+    let id = std::os::unix::fs::MetadataExt::ino(&metadata);
+    #[cfg(not(unix))]
+    let (id, _) = (0, metadata);
+    Some(id)
+}
+
+/// For a last, short step that must not be left half done.
+pub fn ignore_interrupts() {
+    #[cfg(unix)]
+    for signal in [
+        signal_hook::consts::SIGINT,
+        signal_hook::consts::SIGTERM,
+        signal_hook::consts::SIGHUP,
+    ] {
+        let _ = signal_hook::flag::register(signal, Default::default());
+    }
 }
 
 /// Where a chain of symbolic links ends, even if nothing is there yet.
@@ -102,6 +135,25 @@ pub fn survive_file_size_limit() {
     let _ = signal_hook::flag::register(signal_hook::consts::SIGXFSZ, Default::default());
 }
 
+/// Leaves Ctrl-C to a child that has the terminal, such as a pager.
+pub fn survive_interrupt() {
+    #[cfg(unix)]
+    let _ = signal_hook::flag::register(signal_hook::consts::SIGINT, Default::default());
+}
+
+/// Runs a program in this one's place, with its terminal and its exit status. Returns only if the
+/// program cannot be started.
+pub fn hand_over(command: &mut Command) -> io::Error {
+    #[cfg(unix)]
+    let error = std::os::unix::process::CommandExt::exec(command);
+    #[cfg(not(unix))]
+    let error = match command.status() {
+        Ok(status) => std::process::exit(status.code().unwrap_or(1)),
+        Err(error) => error,
+    };
+    error
+}
+
 /// Quotes a path for the POSIX shell that runs hook commands, which on Windows is Git Bash.
 pub fn shell_quote(path: &Path) -> String {
     let path = path.to_string_lossy();
@@ -127,4 +179,17 @@ pub fn real_path(path: &Path) -> Option<PathBuf> {
             .and_then(|text| text.strip_prefix(r"\\?\"))
             .map_or_else(|| real.clone(), PathBuf::from),
     )
+}
+
+/// What a folder keeps when it is renamed, and no later one shares. Inode numbers alone are reused,
+/// so there is none where the file system does not say when a folder was made.
+pub fn folder_identity(folder: &Path) -> Option<String> {
+    let metadata = fs::metadata(folder).ok()?;
+    let made = metadata.created().ok()?;
+    let made = made.duration_since(std::time::UNIX_EPOCH).ok()?.as_nanos();
+    #[cfg(unix)]
+    let inode = std::os::unix::fs::MetadataExt::ino(&metadata);
+    #[cfg(not(unix))]
+    let inode = 0;
+    (made > 0).then(|| format!("{inode}@{made}"))
 }

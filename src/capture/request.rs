@@ -9,6 +9,8 @@ use serde::{Deserialize, Serialize};
 use crate::config::{Config, Mode};
 use crate::domain::time::Millis;
 use crate::domain::{Agent, AgentId, Digest, Role, SessionId};
+use crate::project::Project;
+use crate::redact::redact;
 use crate::transcript;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -17,6 +19,9 @@ pub struct Request {
     pub at: Millis,
     pub session: Option<SessionId>,
     pub cwd: Option<String>,
+    /// What was in `cwd` when the request was postponed.
+    #[serde(default)]
+    pub repository: Option<Project>,
     pub prompt_id: Option<String>,
     /// The host said that nobody is watching.
     #[serde(default)]
@@ -55,8 +60,38 @@ pub struct PayloadMessage {
 }
 
 impl Request {
+    /// Whether it is only a list of transcripts to catch up on, and no session's own.
+    pub(super) fn is_backlog(&self) -> bool {
+        self.session.is_none()
+            && self.cwd.is_none()
+            && self.payload.is_none()
+            && self.prompt_id.is_none()
+    }
+
     pub fn add_file(&mut self, path: PathBuf) {
         self.files.push(RequestedFile { path, length: None });
+    }
+
+    /// Applies the exclusions and the redaction of now to a request that has waited.
+    pub(super) fn screen(&mut self, config: &Config) {
+        let Some(payload) = &mut self.payload else {
+            return;
+        };
+        let agent = payload.agent_id().cloned();
+        payload
+            .files_changed
+            .retain(|file| !config.excludes_text(file));
+        payload
+            .messages
+            .retain(|message| message.text.is_empty() || !config.excludes_text(&message.text));
+        for message in &mut payload.messages {
+            let text = redact(&message.text);
+            if text != message.text {
+                message.digest = transcript::digest(agent.as_ref(), message.role, &text);
+                message.text = text;
+            }
+        }
+        self.payload.take_if(|payload| payload.messages.is_empty());
     }
 }
 

@@ -4,17 +4,25 @@ mod capture;
 mod config;
 mod context;
 mod dedupe;
+mod dialogue;
 mod distill;
 mod doctor;
+pub mod edit;
 mod export;
 mod feedback;
 mod forget;
 mod import;
 mod install;
+mod log;
 mod output;
+mod program;
+mod project;
 mod prune;
 mod reextract;
+mod repair;
+mod resume;
 mod search;
+mod sessions;
 mod show;
 mod stats;
 mod tree;
@@ -52,9 +60,24 @@ enum Command {
         "afterword search --agent-tree",
     ]))]
     Search(search::Args),
-    /// Show entries in full, with their source, sightings and links
-    #[command(after_help = example("afterword show 42 --context 2"))]
+    /// Show entries in full, or a session's dialogue
+    #[command(after_help = examples(&["afterword show 42 --context 2", "afterword show 60cacdf6"]))]
     Show(show::Args),
+    /// List sessions, or find one
+    #[command(after_help = examples(&[
+        "afterword sessions --since monday",
+        r#"afterword sessions --all "upload timeout""#,
+    ]))]
+    Sessions(sessions::Args),
+    /// Reopen a session in its own agent and folder
+    #[command(after_help = examples(&["afterword resume 60cacdf6", "afterword resume 42 --print"]))]
+    Resume(resume::Args),
+    /// What was done, by day and project; without --since, on the last seven days of work
+    #[command(after_help = examples(&[
+        "afterword log --since monday",
+        r#"afterword log --project . --since "last week" --until "last week""#,
+    ]))]
+    Log(log::Args),
     /// Store a note, or capture a session now
     #[command(after_help = examples(&[
         r#"afterword capture --type decision "Prices are stored in cents""#,
@@ -66,8 +89,15 @@ enum Command {
         after_help = example(r#"afterword context --explain "why does the orders query time out?""#)
     )]
     Context(context::Args),
+    /// Correct a memory; the old wording stays as history
+    #[command(after_help = examples(&[
+        "afterword edit 42",
+        r#"afterword edit 42 "Prices are stored in cents""#,
+        "afterword edit 42 --type preference --global",
+    ]))]
+    Edit(edit::Args),
     /// Say whether a memory is of use
-    #[command(after_help = example("afterword feedback 42 down"))]
+    #[command(after_help = example("afterword feedback 42 57 down"))]
     Feedback(feedback::Vote),
     /// Put a memory into every session's brief
     #[command(after_help = example("afterword pin 42"))]
@@ -77,7 +107,7 @@ enum Command {
     Unpin(feedback::Pin),
     /// Erase entries, a session or a project for good
     #[command(after_help = examples(&[
-        "afterword forget 42",
+        "afterword forget 42 --dry-run",
         "afterword forget --session 60cacdf6 --yes",
     ]))]
     Forget(forget::Args),
@@ -102,6 +132,12 @@ enum Command {
         "afterword dedupe --undo 57",
     ]))]
     Dedupe(dedupe::Args),
+    /// List, rename, merge or split projects
+    #[command(subcommand, after_help = examples(&[
+        "afterword project list",
+        "afterword project merge teashop storefront",
+    ]))]
+    Project(project::Action),
     /// Run today's rules over the stored dialogue
     #[command(after_help = example("afterword reextract --dry-run"))]
     Reextract(reextract::Args),
@@ -120,6 +156,9 @@ enum Command {
     /// Find what is wrong, and say how to mend it
     #[command(after_help = example("afterword doctor"))]
     Doctor(doctor::Args),
+    /// Salvage a damaged store into a new one, and keep the old file
+    #[command(after_help = example("afterword repair"))]
+    Repair(repair::Args),
     /// Read or change the configuration
     #[command(
         subcommand,
@@ -175,8 +214,12 @@ fn dispatch(command: Command, out: &mut Out) -> Result<()> {
     match command {
         Command::Search(args) => search::run(&reading()?, args, out),
         Command::Show(args) => show::run(&reading()?, &args, out),
+        Command::Sessions(args) => sessions::run(&reading()?, &args, out),
+        Command::Resume(args) => resume::run(reading()?, &args, out),
+        Command::Log(args) => log::run(&reading()?, &args, out),
         Command::Capture(args) => capture::run(&writing()?, args, out),
         Command::Context(args) => context::run(&reading()?, &args, out),
+        Command::Edit(args) => edit::run(&reading()?, args, out),
         Command::Feedback(args) => feedback::vote(&reading()?, &args, out),
         Command::Pin(args) => feedback::pin(&reading()?, &args, true, out),
         Command::Unpin(args) => feedback::pin(&reading()?, &args, false, out),
@@ -185,12 +228,14 @@ fn dispatch(command: Command, out: &mut Out) -> Result<()> {
         Command::Export(args) => export::run(&reading()?, &args, out),
         Command::Prune(args) => prune::run(&reading()?, &args, out),
         Command::Dedupe(args) => dedupe::run(&reading()?, &args, out),
+        Command::Project(action) => project::run(&reading()?, &action, out),
         Command::Reextract(args) => reextract::run(&reading()?, &args, out),
         Command::Distill(args) if args.dry_run => distill::run(&reading()?, &args, out),
         Command::Distill(args) => distill::run(&writing()?, &args, out),
         Command::Work(args) => work::run(&args, out),
         Command::Stats(args) => stats::run(&reading()?, &args, out),
         Command::Doctor(args) => doctor::run(&args, out),
+        Command::Repair(args) => repair::run(&args, out),
         Command::Config(action) => config::run(action, out),
         Command::Install(args) => install::install(&args, out),
         Command::Uninstall(target) => install::uninstall(&target, out),

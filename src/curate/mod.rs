@@ -1,7 +1,11 @@
-//! Keeping the memory in order: feedback, merging, pruning and forgetting.
+//! Keeping the memory in order: editing, feedback, merging, pruning and forgetting.
 
 pub mod dedupe;
+pub mod edit;
 pub mod feedback;
 pub mod forget;
+pub mod inventory;
+mod leftovers;
+pub mod projects;
 pub mod prune;
 mod sameness;

@@ -4,10 +4,9 @@
 use std::process::Child;
 
 use anyhow::{Result, bail};
-use serde_json::{Map, Value};
 
 use super::arguments::Arguments;
-use super::{read, write};
+use super::{read, sessions, write};
 use crate::app::App;
 use crate::edge::open::{self, IfMissing};
 use crate::host::{CLAUDE_CODE, Integration};
@@ -23,17 +22,17 @@ pub struct Tools {
 }
 
 impl Tools {
-    pub fn call(&mut self, name: &str, arguments: Map<String, Value>) -> Result<String> {
+    pub fn call(&mut self, name: &str, arguments: Arguments) -> Result<String> {
         self.workers
             .retain_mut(|worker| matches!(worker.try_wait(), Ok(None)));
         // There is nobody to tell of warnings. `doctor` reports them.
         let app = &open::app(IfMissing::Create, |_| {})?;
         let caller = &CLAUDE_CODE.mcp_caller();
-        let arguments = Arguments(arguments);
         match name {
             "memory_search" => read::search(app, &mut self.semantic, caller, arguments),
             "memory_get" => read::get(app, caller, arguments),
             "memory_context" => read::context(app, &mut self.semantic, caller, arguments),
+            "memory_sessions" => sessions::list(app, &mut self.semantic, caller, arguments),
             "memory_stats" => read::stats(app, arguments),
             "memory_feedback" => write::feedback(app, arguments),
             "memory_capture" => {

@@ -145,7 +145,7 @@ impl Tx<'_> {
 
     /// Makes the entry show its earliest sighting and its most trusted producer and mildest hold,
     /// so that the order of capture does not matter. Returns whether it is gone, for want of any.
-    fn refresh_memory(&self, id: EntryId) -> Result<bool> {
+    pub(super) fn refresh_memory(&self, id: EntryId) -> Result<bool> {
         let mut sightings = self.first_sightings(id, SHOWN_SIGHTINGS)?.into_iter();
         let (Some(earliest), Some(shown)) = (sightings.next(), self.stored(id)?) else {
             self.delete_entry(id)?;
@@ -165,6 +165,13 @@ impl Tx<'_> {
             content.detail.global |= later.content.detail.global;
             content.producer = content.producer.min(later.content.producer);
         }
+        if let Some(edit) = self.last_edit(id)? {
+            content.producer = edit.producer;
+            content.memory_type = edit.memory_type;
+            content.title = edit.title;
+            content.text = edit.text;
+            content.detail.hold = None;
+        }
         let place = Place {
             record: shown.place.record.clone(),
             ..earliest.place
@@ -176,7 +183,15 @@ impl Tx<'_> {
         Ok(false)
     }
 
-    fn save_memory(
+    /// What the person last made of the memory.
+    fn last_edit(&self, id: EntryId) -> Result<Option<Content>> {
+        let last = "SELECT content FROM sightings
+                    WHERE entry_id = ? AND producer = 'person' AND content ->> '$.detail.edited'
+                    ORDER BY at DESC, record DESC LIMIT 1";
+        self.row(last, [id], |row| json(row, 0))
+    }
+
+    pub(super) fn save_memory(
         &self,
         id: Option<EntryId>,
         project: ProjectId,

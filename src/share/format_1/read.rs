@@ -44,15 +44,23 @@ impl Reader {
                 name,
                 root,
                 remote,
+                named_at: 0,
+                aliases: Vec::new(),
             },
             old::Record::Tombstone { project, of, at } => {
                 let of = tombstone_key(of)?;
                 if let TombstoneKey::Call(call) = &of {
                     self.forgotten.insert(call.clone(), at);
                 }
-                Record::Tombstone { project, of, at }
+                Record::Tombstone {
+                    project,
+                    of,
+                    at,
+                    only_bars: false,
+                }
             }
             old::Record::Session { id, project, host } => Record::Session {
+                moved_at: 0,
                 id: id.into(),
                 project,
                 host,
@@ -101,6 +109,7 @@ impl Reader {
                 project: None,
                 of,
                 at,
+                only_bars: false,
             });
         }
         for mut agent in agents.into_iter().flatten() {

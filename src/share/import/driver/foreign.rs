@@ -100,7 +100,7 @@ impl Driver<'_> {
             Some(_) => tx.session_project(&session)?.unwrap_or(target.id),
             None => target.id,
         };
-        if tx.was_forgotten(project, Some(&session), foreign.at)? {
+        if tx.is_cut_off(project, &session, foreign.at)? {
             return Ok(None);
         }
         let place = Place {
@@ -140,7 +140,7 @@ impl Driver<'_> {
             Some(id) => id,
             None => tx.ensure_project(likely)?,
         };
-        tx.alias_project(id, &named)?;
+        tx.add_alias(id, &named.key())?;
         let root = likely.root.clone();
         Ok(Some(Target { id, root }))
     }
