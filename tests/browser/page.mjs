@@ -237,6 +237,7 @@ test('a type can be picked, or searched for by name', workPage, async (page) => 
 test('Back undoes a search or a filter, and finds the place as it was', workPage, async (page) => {
   await press(page, /^Messages/);
   await press(page, /^Show more/);
+  await press(page, /^Show more/);
   await press(page, 'Show all');
   const place = async () => [await scrolled(page), await count(page, '.entry'), await texts(page, '.expander')];
   const before = await place();
@@ -248,7 +249,7 @@ test('Back undoes a search or a filter, and finds the place as it was', workPage
   assert.deepEqual(await place(), before);
   await page.reload();
   assert.deepEqual(await place(), before);
-  assert(before[0] > 0 && before[1] === 60 && before[2].includes('Show less'));
+  assert(before[0] > 0 && before[1] === 90 && before[2].includes('Show less'));
 });
 
 test('a reload keeps the session, its open turns and the mark', workPage, async (page) => {
@@ -261,13 +262,14 @@ test('a reload keeps the session, its open turns and the mark', workPage, async 
   assert.equal(await count(page, '.turn[open]'), 2);
 });
 
-test('an entry is shown amid its conversation, whole', workPage, async (page) => {
+test('an entry is shown amid its conversation, all of which can be read', workPage, async (page) => {
   await openInSession(page, 'gazebo');
   assert.deepEqual(await texts(page, '.turn.target .said .kind'), ['user', 'user', 'assistant']);
-  await assertEvery(page, '.said.target', /Line 0 of the plan.*Line 59 of the appendix/);
   const top = await topOf(page.locator('.said.target mark'));
   assert(top > 0 && top < page.viewportSize().height);
   await press(page, 'Show all');
+  await press(page, 'Show all');
+  await assertEvery(page, '.said.target', /Line 0 of the plan.*Line 59 of the appendix/);
   assert.match((await texts(page, '.prompt')).join(), /Line 59 of the brief.*Also mind the refunds/);
   await press(page, 'Collapse all');
   assert(await page.getByText('Then: Also mind the refunds.').isVisible());
@@ -275,10 +277,10 @@ test('an entry is shown amid its conversation, whole', workPage, async (page) =>
 
 test('Show all and an idle Esc leave the line where it is', workPage, async (page) => {
   await press(page, /^Messages/);
-  for (const [query, line] of [['gazebo', 'The gazebo waits.'], ['', 'Line 1 of the plan']]) {
+  for (const [query, line] of [['gazebo', 'gazebo'], ['', 'Line 1 of the plan']]) {
     await search(page, query);
     const expander = page.locator('.entry', { hasText: line }).locator('.expander');
-    if (!query) await press(page, /^Show more/);
+    while (!(await expander.count())) await press(page, /^Show more/);
     await expander.evaluate((node) => node.scrollIntoView({ block: 'center' }));
     const top = await topOf(page.getByText(line));
     await expander.click();

@@ -43,7 +43,7 @@ function saidMeta(entry) {
 
 function saidCard(entry) {
   const className = ['said', isPrompt(entry) && 'prompt', isMarked(entry) && 'target'].filter(Boolean).join(' ');
-  return entryCard(entry, { className, meta: saidMeta }, wasOpen(entry.key) ?? isMarked(entry));
+  return entryCard(entry, { className, meta: saidMeta }, wasOpen(entry.key) ?? false);
 }
 
 function conversationOf(turn) {
@@ -56,7 +56,12 @@ function conversationOf(turn) {
   });
 }
 
-const oneLine = (text) => clip(text.slice(0, 2 * LABEL_LENGTH).replace(/\s+/g, ' '), LABEL_LENGTH);
+function oneLine(text) {
+  const line = text.slice(0, 2 * LABEL_LENGTH).replace(/\s+/g, ' ');
+  // Languages without spaces are cut anywhere.
+  const gap = line.lastIndexOf(' ', LABEL_LENGTH);
+  return clip(line, line.length > LABEL_LENGTH && gap > LABEL_LENGTH / 2 ? gap : LABEL_LENGTH);
+}
 
 /** What a turn is about, from the best source that the export holds. */
 function subjectOf(turn) {
@@ -79,9 +84,9 @@ function turnLabel(turn) {
 
 function turnAside(turn) {
   if (!turn.agent) return MOMENT.format(turn.at);
-  if (!turn.entries.length) return 'no report';
+  if (turn.entries.every(isPrompt)) return 'no report';
   const messages = turn.entries.filter(isMessage);
-  if (messages.length === 1 && !isPrompt(messages[0])) return 'report';
+  if (messages.length === 1) return isPrompt(messages[0]) ? 'no report' : 'report';
   return messages.length ? counted(messages.length, 'message') : MOMENT.format(turn.at);
 }
 

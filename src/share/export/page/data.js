@@ -27,17 +27,17 @@ function loadEntry(stored) {
 
 /** A type is found by its name in the singular and the plural. */
 function typeWords(type) {
-  if (!type || type === 'general' || SUMMARY_TYPES.includes(type)) return type;
+  if (!type || type === 'general' || SUMMARY_TYPES.includes(type)) return [type];
   const name = typeLabel(type);
   const plural = name.endsWith('y') ? `${name.slice(0, -1)}ies` : name.endsWith('x') ? `${name}es` : `${name}s`;
-  return `${type}\n${name}\n${plural}`;
+  return [type, name, plural];
 }
 
 /** Folded on first use, so that loading does not wait for it. */
 function searchable(entry) {
   if (entry.folded) return entry.folded;
   const { project, files, decisions, commits, pull_requests, session_title, agent } = entry.stored;
-  const title = fold([entry.title, session_title, typeWords(entry.type)].join('\n'));
+  const title = fold([entry.title, session_title, ...typeWords(entry.type)].join('\n'));
   const rest = [entry.text, project, entry.topics, files, decisions, commits, pull_requests, agent?.type];
   entry.folded = { title, all: `${title}\n${fold(rest.flat().join('\n'))}` };
   return entry.folded;

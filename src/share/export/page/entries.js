@@ -45,7 +45,7 @@ function fact(name, items = [], limit = Infinity) {
   const rest = items.length > limit && el('span', { className: 'aside' }, ` and ${items.length - limit} more`);
   const value = name === 'Files'
     ? el('dd', { className: 'files' }, highlighted(shown.join(', ')), rest)
-    : el('dd', {}, inline(shown.join(' · ')), rest);
+    : el('dd', {}, shown.map((item) => el('p', {}, inline(item))), rest);
   return [el('dt', {}, name), value];
 }
 

@@ -40,14 +40,16 @@ function select(filters) {
   return { ...found, sessions: sessions.filter(matches) };
 }
 
-/** Memories stay ahead of messages. A session reads from its start; a search puts hits in the title first. */
+/** Memories stay ahead of messages. A session reads from its start; a search puts types and titles first. */
 function ordered(matches) {
   if (state.session) return matches.sort((a, b) => isMessage(a) - isMessage(b) || a.at - b.at || a.id - b.id);
   if (!terms.length) return matches;
   const [named, titled, others] = [[], [], []];
+  const query = terms.join(' ');
+  const isNamedBy = ({ id, type, rank }) => query === `#${id}` || (rank < 2 && typeWords(type).includes(query));
   for (const entry of matches) {
     const inTitle = entry.rank < 2 && hasAll(searchable(entry).title, terms);
-    (terms[0] === `#${entry.id}` ? named : inTitle ? titled : others).push(entry);
+    (isNamedBy(entry) ? named : inTitle ? titled : others).push(entry);
   }
   return named.concat(titled, others);
 }

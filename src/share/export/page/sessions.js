@@ -70,8 +70,6 @@ function revealMark() {
   const card = document.querySelector('.said.target');
   if (!card) return false;
   card.focus({ preventScroll: true });
-  const { top } = card.getBoundingClientRect();
-  const match = card.querySelector('.text mark')?.getBoundingClientRect().top ?? top;
-  scrollBy(0, (match - top > innerHeight / 2 ? match : top) - innerHeight / 3);
+  scrollBy(0, card.getBoundingClientRect().top - innerHeight / 3);
   return true;
 }
