@@ -1,6 +1,7 @@
 //! afterword: long-term memory for Claude Code. `docs/architecture.md` is the map of the code.
 
 mod app;
+mod browse;
 mod capture;
 mod cli;
 mod config;

@@ -6,8 +6,9 @@ use super::output::{Out, notice};
 use super::program;
 use crate::app::App;
 use crate::curate::edit::{self, Change};
-use crate::domain::{Entry, EntryId, MemoryType};
+use crate::domain::{EntryId, MemoryType};
 use crate::edge::json::EntryJson;
+use crate::edge::wording;
 use crate::{platform, text};
 
 #[derive(clap::Args)]
@@ -60,23 +61,7 @@ pub fn run(app: &App, args: Args, out: &mut Out) -> Result<()> {
     if args.json {
         return out.json(&EntryJson::of(&new));
     }
-    out.say(outcome(&old, &new))
-}
-
-fn outcome(old: &Entry, new: &Entry) -> String {
-    let place = match &new.project_name {
-        Some(project) => format!("in {project}"),
-        None => "for all projects".into(),
-    };
-    let (id, label) = (new.id, new.label());
-    if id == old.id {
-        format!("Kept #{id} ({label}) as yours {place}")
-    } else {
-        format!(
-            "Stored #{id} ({label}) {place}; #{} stays as history",
-            old.id
-        )
-    }
+    out.say(wording::edit_outcome(old.id, &new))
 }
 
 /// Has the person change the text in their editor, and returns what they saved, trimmed.

@@ -34,12 +34,7 @@ pub fn vote(app: &App, args: &Vote, out: &mut Out) -> Result<()> {
             out.json(&EntryJson::of(&entry))?;
             continue;
         }
-        let effect = if entry.votes < 0 {
-            ", and it is no longer injected"
-        } else {
-            ""
-        };
-        out.say(format!("{}{effect}", wording::new_quality(&entry)))?;
+        out.say(wording::vote_outcome(&entry))?;
     }
     Ok(())
 }

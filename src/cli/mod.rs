@@ -1,5 +1,6 @@
 //! The command line: arguments and output, one file for each command.
 
+mod browse;
 mod capture;
 mod config;
 mod context;
@@ -60,6 +61,9 @@ enum Command {
         "afterword search --agent-tree",
     ]))]
     Search(search::Args),
+    /// Search, read and curate on the whole screen
+    #[command(after_help = examples(&["afterword browse upload timeout", "afterword browse --new"]))]
+    Browse(browse::Args),
     /// Show entries in full, or a session's dialogue
     #[command(after_help = examples(&["afterword show 42 --context 2", "afterword show 60cacdf6"]))]
     Show(show::Args),
@@ -213,6 +217,7 @@ pub fn run() -> ExitCode {
 fn dispatch(command: Command, out: &mut Out) -> Result<()> {
     match command {
         Command::Search(args) => search::run(&reading()?, args, out),
+        Command::Browse(args) => browse::run(reading()?, &args),
         Command::Show(args) => show::run(&reading()?, &args, out),
         Command::Sessions(args) => sessions::run(&reading()?, &args, out),
         Command::Resume(args) => resume::run(reading()?, &args, out),

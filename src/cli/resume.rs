@@ -1,3 +1,5 @@
+use std::process::Command;
+
 use anyhow::{Context, Result};
 use serde_json::json;
 
@@ -35,9 +37,12 @@ pub fn run(app: App, args: &Args, out: &mut Out) -> Result<()> {
         }
         return out.say(plan.shell_line()?);
     }
+    hand_over(app, plan.command()?)
+}
+
+pub fn hand_over(app: App, mut command: Command) -> Result<()> {
     // The store is closed first, since no destructor runs after the hand-over.
     drop(app);
-    let mut command = plan.command()?;
     Err(platform::hand_over(&mut command)).with_context(|| {
         let program = command.get_program().display();
         format!("cannot start `{program}`, which must be on PATH; --print shows the command")

@@ -8,4 +8,5 @@ pub mod inventory;
 mod leftovers;
 pub mod projects;
 pub mod prune;
+pub mod review;
 mod sameness;

@@ -3,7 +3,7 @@
 use anyhow::anyhow;
 
 use crate::capture::Tally;
-use crate::domain::{Entry, HostName, SessionId, time};
+use crate::domain::{Entry, EntryId, HostName, SessionId, time};
 use crate::recall::lookup::UnknownSession;
 use crate::recall::query::MAX_TERMS;
 use crate::recall::search::{NoSemanticSearch, Notice};
@@ -75,6 +75,28 @@ pub fn session_facts(session: &Overview) -> Vec<String> {
 /// `session 60cacdf6`
 pub fn session(id: &SessionId) -> String {
     format!("session {}", text::head(id.as_str(), SHORT_SESSION_ID))
+}
+
+pub fn vote_outcome(entry: &Entry) -> String {
+    let effect = if entry.votes < 0 {
+        ", and it is no longer injected"
+    } else {
+        ""
+    };
+    format!("{}{effect}", new_quality(entry))
+}
+
+pub fn edit_outcome(old: EntryId, new: &Entry) -> String {
+    let place = match &new.project_name {
+        Some(project) => format!("in {project}"),
+        None => "for all projects".into(),
+    };
+    let (id, label) = (new.id, new.label());
+    if id == old {
+        format!("Kept #{id} ({label}) as yours {place}")
+    } else {
+        format!("Stored #{id} ({label}) {place}; #{old} stays as history")
+    }
 }
 
 pub fn search_notice(notice: &Notice) -> String {

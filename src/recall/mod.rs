@@ -9,6 +9,7 @@ pub mod audience;
 mod bm25;
 mod brief;
 pub mod choose;
+pub mod completion;
 mod handoff;
 mod ids;
 pub mod inject;

@@ -76,6 +76,12 @@ fn occurrences(text: &str, query: &Query) -> Vec<Occurrence> {
     found
 }
 
+/// Where the query's words are in the text, by their starts. They may overlap.
+pub fn marks(text: &str, query: &Query) -> Vec<Range<usize>> {
+    let found = occurrences(text, query);
+    found.into_iter().map(|(range, _)| range).collect()
+}
+
 /// How many different words occur within `reach` bytes of the first occurrence.
 fn variety(found: &[Occurrence], reach: usize) -> u32 {
     let end = found[0].0.start + reach;

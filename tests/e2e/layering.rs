@@ -11,7 +11,7 @@ use crate::support::*;
 /// From the top. A module may name only those of lower layers.
 const LAYERS: &[&[&str]] = &[
     &["cli"],
-    &["mcp", "hook"],
+    &["browse", "mcp", "hook"],
     &["edge", "doctor"],
     &["worker", "share"],
     &["curate", "recall"],

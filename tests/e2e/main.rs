@@ -4,6 +4,7 @@
 mod support;
 
 mod brief;
+mod browse;
 mod capture;
 mod client;
 mod compatibility;
