@@ -20,7 +20,6 @@ use crate::domain::{
 use crate::extract::{self, Finding, Turn, summary};
 use crate::store::{Job, Tombstone, TombstoneKey, TurnRow, Tx};
 use crate::text::cut::Cutter;
-use crate::text::hash;
 
 /// Whose findings the rules read out of a turn. What others found in it stays.
 const READ_BY_RULES: [Producer; 2] = [Producer::Assistant, Producer::Rule];
@@ -288,14 +287,14 @@ impl<'a> Derivation<'a> {
         let mut found = Found::default();
         for finding in extract::findings(view, self.config) {
             let content = &finding.content;
-            let (source, hash) = (&finding.place.record, hash::content(&content.text));
+            let (source, hash) = (&finding.place.record, content.hash());
             let here = TombstoneKey::Sighting(source.clone(), content.kind, hash.clone());
             if self.tx.tombstone(&here, project)?.is_some() {
                 continue;
             }
             let key = TombstoneKey::Memory(content.kind, hash);
             let tombstone = match self.tx.tombstone(&key, project)? {
-                None => self.tx.call_tombstone(source)?,
+                None => self.tx.call_tombstone(content.kind, source)?,
                 tombstone => tombstone,
             };
             match tombstone {
@@ -309,7 +308,10 @@ impl<'a> Derivation<'a> {
                         traces::blank_quoted(self.tx, turn, source, &content.text)?;
                     subjects.retain(|subject| is_telling(subject));
                     found.forgotten.extend(subjects);
-                    found.forgotten.extend(content.wordings().map(String::from));
+                    // A command such as `make` is also a word.
+                    let is_cut = |text: &&str| content.kind != Kind::Command || is_telling(text);
+                    let wordings = content.wordings().filter(is_cut);
+                    found.forgotten.extend(wordings.map(String::from));
                 }
             }
         }

@@ -10,12 +10,11 @@ use super::{cutting, traces, written};
 use crate::config::Config;
 use crate::domain::time::{self, Millis};
 use crate::domain::{
-    Action, Content, EntryId, FORGOTTEN, Kind, Origin, Place, Producer, ProjectId, RecordKey,
+    Action, Content, EntryId, FORGOTTEN, Kind, Origin, Place, Producer, ProjectId, RecordKey, Tool,
     TurnKey,
 };
 use crate::store::{Sighting, Stored, Tombstone, TombstoneKey, TurnRow, Tx};
 use crate::text::cut::Cutter;
-use crate::text::hash;
 
 #[derive(Clone, Copy, Default)]
 pub struct Erased {
@@ -95,7 +94,7 @@ impl<'a> Erasure<'a> {
             TombstoneKey::Sighting(record, kind, hash) => {
                 for sighting in self.tx.sightings_at(record)? {
                     let content = &sighting.content;
-                    if content.kind == *kind && hash::content(&content.text) == *hash {
+                    if content.kind == *kind && content.hash() == *hash {
                         self.remove_sighting(&sighting)?;
                     }
                 }
@@ -187,11 +186,11 @@ impl<'a> Erasure<'a> {
                 continue;
             }
             self.erased.calls += 1;
-            if action.tool.becomes_memory() {
-                // Its turn gives the commit or note again, without the forgotten words.
+            if action.tool.becomes_memory() || action.tool == Tool::Command {
+                // Its turn gives the commit, note or command again, without the forgotten words.
                 self.derivation.touch_turn_of(&action.place);
                 for sighting in tx.sightings_at(&call)? {
-                    if cutter.finds(&sighting.content.text) {
+                    if action.tool.becomes_memory() && cutter.finds(&sighting.content.text) {
                         tx.remove_sighting(&sighting)?;
                         self.erased.cut += 1;
                     }
@@ -246,7 +245,9 @@ impl<'a> Erasure<'a> {
 
     fn erase_findings_of(&mut self, call: &RecordKey, at: Millis) -> Result<()> {
         for sighting in self.tx.sightings_at(call)? {
-            if let Some(memory) = self.tx.stored(sighting.memory)? {
+            if sighting.content.kind != Kind::Command
+                && let Some(memory) = self.tx.stored(sighting.memory)?
+            {
                 self.erase_sighting(memory.project, &sighting, at)?;
             }
         }

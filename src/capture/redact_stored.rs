@@ -7,7 +7,6 @@ use serde_json::Value;
 use crate::domain::{Content, EntryId};
 use crate::redact::{redact, redact_strings};
 use crate::store::{self, Sighting, Store, Stored, TextColumn, Tx};
-use crate::text::hash;
 
 const ENTRIES_AT_ONCE: usize = 200;
 const TEXTS_PER_TRANSACTION: usize = 200;
@@ -58,7 +57,8 @@ fn redact_entry(tx: &Tx, id: EntryId) -> Result<()> {
         return Ok(());
     };
     if entry.content.kind.is_hashed() {
-        let hash = hash::content(&redact(&entry.content.text));
+        let clean = redacted(&entry.content)?;
+        let hash = clean.as_ref().unwrap_or(&entry.content).hash();
         return tx.reword_memory(&entry, &hash, &redacted_sightings(tx, id)?);
     }
     if let Some(content) = redacted(&entry.content)? {

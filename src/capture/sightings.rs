@@ -46,7 +46,10 @@ pub fn replace(tx: &Tx, config: &Config, replacement: &Replacement) -> Result<Ta
             .is_some_and(|own| producers.contains(&own))
     });
     let mut shown = Vec::new();
-    if !findings.is_empty() {
+    if findings
+        .iter()
+        .any(|found| found.content.kind.is_statement())
+    {
         let texts = tx.injected_texts(&turn.session)?;
         shown.extend(texts.iter().map(|text| words_of(text)));
     }
@@ -55,7 +58,7 @@ pub fn replace(tx: &Tx, config: &Config, replacement: &Replacement) -> Result<Ta
     let mut current = HashSet::new();
     for finding in findings {
         let Finding { content, place, .. } = finding;
-        let known = tx.memory_with(project, content.kind, &hash::content(&content.text))?;
+        let known = tx.memory_with(project, content.kind, &content.hash())?;
         if known.is_some_and(|id| current.contains(&(id, &place.record, content.producer))) {
             continue;
         }

@@ -15,6 +15,7 @@ pub struct Tally {
     pub summaries: u64,
     pub notes: u64,
     pub commits: u64,
+    pub commands: u64,
     pub known: u64,
     /// Memories that were removed because their source no longer yields them.
     pub removed: u64,
@@ -26,6 +27,8 @@ pub struct Tally {
 impl Tally {
     pub fn count(&mut self, kind: Kind, is_new: bool) {
         let counter = match kind {
+            // Running a command again is not saying something twice.
+            Kind::Command if !is_new => return,
             _ if !is_new => &mut self.known,
             Kind::Message => &mut self.messages,
             Kind::Insight => &mut self.insights,
@@ -33,6 +36,7 @@ impl Tally {
             Kind::Summary => &mut self.summaries,
             Kind::Note => &mut self.notes,
             Kind::Commit => &mut self.commits,
+            Kind::Command => &mut self.commands,
         };
         *counter += 1;
     }
@@ -46,6 +50,7 @@ impl AddAssign for Tally {
         self.summaries += other.summaries;
         self.notes += other.notes;
         self.commits += other.commits;
+        self.commands += other.commands;
         self.known += other.known;
         self.removed += other.removed;
         self.withheld += other.withheld;

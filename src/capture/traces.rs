@@ -4,7 +4,7 @@
 use anyhow::Result;
 
 use crate::domain::time::Millis;
-use crate::domain::{Action, FORGOTTEN, Message, Outcome, ProjectId, RecordKey, Tool, TurnKey};
+use crate::domain::{Action, FORGOTTEN, Message, ProjectId, RecordKey, Tool, TurnKey};
 use crate::store::{ActionText, Tombstone, TombstoneKey, TurnRow, Tx};
 use crate::text::cut::{Cutter, Fingerprint};
 
@@ -17,9 +17,7 @@ pub fn blank_quoted(tx: &Tx, turn: &TurnRow, source: &RecordKey, text: &str) -> 
             let call = &action.place.record;
             let detail = action.result.detail.as_deref().unwrap_or("");
             let is_source = call == source;
-            let is_quoted_error = action.result.outcome == Outcome::Failed
-                && !detail.is_empty()
-                && text.contains(detail);
+            let is_quoted_error = action.error_line().is_some_and(|line| text.contains(line));
             if action.tool.becomes_memory() || !(is_source || is_quoted_error) {
                 continue;
             }

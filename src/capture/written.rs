@@ -21,10 +21,17 @@ pub fn description(action: &Action) -> &str {
     action.input.as_deref().unwrap_or(&action.target)
 }
 
-/// Blanks the action that a forgotten commit, pull request or note came from, with its earlier
-/// drafts and the commands that carried them. Returns the wordings that summaries may quote.
+/// Blanks the action that a forgotten command, commit, pull request or note came from, with its
+/// earlier drafts and the commands that carried them. Returns the wordings that summaries may quote.
 pub fn blank(tx: &Tx, place: &Place, forgotten: &Content) -> Result<Vec<String>> {
-    let source = tx.action(&place.record)?;
+    let mut source = tx.action(&place.record)?;
+    if forgotten.kind == Kind::Command
+        && let Some(command) = &mut source
+    {
+        command.target = FORGOTTEN.into();
+        command.result.detail = None;
+        tx.reword_action(command)?;
+    }
     let Some(source) = source.filter(|source| source.tool.becomes_memory()) else {
         return Ok(Vec::new());
     };

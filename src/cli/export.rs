@@ -87,7 +87,7 @@ pub fn run(app: &App, args: &Args, out: &mut Out) -> Result<()> {
         format: args.format(),
         filter: &filter,
         query: &args.query.join(" "),
-        kinds_were_chosen: !args.filters.kind.is_empty(),
+        kinds_were_chosen: !args.filters.kind.is_empty() || !args.filters.outcome.is_empty(),
     };
     match &args.output {
         Some(path) if path.as_os_str() != "-" => write_file(app, &request, path),

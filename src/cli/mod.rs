@@ -1,5 +1,6 @@
 //! The command line: arguments and output, one file for each command.
 
+mod blame;
 mod capture;
 mod config;
 mod context;
@@ -51,12 +52,21 @@ enum Command {
     #[command(after_help = examples(&[
         r#"afterword search "why is checkout slow""#,
         "afterword search --type decision --since 2w",
+        "afterword search --kind command --outcome passed docker",
+        r#"afterword search --outcome failed "connection refused""#,
         "afterword search --agent-tree",
     ]))]
     Search(search::Args),
     /// Show entries in full, with their source, sightings and links
     #[command(after_help = example("afterword show 42 --context 2"))]
     Show(show::Args),
+    /// Find the turns behind a file, a line or a commit
+    #[command(after_help = examples(&[
+        "afterword blame src/invoice.py:42",
+        "afterword blame src/invoice.py",
+        "afterword blame 1a2b3c4",
+    ]))]
+    Blame(blame::Args),
     /// Store a note, or capture a session now
     #[command(after_help = examples(&[
         r#"afterword capture --type decision "Prices are stored in cents""#,
@@ -186,6 +196,7 @@ fn dispatch(command: Command, out: &mut Out) -> Result<()> {
     match command {
         Command::Search(args) => search::run(&reading()?, args, out),
         Command::Show(args) => show::run(&reading()?, &args, out),
+        Command::Blame(args) => blame::run(&reading()?, &args, out),
         Command::Capture(args) => capture::run(&writing()?, args, out),
         Command::Context(args) => context::run(&reading()?, &args, out),
         Command::Feedback(args) => feedback::vote(&reading()?, &args, out),

@@ -76,6 +76,9 @@ pub fn run(app: &App, args: Args, out: &mut Out) -> Result<()> {
         let is_narrowed = !request.filter.projects.is_empty() && args.filters.project.is_empty();
         notice(nothing_found(&app.store, is_narrowed)?);
     }
+    if !args.json && search::misses_an_error(&app.store, &request)? {
+        notice("A failed command has these words. --outcome failed shows it.");
+    }
     for (index, hit) in found.hits.iter().enumerate() {
         let Some(entry) = app.store.entry(hit.id)? else {
             continue;
@@ -127,5 +130,10 @@ fn print_hit(entry: &Entry, hit: &Hit, query: &Query, out: &mut Out) -> Result<(
         writeln!(out, "  {}", style.bold(&text::excerpt(title, 100)))?;
     }
     let marked = snippet(&|word| style.mark(word));
-    Ok(writeln!(out, "  {marked}")?)
+    writeln!(out, "  {marked}")?;
+    for line in content.error_lines() {
+        let marked = focused_snippet(line, None, query, SNIPPET_LENGTH, |word| style.mark(word));
+        writeln!(out, "  {} {marked}", style.dim("!"))?;
+    }
+    Ok(())
 }

@@ -78,6 +78,9 @@ pub fn print_entry(entry: &Entry, out: &mut Out) -> Result<()> {
         writeln!(out, "{}", out.style.bold(title))?;
     }
     writeln!(out, "\n{}\n", text::sanitise(&content.text))?;
+    for line in content.error_lines() {
+        field("Error", line, out)?;
+    }
     field("Topics", &content.topics.join(", "), out)?;
     field("Files", &content.files.join(", "), out)?;
     field("Files read", &content.detail.files_read.join(", "), out)?;
@@ -141,6 +144,7 @@ fn print_links(store: &Store, entry: &Entry, out: &mut Out) -> Result<()> {
         ("Part of", links.merged_into.as_slice()),
         ("Merged", &links.merged),
         ("Replaces", &links.replaces),
+        ("Passed in", links.resolved_in.as_slice()),
         ("Related", &links.related),
     ];
     for (name, ids) in relations {

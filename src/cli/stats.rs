@@ -70,6 +70,7 @@ fn rows(stats: &Stats) -> Vec<(&'static str, i64, String)> {
         ("Summaries", stats.summaries, types("summary")),
         ("Notes", stats.notes, types("note")),
         ("Commits", stats.commits, types("commit")),
+        ("Commands", stats.commands, types("command")),
         ("★ Remember", stats.remember.lines, remember_rate),
         (
             "Topics",

@@ -12,7 +12,7 @@ use crate::capture::repeats::Repeats;
 use crate::capture::spool;
 use crate::config::Config;
 use crate::domain::time::{self, Millis};
-use crate::domain::{Content, Entry, EntryId, Origin, ProjectId, SessionId, Tool};
+use crate::domain::{Content, Entry, EntryId, Kind, Origin, ProjectId, SessionId, Tool};
 use crate::store::{self, Store, Tombstone, TombstoneKey};
 
 const ITEMS_PER_TRANSACTION: usize = 200;
@@ -224,6 +224,9 @@ fn keys_of_entry(store: &Store, id: EntryId) -> Result<Vec<(TombstoneKey, Projec
             TombstoneKey::Memory(memory.content.kind, memory.hash()),
             memory.project,
         ));
+        if memory.content.kind == Kind::Command {
+            continue;
+        }
         for sighting in store.sightings_of(memory.id)? {
             // One call may ask several questions, and the other answers are to stay.
             if let Some(call) = store.action(&sighting.place.record)?

@@ -6,7 +6,6 @@ use crate::capture::outdating_time;
 use crate::domain::time::Millis;
 use crate::domain::{EntryId, Kind, ProjectId, RecordKey, SessionId};
 use crate::store::{Sighting, Store, Stored, TombstoneKey};
-use crate::text::hash;
 
 pub struct Item {
     pub key: TombstoneKey,
@@ -101,7 +100,7 @@ impl<'a> Inventory<'a> {
 
     fn add_sighting(&mut self, Sighting { place, content, .. }: Sighting, project: ProjectId) {
         if place.at <= self.until {
-            let hash = hash::content(&content.text);
+            let hash = content.hash();
             let key = TombstoneKey::Sighting(place.record, content.kind, hash);
             self.push(key, project, self.at);
         }

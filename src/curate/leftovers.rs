@@ -1,7 +1,7 @@
 //! Finds the tool calls that still hold a word of something forgotten.
 //!
-//! No search finds a tool call. So once the last entry with a word is gone, nobody could see or
-//! forget that word in a command, and it may be a secret that redaction missed.
+//! A plain search finds no tool call. So once the last entry with a word is gone, nobody would see
+//! that word in a command, and it may be a secret that redaction missed.
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
@@ -9,7 +9,7 @@ use aho_corasick::AhoCorasick;
 use anyhow::Result;
 
 use crate::capture::repeats;
-use crate::domain::{Content, FORGOTTEN, ProjectId, SessionId, Tool};
+use crate::domain::{Content, FORGOTTEN, Kind, ProjectId, SessionId, Tool};
 use crate::store::{ActionText, Store, TombstoneKey};
 
 const MIN_WORD: usize = 6;
@@ -29,6 +29,8 @@ fn looks_like_token(word: &str) -> bool {
 
 impl Words {
     pub fn add(&mut self, content: &Content, session: Option<&SessionId>) {
+        // A session's other commands share its ordinary words, such as the program's name.
+        let session = session.filter(|_| content.kind != Kind::Command);
         let others = content
             .title
             .iter()

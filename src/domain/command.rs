@@ -5,9 +5,10 @@ use crate::text::{self, hash, prose::Phrases};
 /// Only this much of a line of output is examined.
 const MAX_EXAMINED_CHARS: usize = 400;
 const MAX_ERROR_CHARS: usize = 240;
+const MAX_ERROR_LINES: usize = 4;
 /// Fewer words would fit unrelated errors.
 const MIN_SIGNATURE_WORDS: usize = 3;
-const MIN_SHA_DIGITS: usize = 7;
+pub const MIN_SHA_DIGITS: usize = 7;
 
 #[rustfmt::skip]
 const OUTPUT_FILTERS: [&str; 10] = [
@@ -196,8 +197,51 @@ pub fn error_line(output: &str, certain: bool) -> Option<String> {
             .or_else(|| lines().next_back())?,
         None => return None,
     };
+    Some(tidy(line))
+}
+
+fn tidy(line: &str) -> String {
     let line = line.trim_matches(['=', ' ']).trim_start_matches("E  ");
-    Some(text::clip(&text::one_line(line), MAX_ERROR_CHARS))
+    text::clip(&text::one_line(line), MAX_ERROR_CHARS)
+}
+
+/// [`error_line`], and then a few more that speak of an error.
+pub fn error_lines(output: &str, certain: bool) -> Vec<String> {
+    let Some(best) = error_line(output, certain) else {
+        return Vec::new();
+    };
+    let output = text::sanitise(output);
+    let lines: Vec<&str> = output.lines().map(str::trim).collect();
+    // A panic's message stands on the line after its place.
+    let messages = lines
+        .windows(2)
+        .filter(|pair| pair[0].contains("panicked at") && pair[0].ends_with(':'))
+        .map(|pair| &pair[1]);
+    let proofs = lines.iter().filter(|line| {
+        evidence(text::head(line, MAX_EXAMINED_CHARS)).is_some_and(|kind| kind != Evidence::Tally)
+    });
+    let hints = lines
+        .iter()
+        .filter(|line| hints_at_error(line) && !is_tally(line) && !reports_a_pass(line));
+    let mut kept = vec![best];
+    for line in messages.chain(proofs).chain(hints).map(|line| tidy(line)) {
+        if !line.is_empty() && !kept.contains(&line) {
+            kept.push(line);
+        }
+        if kept.len() == MAX_ERROR_LINES {
+            break;
+        }
+    }
+    kept
+}
+
+/// The name of a test that passed may well speak of errors.
+fn reports_a_pass(line: &str) -> bool {
+    const STARTS: [&str; 7] = ["✓", "✔", "ok ", "(pass)", "--- PASS", "=== ", "PASS"];
+    STARTS.iter().any(|start| line.starts_with(start))
+        || line.ends_with("... ok")
+        || line.contains(" PASSED")
+        || line.contains(" 0 failed")
 }
 
 fn is_usage(line: &str) -> bool {
@@ -247,6 +291,12 @@ pub fn announced_commit(line: &str) -> Option<(&str, &str)> {
 
 pub fn is_sha(word: &str) -> bool {
     word.len() >= MIN_SHA_DIGITS && word.bytes().all(|byte| byte.is_ascii_hexdigit())
+}
+
+/// Whether two hashes, each of any length from [`MIN_SHA_DIGITS`] up, name one commit.
+pub fn is_same_sha(one: &str, other: &str) -> bool {
+    let mut digits = one.bytes().zip(other.bytes());
+    is_sha(one) && is_sha(other) && digits.all(|(a, b)| a.eq_ignore_ascii_case(&b))
 }
 
 #[cfg(test)]

@@ -7,7 +7,8 @@ use serde::{Deserialize, Serialize};
 use super::conversation::Provenance;
 use super::key::RecordKey;
 use super::memory_type::MemoryType;
-use super::{is_default, named_enum};
+use super::{is_default, named_enum, run};
+use crate::text::hash;
 
 named_enum! {
     #[derive(Default)]
@@ -20,6 +21,8 @@ named_enum! {
         Message = "message",
         /// The message of a commit, or the description of a pull request.
         Commit = "commit",
+        /// A shell command that was run.
+        Command = "command",
     }
 }
 
@@ -35,7 +38,7 @@ impl Kind {
 
     /// Whether an entry is identified by its text. The others are identified by their source.
     pub fn is_hashed(self) -> bool {
-        self.is_statement() || self == Self::Commit
+        self.is_statement() || matches!(self, Self::Commit | Self::Command)
     }
 
     /// Whether it states something to remember, rather than recording what happened.
@@ -124,6 +127,12 @@ pub struct Detail {
     /// Signatures of the errors that a bugfix ended.
     #[serde(skip_serializing_if = "is_default")]
     pub errors: Vec<String>,
+    /// How a command ended.
+    #[serde(skip_serializing_if = "is_default")]
+    pub outcome: Option<run::Verdict>,
+    /// A failed command's error lines, the most telling first.
+    #[serde(skip_serializing_if = "is_default")]
+    pub error: Option<String>,
     /// Where in the dialogue it came from.
     #[serde(skip_serializing_if = "is_default")]
     pub spans: Vec<Span>,
@@ -171,6 +180,18 @@ pub struct Span {
 }
 
 impl Content {
+    /// What makes two memories the same memory.
+    pub fn hash(&self) -> String {
+        match self.detail.outcome {
+            Some(outcome) => run::hash(&self.text, outcome, self.detail.error.as_deref()),
+            None => hash::content(&self.text),
+        }
+    }
+
+    pub fn error_lines(&self) -> impl Iterator<Item = &str> {
+        self.detail.error.iter().flat_map(|error| error.lines())
+    }
+
     pub fn is(&self, memory_type: MemoryType) -> bool {
         self.memory_type == Some(memory_type)
     }
@@ -192,7 +213,7 @@ impl Content {
     /// The wordings in which the dialogue may repeat it.
     pub fn wordings(&self) -> impl Iterator<Item = &str> {
         let quotes = self.detail.quotes.iter().map(String::as_str);
-        quotes.chain([self.text.as_str()])
+        quotes.chain(self.error_lines()).chain([self.text.as_str()])
     }
 }
 

@@ -147,7 +147,7 @@ pub struct Action {
 #[serde(default)]
 pub struct ToolResult {
     pub outcome: Outcome,
-    /// The error line, the commit, the person's answers, the approved plan, or the new agent's id.
+    /// Error lines, the commit, the person's answers, the approved plan, or the new agent's id.
     #[serde(skip_serializing_if = "is_default")]
     pub detail: Option<String>,
 }
@@ -174,6 +174,13 @@ impl Action {
             result,
             ..Self::new(place, tool, target)
         }
+    }
+
+    /// The line that best says why a command failed.
+    pub fn error_line(&self) -> Option<&str> {
+        let has_failed = self.result.outcome == Outcome::Failed;
+        let lines = self.result.detail.as_deref().filter(|_| has_failed)?;
+        lines.lines().next()
     }
 
     pub fn passed(&self, tool: Tool) -> bool {

@@ -42,6 +42,8 @@ pub struct Links {
     pub replaced_by: Option<EntryId>,
     pub may_replace: Vec<EntryId>,
     pub may_be_replaced_by: Vec<EntryId>,
+    /// For a failed command, an entry of the turn in which it next passed.
+    pub resolved_in: Option<EntryId>,
 }
 
 /// The transcript or database that an entry was read from.
@@ -55,6 +57,9 @@ pub struct Source {
 impl Entry {
     /// The most telling name of what this is: `insight: gotcha`, `turn summary`, `user message`.
     pub fn label(&self) -> String {
+        if let Some(outcome) = self.content.detail.outcome {
+            return format!("{}: {outcome}", self.content.kind);
+        }
         match (
             self.content.kind,
             &self.content.memory_type,

@@ -10,6 +10,7 @@ mod key;
 mod memory_type;
 mod named;
 mod place;
+pub mod run;
 pub mod time;
 pub mod written;
 

@@ -33,6 +33,22 @@ impl Action {
         lines.filter(|line| !line.is_empty() && *line != AMEND)
     }
 
+    /// The hash of the commit that it made, as far as git printed it.
+    pub fn commit_hash(&self) -> Option<&str> {
+        if !self.passed(Tool::Commit) && !self.passed(Tool::Command) {
+            return None;
+        }
+        self.result.detail.as_deref()?.split(' ').next()
+    }
+
+    pub fn commit_subject(&self) -> Option<&str> {
+        match self.tool {
+            Tool::Commit => self.input.as_deref()?.trim().lines().next(),
+            Tool::Command => Some(self.result.detail.as_deref()?.split_once(' ')?.1),
+            _ => None,
+        }
+    }
+
     /// The type that a memory file gives itself.
     pub fn memory_label(&self) -> Option<&str> {
         Some(self.target.split_once(LABEL_SEPARATOR)?.1)

@@ -9,6 +9,7 @@ use anyhow::{Result, ensure};
 use serde::{Deserialize, Deserializer, de};
 use serde_json::Value;
 
+use crate::domain::run::Verdict;
 use crate::domain::time::{self, Edge, Millis};
 use crate::domain::{AgentId, Kind, MemoryType, Producer, ProjectId, Role, SessionId};
 use crate::project::{self, Project};
@@ -29,7 +30,7 @@ pub struct Filters {
     /// Every project
     #[arg(long)]
     pub all: bool,
-    /// insight, observation, summary, note, message or commit
+    /// insight, observation, summary, note, message, commit or command
     #[arg(long, value_delimiter = ',')]
     #[serde(deserialize_with = "one_or_many")]
     pub kind: Vec<Kind>,
@@ -41,6 +42,10 @@ pub struct Filters {
     #[arg(long, value_delimiter = ',')]
     #[serde(deserialize_with = "one_or_many")]
     pub producer: Vec<Producer>,
+    /// Commands that passed, or that failed
+    #[arg(long, value_delimiter = ',')]
+    #[serde(deserialize_with = "one_or_many")]
+    pub outcome: Vec<Verdict>,
     /// The git branch at the time
     #[arg(long, value_name = "NAME")]
     #[serde(deserialize_with = "one_or_many")]
@@ -163,9 +168,14 @@ impl Filters {
         {
             projects = vec![here, ProjectId::GLOBAL];
         }
+        let mut kinds = self.kind.clone();
+        if kinds.is_empty() && !self.outcome.is_empty() {
+            kinds.push(Kind::Command);
+        }
         let filter = Filter {
             projects,
-            kinds: self.kind.clone(),
+            kinds,
+            outcomes: self.outcome.clone(),
             types: self
                 .memory_type
                 .iter()

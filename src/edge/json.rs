@@ -2,6 +2,7 @@
 
 use serde::Serialize;
 
+use crate::domain::run::Verdict;
 use crate::domain::{
     AgentId, Entry, EntryId, Hold, Kind, MemoryType, Origin, Producer, ProjectId, Role, SessionId,
     time,
@@ -55,6 +56,9 @@ pub struct EntryJson<'a> {
     pull_requests: &'a [String],
     held: Option<Hold>,
     global: bool,
+    outcome: Option<Verdict>,
+    error: Option<&'a str>,
+    resolved_in: Option<EntryId>,
 }
 
 impl<'a> EntryJson<'a> {
@@ -109,6 +113,9 @@ impl<'a> EntryJson<'a> {
             pull_requests: &content.detail.pull_requests,
             held: content.detail.hold.filter(|_| !entry.pinned),
             global: content.detail.global || entry.project == ProjectId::GLOBAL,
+            outcome: content.detail.outcome,
+            error: content.detail.error.as_deref(),
+            resolved_in: links.resolved_in,
         }
     }
 

@@ -94,7 +94,7 @@ fn fix(turn: &Turn, actions: &[&Action], failures: &[usize]) -> Option<Finding> 
     let first_edit = first + actions[first..].iter().position(is_own_edit)?;
     let failures = &failures[failures.iter().rposition(|failure| *failure < first_edit)?..];
     let failure = actions[failures[0]];
-    let error = failure.result.detail.as_deref()?;
+    let error = failure.error_line()?;
     let command = text::clip(&command::core(&pass.target), MAX_COMMAND_CHARS);
     let is_lint = Phrases::of(&command).has(&LINTING);
     if is_lint || !is_specific(error) || !files.iter().any(|file| could_mend(file, error)) {
@@ -135,7 +135,7 @@ fn fix(turn: &Turn, actions: &[&Action], failures: &[usize]) -> Option<Finding> 
 }
 
 /// Whether the line says what went wrong, and not only that something did.
-fn is_specific(error: &str) -> bool {
+pub fn is_specific(error: &str) -> bool {
     let lower = error.to_lowercase();
     let only_names_a_test =
         error.starts_with("--- FAIL") || error.ends_with("... FAILED") || error.ends_with(':');

@@ -5,6 +5,7 @@
 mod approval;
 mod bugfix;
 pub mod change;
+mod command;
 mod commit;
 pub mod conclusion;
 mod decision;
@@ -29,6 +30,7 @@ use crate::domain::{
     Tool, TurnFacts, extend_unique,
 };
 use crate::text::{self, prose};
+pub use bugfix::is_specific as is_specific_error;
 use statement::Statement;
 
 pub const MAX_TITLE_CHARS: usize = 100;
@@ -150,8 +152,14 @@ fn touched<'a>(actions: impl IntoIterator<Item = &'a Action>, tool: Tool) -> Vec
     files
 }
 
-/// Every insight and observation in the turn.
+/// Every memory in the turn but its summary.
 pub fn findings(turn: &Turn, config: &Config) -> Vec<Finding> {
+    let mut found = in_prose(turn, config);
+    found.extend(command::find(turn));
+    found
+}
+
+fn in_prose(turn: &Turn, config: &Config) -> Vec<Finding> {
     let mut found: Vec<Finding> = RULES.iter().flat_map(|rule| rule(turn)).collect();
     for message in turn.messages {
         if message.is_assistant() && !message.provenance.relayed {

@@ -15,7 +15,7 @@ use crate::recall::query::Query;
 use crate::recall::search::{self, Hit, Request};
 use crate::recall::semantic::Semantic;
 use crate::recall::show::{self, Shown};
-use crate::recall::{inject, snippet::focused_snippet};
+use crate::recall::{blame, inject, snippet::focused_snippet};
 use crate::text;
 
 const SEARCH_BUDGET: usize = 2000;
@@ -82,6 +82,9 @@ pub fn search(
     for notice in &found.notices {
         notices += &format!("\n({})", wording::search_notice(notice));
     }
+    if search::misses_an_error(&app.store, &request)? {
+        notices += "\n(A failed command has these words: pass outcome \"failed\".)";
+    }
     if lines.is_empty() {
         return Ok(format!("Nothing matches.{notices}"));
     }
@@ -99,7 +102,11 @@ fn whereabouts<'a>(app: &App, caller: &'a Caller) -> Result<Here<'a>> {
 fn hit_line(entry: &Entry, hit: &Hit, query: &Query, here: Here) -> String {
     let citation = citation(entry, here);
     let text = &entry.content.text;
-    let snippet = focused_snippet(text, hit.focus, query, SNIPPET_LENGTH, str::to_string);
+    let mut snippet = focused_snippet(text, hit.focus, query, SNIPPET_LENGTH, str::to_string);
+    if let Some(error) = &entry.content.detail.error {
+        snippet += " → ";
+        snippet += &focused_snippet(error, None, query, SNIPPET_LENGTH, str::to_string);
+    }
     match &entry.content.title {
         // Most titles are the start of the text.
         Some(title) if !snippet.contains(text::head(title, 40)) => {
@@ -183,6 +190,9 @@ fn in_full(shown: &Shown, here: Here, tokens: usize) -> String {
 fn with_lists(entry: &Entry, here: Here) -> String {
     let content = &entry.content;
     let mut text = format!("{}\n{}", citation(entry, here), content.text);
+    if let Some(error) = &content.detail.error {
+        text += &format!("\nError: {error}");
+    }
     let lists = [
         ("Files", &content.files),
         ("Decisions", &content.detail.decisions),
@@ -209,6 +219,30 @@ pub fn context(
     let folder = caller.folder.as_deref();
     let brief = inject::on_request(app, semantic, session, folder, &query, budget)?;
     Ok(brief.unwrap_or_else(|| "No memory fits. memory_search looks more widely.".into()))
+}
+
+pub fn blame(app: &App, caller: &Caller, mut arguments: Arguments) -> Result<String> {
+    let target: String = arguments.required("target")?;
+    arguments.finish()?;
+    let request = blame::Request {
+        target: &target,
+        folder: caller.folder.as_deref(),
+        project: None,
+        limit: USUAL_RESULTS,
+    };
+    let report = blame::blame(&app.store, &request)?;
+    let here = whereabouts(app, caller)?;
+    let mut lines = report.remarks;
+    lines.extend(report.commit.map(|commit| commit.to_string()));
+    for turn in &report.turns {
+        let citation = citation(&turn.entry, here);
+        let story = turn.story().join(" ");
+        lines.push(format!("{citation} ({}) {story}", turn.grounds()));
+    }
+    if report.turns.is_empty() {
+        lines.push("No stored turn is behind it.".into());
+    }
+    Ok(within_budget(&lines, SEARCH_BUDGET, "\n"))
 }
 
 pub fn stats(app: &App, arguments: Arguments) -> Result<String> {

@@ -3,13 +3,14 @@
 use rmcp::model::{Tool, ToolAnnotations};
 use serde_json::{Map, Value, json};
 
-const KINDS: [&str; 6] = [
+const KINDS: [&str; 7] = [
     "insight",
     "observation",
     "summary",
     "note",
     "message",
     "commit",
+    "command",
 ];
 
 /// The types that the model is offered. Those of summaries would only mislead it.
@@ -59,6 +60,13 @@ pub fn tools() -> Vec<Tool> {
             Access::Reads,
             &[],
             json!({"query": text(), "budget": budget()}),
+        ),
+        tool(
+            "memory_blame",
+            "Why is this code here? The past turns behind it.",
+            Access::Reads,
+            &["target"],
+            json!({"target": described(text(), "FILE, FILE:LINE or COMMIT")}),
         ),
         tool(
             "memory_capture",
@@ -117,12 +125,14 @@ pub fn read_only_tools() -> Vec<String> {
 fn search_properties() -> Value {
     let texts = list_of(text());
     let time = described(text(), "7d, yesterday, 2026-01-02");
+    let outcome = one_of(&["passed", "failed"]);
     let share = json!({"type": "number", "minimum": 0, "maximum": 1});
     json!({
         "query": text(),
         "project": texts,
         "all": described(flag(), "Every project"),
         "kind": list_of(one_of(&KINDS)),
+        "outcome": described(outcome, "Of shell commands; failed finds errors"),
         "type": texts,
         "topic": texts,
         "role": list_of(one_of(&["user", "assistant"])),

@@ -32,6 +32,7 @@ impl Tools {
             "memory_search" => read::search(app, &mut self.semantic, caller, arguments),
             "memory_get" => read::get(app, caller, arguments),
             "memory_context" => read::context(app, &mut self.semantic, caller, arguments),
+            "memory_blame" => read::blame(app, caller, arguments),
             "memory_stats" => read::stats(app, arguments),
             "memory_feedback" => write::feedback(app, arguments),
             "memory_capture" => {

@@ -9,7 +9,7 @@ use super::offer::{Offer, Omission, Pick, Reason};
 use super::relevance::{self, Relevant, Strictness};
 use super::selection::Selection;
 use super::turns::excerpt::Excerpt;
-use super::{brief, pack, turns};
+use super::{brief, failure, pack, turns};
 use crate::app::App;
 use crate::domain::{Entry, EntryId, Kind, MemoryType, ProjectId, command};
 use crate::extract::mentions::ends_with_path;
@@ -169,6 +169,10 @@ fn for_failure(selection: &mut Selection, error: &str) -> Result<()> {
     };
     let fixes = cued(selection, &signature)?.into_iter().take(MAX_FIXES);
     let offers = fixes.map(|entry| Offer::new(entry, Reason::FixedSameError, MATCH_TOKENS));
+    let offers: Vec<Offer> = offers.collect();
+    if offers.is_empty() {
+        return failure::offer_resolution(selection, error, MATCH_TOKENS);
+    }
     selection.fill(offers, MAX_VOLUNTEERED)
 }
 

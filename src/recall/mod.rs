@@ -6,9 +6,11 @@
 
 pub mod ask;
 pub mod audience;
+pub mod blame;
 mod bm25;
 mod brief;
 pub mod choose;
+mod failure;
 mod handoff;
 mod ids;
 pub mod inject;

@@ -77,6 +77,12 @@ pub fn caveats(entry: &Entry) -> Vec<String> {
     if entry.pinned {
         caveats.push("pinned".into());
     }
+    if entry.content.kind == Kind::Command && entry.sighting_count > 1 {
+        caveats.push(format!("last of {} runs", entry.sighting_count));
+    }
+    if let Some(id) = links.resolved_in {
+        caveats.push(format!("passed later, see #{id}"));
+    }
     if let Some(id) = links.replaced_by {
         caveats.push(format!("replaced by #{id}"));
     }

@@ -39,21 +39,21 @@ pub enum Eligible {
 
 impl Eligible {
     pub fn by(store: &Store, filter: &Filter) -> Result<Self> {
-        let mut commits = IdSet::default();
+        let mut unusual = IdSet::default();
         if filter.means_usual_kinds() {
-            let of_commits = Filter {
+            let of_unusual = Filter {
                 projects: filter.projects.clone(),
-                kinds: vec![Kind::Commit],
+                kinds: vec![Kind::Commit, Kind::Command],
                 ..Filter::default()
             };
-            store.each_filtered(&of_commits, |id| commits.insert(id))?;
+            store.each_filtered(&of_unusual, |id| unusual.insert(id))?;
         }
         if *filter == Filter::default() {
-            return Ok(Self::Except(commits));
+            return Ok(Self::Except(unusual));
         }
         let mut passing = IdSet::default();
         store.each_filtered(filter, |id| {
-            if !commits.contains(id) {
+            if !unusual.contains(id) {
                 passing.insert(id);
             }
         })?;

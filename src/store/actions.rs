@@ -198,6 +198,7 @@ impl Tx<'_> {
             if !self.has_tombstone(&TombstoneKey::Blanked(call.clone(), text))? {
                 continue;
             }
+            self.withdraw_run(call)?;
             match text {
                 ActionText::Target => {
                     self.run(
@@ -222,11 +223,13 @@ impl Tx<'_> {
 
     /// Erases an answer, plan or error line that a forgotten memory quoted, leaving `detail`.
     pub fn blank_action(&self, key: &RecordKey, detail: Option<&str>) -> Result<()> {
+        self.withdraw_run(key)?;
         let blank = "UPDATE actions SET input = NULL, detail = ? WHERE key = ?";
         self.run(blank, (detail, key))
     }
 
     pub fn reword_action(&self, action: &Action) -> Result<()> {
+        self.withdraw_run(&action.place.record)?;
         let reword = "UPDATE actions SET target = ?, input = ?, detail = ? WHERE key = ?";
         let (key, detail) = (&action.place.record, &action.result.detail);
         self.run(reword, (&action.target, &action.input, detail, key))

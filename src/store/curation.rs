@@ -66,8 +66,8 @@ impl Store {
 
     /// Oldest first.
     pub fn hashed_memories(&self) -> Result<Vec<EntryId>> {
-        let hashed = "SELECT id FROM entries WHERE hash IS NOT NULL AND kind != 'commit'
-                      ORDER BY created_at, hash";
+        let hashed = "SELECT id FROM entries WHERE hash IS NOT NULL
+                      AND kind NOT IN ('commit', 'command') ORDER BY created_at, hash";
         self.column(hashed, [])
     }
 

@@ -104,6 +104,9 @@ fn extra_terms(project: ProjectId, content: &Content) -> String {
     }
     let files = content.files[..content.files.len().min(INDEXED_FILES)].join(" ");
     parts.extend([words::index_terms(&files), files]);
+    if let Some(error) = &content.detail.error {
+        parts.extend([error.clone(), words::index_terms(error)]);
+    }
     if content.kind.is_statement() {
         parts.push(content.topics.join(" "));
         parts.push(MemoryScope::Project(project).word());
@@ -155,7 +158,7 @@ impl Store {
         mut visit: impl FnMut(&str),
     ) -> Result<()> {
         let texts = "SELECT concat_ws(' ', title, text, files) FROM entries
-                     WHERE coalesce(project_id = ?, 1)";
+                     WHERE coalesce(project_id = ?, 1) AND kind != 'command'";
         self.each(texts, [project], |row| {
             visit(row.get_ref(0)?.as_str()?);
             Ok(())
@@ -279,7 +282,8 @@ impl Tx<'_> {
                 id
             }
         };
-        if id.is_none() || !self.has_vector(saved)? {
+        // Commands are found by their words alone.
+        if content.kind != Kind::Command && (id.is_none() || !self.has_vector(saved)?) {
             let head_start = if is_message { 0 } else { MEMORIES_FIRST };
             self.queue(Job::Embed(saved), place.at + head_start)?;
         }

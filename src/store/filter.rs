@@ -8,6 +8,7 @@ use serde::Serialize;
 use super::Store;
 use super::curation::QUALITY;
 use super::sql;
+use crate::domain::run::Verdict;
 use crate::domain::time::Millis;
 use crate::domain::{AgentId, EntryId, Kind, MemoryType, Producer, ProjectId, Role, SessionId};
 
@@ -18,6 +19,7 @@ pub struct Filter {
     pub kinds: Vec<Kind>,
     pub types: Vec<MemoryType>,
     pub producers: Vec<Producer>,
+    pub outcomes: Vec<Verdict>,
     pub branches: Vec<String>,
     pub topics: Vec<String>,
     pub roles: Vec<Role>,
@@ -99,6 +101,7 @@ impl Filter {
         all.any("e.kind IN @", &self.kinds);
         all.any("e.type IN @", &self.types);
         all.any("e.producer IN @", &self.producers);
+        all.any("e.detail ->> 'outcome' IN @", &self.outcomes);
         all.any(IS_ON_BRANCH, &self.branches);
         all.any("e.role IN @", &self.roles);
         all.any(HAS_TOPIC, &self.topics);

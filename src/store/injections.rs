@@ -93,7 +93,7 @@ impl Store {
 
     /// The texts of the memories that the session has ever been shown.
     pub fn injected_texts(&self, session: &SessionId) -> Result<Vec<String>> {
-        let texts = "SELECT text FROM entries WHERE kind != 'message'
+        let texts = "SELECT text FROM entries WHERE kind NOT IN ('message', 'command')
                      AND id IN (SELECT entry_id FROM injections WHERE session = ?)";
         self.column(texts, [session])
     }
@@ -102,7 +102,8 @@ impl Store {
     pub fn has_retired_memory(&self, turn: &TurnKey) -> Result<bool> {
         let retired = "
             WITH own AS (SELECT id FROM turns WHERE key = ?)
-            SELECT 1 FROM entries WHERE (votes < 0 OR replaced_by IS NOT NULL) AND id IN (
+            SELECT 1 FROM entries WHERE (votes < 0 OR replaced_by IS NOT NULL)
+            AND +kind != 'command' AND id IN (
                 SELECT entry_id FROM sightings WHERE turn_id IN own
                 UNION ALL SELECT id FROM entries WHERE turn_id IN own)";
         self.holds(retired, [turn])
@@ -112,7 +113,7 @@ impl Store {
         let retired = "
             SELECT 1 FROM sessions s JOIN sightings g ON g.session_id = s.id
                                      JOIN entries e ON e.id = g.entry_id
-            WHERE s.key = ? AND (votes < 0 OR replaced_by IS NOT NULL)";
+            WHERE s.key = ? AND (votes < 0 OR replaced_by IS NOT NULL) AND +kind != 'command'";
         self.holds(retired, [session])
     }
 

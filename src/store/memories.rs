@@ -6,10 +6,9 @@ use rusqlite::{Row, params};
 use super::sql::{self, Json, json};
 use super::{Store, Tx};
 use crate::domain::{
-    Content, EntryId, Kind, Place, ProjectId, RecordKey, SessionId, TurnKey, extend_unique,
+    Content, EntryId, Kind, Place, ProjectId, RecordKey, SessionId, TurnKey, extend_unique, run,
 };
 use crate::project::base_name;
-use crate::text::hash;
 
 /// An entry takes its topics and files from this many of its earliest sightings.
 const SHOWN_SIGHTINGS: usize = 20;
@@ -57,6 +56,14 @@ impl Store {
         self.rows(&first, (memory, sql::limit(limit)), sighting_row)
     }
 
+    /// Latest first.
+    pub fn last_sightings(&self, memory: EntryId, limit: usize) -> Result<Vec<Sighting>> {
+        let last = format!("{SIGHTINGS} WHERE entry_id = ? ORDER BY at DESC, record DESC");
+        let mut statement = self.connection.prepare_cached(&last)?;
+        let sightings = statement.query_map([memory], sighting_row)?.take(limit);
+        Ok(sightings.collect::<rusqlite::Result<_>>()?)
+    }
+
     pub fn sightings_at(&self, record: &RecordKey) -> Result<Vec<Sighting>> {
         let at_record = format!("{SIGHTINGS} WHERE record = ?");
         self.rows(&at_record, [record], sighting_row)
@@ -89,7 +96,7 @@ impl Tx<'_> {
         content: &Content,
         place: &Place,
     ) -> Result<(EntryId, bool)> {
-        let hash = hash::content(&content.text);
+        let hash = content.hash();
         let known = self.memory_with(project, content.kind, &hash)?;
         let id = match known {
             Some(id) => id,
@@ -144,10 +151,16 @@ impl Tx<'_> {
     }
 
     /// Makes the entry show its earliest sighting and its most trusted producer and mildest hold,
-    /// so that the order of capture does not matter. Returns whether it is gone, for want of any.
+    /// so that the order of capture does not matter. A command shows its last run.
+    /// Returns whether it is gone, for want of any.
     pub(super) fn refresh_memory(&self, id: EntryId) -> Result<bool> {
-        let mut sightings = self.first_sightings(id, SHOWN_SIGHTINGS)?.into_iter();
-        let (Some(earliest), Some(shown)) = (sightings.next(), self.stored(id)?) else {
+        let shown = self.stored(id)?;
+        let mut sightings = match &shown {
+            Some(shown) if shown.content.kind == Kind::Command => self.last_sightings(id, 1)?,
+            _ => self.first_sightings(id, SHOWN_SIGHTINGS)?,
+        }
+        .into_iter();
+        let (Some(earliest), Some(shown)) = (sightings.next(), shown) else {
             self.delete_entry(id)?;
             return Ok(true);
         };
@@ -184,12 +197,15 @@ impl Tx<'_> {
         place: &Place,
     ) -> Result<EntryId> {
         let id = self.save_entry(id, project, content, place, 0)?;
+        let add = "INSERT INTO cues VALUES (?, ?, ?) ON CONFLICT DO NOTHING";
+        if let Some(cue) = content.error_lines().next().and_then(run::cue) {
+            self.run(add, (project, cue, id))?;
+        }
         if !content.kind.is_statement() {
             return Ok(id);
         }
         let file_names = content.files.iter().map(|file| base_name(file));
         for cue in file_names.chain(content.detail.errors.iter().map(String::as_str)) {
-            let add = "INSERT INTO cues VALUES (?, ?, ?) ON CONFLICT DO NOTHING";
             self.run(add, (project, cue, id))?;
         }
         Ok(id)

@@ -4,6 +4,8 @@ mod actions;
 mod agents;
 mod aliases;
 pub mod claude_mem;
+mod commands;
+mod commits;
 mod connection;
 mod curation;
 mod damage;
@@ -40,6 +42,7 @@ mod vectors;
 
 pub use actions::ActionText;
 pub use aliases::Alias;
+pub use commands::Resolution;
 pub use connection::{COMMAND_TIMEOUT, Opened, Store, Tx, give_way};
 pub use curation::{Feedback, FeedbackKind};
 pub use damage::damaged_files;

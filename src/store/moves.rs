@@ -6,7 +6,6 @@ use anyhow::Result;
 
 use super::{Store, Stored, TombstoneKey, Tx};
 use crate::domain::{EntryId, ProjectId, SessionId};
-use crate::text::hash;
 
 impl Store {
     /// The project's entries that these sessions said or had a part in.
@@ -116,7 +115,7 @@ impl Tx<'_> {
         let Some(Stored { content, place, .. }) = self.stored(id)? else {
             return Ok(());
         };
-        if let Some(twin) = self.memory_with(to, content.kind, &hash::content(&content.text))? {
+        if let Some(twin) = self.memory_with(to, content.kind, &content.hash())? {
             return self.absorb(id, twin);
         }
         self.run("DELETE FROM cues WHERE entry_id = ?", [id])?;

@@ -5,6 +5,7 @@ use anyhow::{Context, Result};
 use super::Store;
 use super::curation::QUALITY;
 use super::sql::json;
+use crate::domain::run::Verdict;
 use crate::domain::{Agent, Entry, EntryId, Links, Place, Source, extend_unique};
 
 impl Store {
@@ -33,6 +34,9 @@ impl Store {
                 extend_unique(&mut content.topics, merged.content.topics);
                 extend_unique(&mut content.files, merged.content.files);
             }
+        }
+        if content.detail.outcome == Some(Verdict::Failed) {
+            links.resolved_in = self.resolution_of(id)?.map(|resolution| resolution.entry);
         }
         let agent = self.agent_at(&place)?;
         let turn = self.turn_of(&place)?.map(|turn| turn.facts);

@@ -197,10 +197,10 @@ impl Store {
         let columns = TurnEntry::columns();
         let ends = format!(
             "SELECT {columns} FROM entries e WHERE +kind != 'note' AND id IN (
-                SELECT * FROM (SELECT id FROM entries WHERE turn_id = ?1
+                SELECT * FROM (SELECT id FROM entries WHERE turn_id = ?1 AND +kind != 'command'
                                ORDER BY position LIMIT {first})
                 UNION ALL
-                SELECT * FROM (SELECT id FROM entries WHERE turn_id = ?1
+                SELECT * FROM (SELECT id FROM entries WHERE turn_id = ?1 AND +kind != 'command'
                                ORDER BY position DESC LIMIT {last})
              ) ORDER BY position DESC"
         );

@@ -40,6 +40,7 @@ pub struct Stats {
     pub injections_by_moment: Counts,
     pub skipped_records: Skipped,
     pub commits: i64,
+    pub commands: i64,
     pub remember: RememberRate,
 }
 
@@ -125,10 +126,15 @@ impl Store {
             "SELECT kind, count(*) FROM entries WHERE merged_into IS NOT NULL GROUP BY kind",
         )?;
         let of_kind = |kind: &str| kinds.get(kind).unwrap_or(&0) - merged.get(kind).unwrap_or(&0);
-        let repeats = count("SELECT count(*) - count(DISTINCT entry_id) FROM sightings")?;
+        let repeats = count(
+            "SELECT count(*) - count(DISTINCT entry_id) FROM sightings
+             WHERE entry_id NOT IN (SELECT id FROM entries WHERE kind = 'command')",
+        )?;
         let copies = count("SELECT count(*) - count(DISTINCT record) FROM marks")?;
-        let from_agents = count("SELECT count(*) FROM entries WHERE agent IS NOT NULL")?;
-        let agent_share = from_agents as f64 / kinds.values().sum::<i64>().max(1) as f64;
+        let from_agents =
+            count("SELECT count(*) FROM entries WHERE agent IS NOT NULL AND kind != 'command'")?;
+        let from_all = kinds.values().sum::<i64>() - of_kind("command");
+        let agent_share = from_agents as f64 / from_all.max(1) as f64;
         let mut pending_jobs = 0;
         for kind in wanted {
             pending_jobs += self.pending_jobs(*kind)?;
@@ -156,7 +162,8 @@ impl Store {
             )?,
             by_project: self.counts(
                 "SELECT iif(p.id = 0, '(global)', name), count(*)
-                 FROM entries JOIN projects p ON p.id = project_id GROUP BY 1",
+                 FROM entries JOIN projects p ON p.id = project_id
+                 WHERE kind != 'command' GROUP BY 1",
             )?,
             most_used: self.most_used()?,
             injections: count("SELECT count(*) FROM injections WHERE moment != 'asked'")?,
@@ -166,6 +173,7 @@ impl Store {
             )?,
             skipped_records: self.skipped_records()?,
             commits: of_kind("commit"),
+            commands: of_kind("command"),
             remember: self.remember_rate()?,
         })
     }

@@ -95,7 +95,11 @@ impl Store {
         Ok(self.tombstone(key, ProjectId::GLOBAL)?.is_some())
     }
 
-    pub fn call_tombstone(&self, call: &RecordKey) -> Result<Option<Tombstone>> {
+    pub fn call_tombstone(&self, kind: Kind, call: &RecordKey) -> Result<Option<Tombstone>> {
+        // It stands for what was concluded from the call, not for its having been run.
+        if kind == Kind::Command {
+            return Ok(None);
+        }
         self.tombstone(&TombstoneKey::Call(call.clone()), ProjectId::GLOBAL)
     }
 

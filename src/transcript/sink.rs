@@ -370,9 +370,15 @@ impl<'a, P: Clone> Sink<'a, P> {
         }
         let is_suspect =
             failed || (expected == Expected::Check && command::error_line(output, false).is_some());
-        // The line is chosen from redacted output, since a secret can span lines.
-        if is_suspect && let Some(error) = command::error_line(&redact(output), failed) {
-            self.result(call, Outcome::Failed, self.fact(&error, MAX_TARGET));
+        let mut errors = Vec::new();
+        if is_suspect {
+            // The lines are chosen from redacted output, since a secret can span lines.
+            errors = command::error_lines(&redact(output), failed);
+        }
+        if !errors.is_empty() {
+            let kept = errors.iter().map_while(|line| self.fact(line, MAX_TARGET));
+            let kept = kept.collect::<Vec<_>>().join("\n");
+            self.result(call, Outcome::Failed, (!kept.is_empty()).then_some(kept));
         } else if failed {
             self.result(call, Outcome::Failed, None);
         } else if expected == Expected::Commit {

@@ -3,9 +3,11 @@
 #[path = "../support/mod.rs"]
 mod support;
 
+mod blame;
 mod brief;
 mod capture;
 mod client;
+mod commands;
 mod compatibility;
 mod config;
 mod curation;

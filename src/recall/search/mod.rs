@@ -1,6 +1,7 @@
 //! Search: gathers the evidence for a bounded pool of entries. `turns` weighs it for one hit a
 //! turn, and `rank` for a hit an entry.
 
+mod hashes;
 mod locate;
 mod order;
 mod passages;
@@ -23,8 +24,9 @@ use super::rank::{self, Evidence, Ranked};
 use super::retrieve::{Eligible, Retriever};
 use super::semantic::{EmbeddedQuery, PendingQuery, Semantic};
 use crate::app::App;
-use crate::domain::{EntryId, named_enum};
+use crate::domain::{EntryId, Kind, named_enum};
 use crate::store::{Filter, Store};
+use crate::text::words;
 
 /// How many entries are scored in full, of those with the query's rarest words and of those
 /// nearest in meaning.
@@ -42,6 +44,9 @@ const LEAST_COSINE: f32 = 0.25;
 /// Sorted by time, an entry that is only vaguely alike would come before the real matches.
 const LEAST_COSINE_BY_TIME: f32 = 0.5;
 const LEAST_COSINE_BY_MEANING_ALONE: f32 = 0.125;
+
+/// How many of a query's words are looked for in errors.
+const MAX_ERROR_WORDS: usize = 20;
 
 /// How many of the first hits are put in reading order.
 const REORDERED_HITS: usize = 100;
@@ -188,7 +193,20 @@ pub fn search(app: &App, semantic: &mut Semantic, request: &Request) -> Result<F
     if search.goes_by_meaning(app)? {
         pending = Some(search.semantic.begin(app.embedding_model(), text));
     }
-    app.store.read(|_| search.run(pending))
+    app.store.read(|store| {
+        let mut found = search.run(pending)?;
+        hashes::put_first(store, request, &mut found)?;
+        Ok(found)
+    })
+}
+
+/// Whether a failed command, which the search leaves out, has all the words of the query.
+pub fn misses_an_error(store: &Store, request: &Request) -> Result<bool> {
+    let words: Vec<&str> = words::words(request.query).take(MAX_ERROR_WORDS).collect();
+    if !request.filter.means_usual_kinds() || words.is_empty() {
+        return Ok(false);
+    }
+    store.has_error_with(&words, &request.filter.projects)
 }
 
 fn newest(store: &Store, request: &Request) -> Result<Found> {
@@ -215,6 +233,10 @@ struct Search<'a> {
 impl Search<'_> {
     /// If it cannot, this notes what the person should know of that.
     fn goes_by_meaning(&mut self, app: &App) -> Result<bool> {
+        // Commands are not embedded.
+        if self.request.filter.kinds == [Kind::Command] {
+            return Ok(false);
+        }
         let model = app.embedding_model();
         let is_enabled = app.config.embedding.enabled;
         let has_model = is_enabled && model.is_installed();
@@ -370,7 +392,7 @@ fn match_words<'a>(
 ) -> Result<Bm25<'a>> {
     let mut bm25 = Bm25::new(Retriever::new(store, &[], eligible)?);
     match request.mode {
-        Mode::Semantic => {}
+        Mode::Semantic if request.filter.kinds != [Kind::Command] => {}
         _ if query.terms.is_empty() => bm25.read_literal(request.query.trim())?,
         _ => bm25.read(query, request.text_pool())?,
     }

@@ -25,6 +25,7 @@ enum Section {
     Notes,
     Sessions,
     Commits,
+    Commands,
     Messages,
 }
 
@@ -42,7 +43,8 @@ impl Section {
             (Kind::Summary, _) if kinds_were_chosen => Some(Self::Sessions),
             (Kind::Message, _) if kinds_were_chosen => Some(Self::Messages),
             (Kind::Commit, _) if kinds_were_chosen => Some(Self::Commits),
-            (Kind::Summary | Kind::Message | Kind::Commit, _) => None,
+            (Kind::Command, _) if kinds_were_chosen => Some(Self::Commands),
+            (Kind::Summary | Kind::Message | Kind::Commit | Kind::Command, _) => None,
             _ if entry.content.detail.hold >= Some(Hold::Rewound) => None,
             (_, Some(memory_type)) if !memory_type.may_be_volunteered() => None,
             (_, Some(MemoryType::Preference)) => Some(Self::Preferences),
@@ -66,6 +68,7 @@ impl Section {
             Self::Insights => "Insights",
             Self::Notes => "Notes",
             Self::Sessions => "Sessions",
+            Self::Commands => "Commands",
             Self::Commits => "Commits",
             Self::Messages => "Messages",
         }

@@ -143,6 +143,7 @@ fn agent(agent: Agent) -> old::Agent {
 }
 
 fn action(action: Action) -> old::Action {
+    let error_line = action.error_line().map(String::from);
     old::Action {
         place: place(action.place),
         tool: action.tool.to_string(),
@@ -151,7 +152,8 @@ fn action(action: Action) -> old::Action {
         prompt_hash: action.prompt_hash,
         result: old::ToolResult {
             outcome: action.result.outcome.to_string(),
-            detail: action.result.detail,
+            // Format 1 has one error line.
+            detail: error_line.or(action.result.detail),
         },
     }
 }

@@ -206,7 +206,7 @@ WHEN new.turn_id IS NOT NULL AND new.agent IS NULL BEGIN
 END;
 
 CREATE TRIGGER turn_reworded AFTER UPDATE OF text, detail, turn_id, project_id ON entries
-WHEN new.agent IS NULL BEGIN
+WHEN new.agent IS NULL AND new.kind != 'command' BEGIN
     INSERT INTO stale_turns SELECT id FROM turns WHERE id IN (old.turn_id, new.turn_id)
     ON CONFLICT DO NOTHING;
 END;

@@ -205,7 +205,7 @@ impl Tx<'_> {
 
     pub(super) fn queue_lost_vectors(&self) -> Result<()> {
         let bare = "SELECT id, created_at FROM entries
-                    WHERE id NOT IN (SELECT entry_id FROM vectors)
+                    WHERE kind != 'command' AND id NOT IN (SELECT entry_id FROM vectors)
                       AND id NOT IN (SELECT target FROM jobs WHERE kind = 'embed')";
         for (id, at) in self.rows(bare, [], |row| row.try_into())? {
             self.queue(Job::Embed(id), at)?;

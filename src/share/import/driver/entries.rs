@@ -57,7 +57,7 @@ impl Driver<'_> {
 
     fn join_memory(&mut self, tx: &Tx, project: ProjectId, entry: EntryRecord) -> Result<Joined> {
         let shown = entry.content;
-        let hash = hash::content(&shown.text);
+        let hash = shown.hash();
         let own_tombstone =
             tx.tombstone(&TombstoneKey::Memory(shown.kind, hash.clone()), project)?;
         let mut is_kept = false;
@@ -66,7 +66,7 @@ impl Driver<'_> {
             let place = sighting.place;
             let mut content = match sighting.content {
                 // The store files a sighting under its own kind and text.
-                Some(own) if own.kind == shown.kind && hash::content(&own.text) == hash => own,
+                Some(own) if own.kind == shown.kind && own.hash() == hash => own,
                 Some(own) => Content {
                     producer: own.producer,
                     ..shown.clone()
@@ -76,7 +76,7 @@ impl Driver<'_> {
             content.producer.get_or_insert(Producer::Import);
             let tombstone = match own_tombstone {
                 Some(tombstone) if !outlives(&content, &place, tombstone) => Some(tombstone),
-                _ => tx.call_tombstone(&place.record)?,
+                _ => tx.call_tombstone(content.kind, &place.record)?,
             };
             if let Some(tombstone) = tombstone {
                 if !tombstone.local {

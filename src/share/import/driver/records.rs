@@ -164,6 +164,10 @@ impl Driver<'_> {
         }
         if let Some(project) = self.project(entry.project.as_deref())?
             && !self.app.config.excludes_text(&entry.content.text)
+            && !entry
+                .content
+                .error_lines()
+                .any(|line| self.app.config.excludes_text(line))
         {
             for (project, part) in by_project(tx, project, entry)? {
                 self.join_entry(tx, project, part)?;
