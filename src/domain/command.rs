@@ -5,7 +5,9 @@ use crate::text::{self, hash, prose::Phrases};
 /// Only this much of a line of output is examined.
 const MAX_EXAMINED_CHARS: usize = 400;
 const MAX_ERROR_CHARS: usize = 240;
-const MAX_ERROR_LINES: usize = 4;
+const MAX_ERROR_LINES: usize = 3;
+/// Further into a line, a word such as "error" is more likely prose.
+const HINT_CHARS: usize = 40;
 /// Fewer words would fit unrelated errors.
 const MIN_SIGNATURE_WORDS: usize = 3;
 pub const MIN_SHA_DIGITS: usize = 7;
@@ -220,9 +222,9 @@ pub fn error_lines(output: &str, certain: bool) -> Vec<String> {
     let proofs = lines.iter().filter(|line| {
         evidence(text::head(line, MAX_EXAMINED_CHARS)).is_some_and(|kind| kind != Evidence::Tally)
     });
-    let hints = lines
-        .iter()
-        .filter(|line| hints_at_error(line) && !is_tally(line) && !reports_a_pass(line));
+    let hints = lines.iter().filter(|line| {
+        hints_at_error(text::head(line, HINT_CHARS)) && !is_tally(line) && !reports_a_pass(line)
+    });
     let mut kept = vec![best];
     for line in messages.chain(proofs).chain(hints).map(|line| tidy(line)) {
         if !line.is_empty() && !kept.contains(&line) {

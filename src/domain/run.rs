@@ -10,17 +10,19 @@ named_enum! {
 
 /// Programs that look around, or tidy up, in ways that nobody looks up afterwards.
 #[rustfmt::skip]
-const ROUTINE_PROGRAMS: [&str; 30] = [
+const ROUTINE_PROGRAMS: [&str; 39] = [
     "ls", "cat", "grep", "egrep", "rg", "find", "fd", "head", "tail", "sed", "wc", "tree", "which",
     "echo", "printf", "pwd", "cd", "diff", "stat", "file", "test", "sleep", "mkdir", "nl", "sort",
-    "uniq", "cut", "tr", "true", "afterword",
+    "uniq", "cut", "tr", "true", "rm", "mv", "cp", "touch", "chmod", "xxd", "ps", "du", "date",
+    "afterword",
 ];
 
 /// Commits and pull requests are among these, since they are entries of their own.
 #[rustfmt::skip]
-const ROUTINE_GIT: [&str; 12] = [
-    "status", "log", "diff", "show", "branch", "blame", "grep", "ls-files", "rev-parse", "reflog",
-    "add", "commit",
+const ROUTINE_GIT: [&str; 23] = [
+    "status", "log", "diff", "show", "branch", "blame", "grep", "ls-files", "ls-tree", "cat-file",
+    "rev-parse", "reflog", "describe", "fsck", "remote", "add", "commit", "push", "pull", "fetch",
+    "checkout", "switch", "stash",
 ];
 const ROUTINE_GH: [&str; 7] = [
     "view", "list", "diff", "checks", "comment", "create", "edit",
@@ -40,6 +42,13 @@ pub fn is_routine(line: &str) -> bool {
             [program, ..] => program.starts_with('#') || ROUTINE_PROGRAMS.contains(&program),
         }
     })
+}
+
+/// Whether it is only the start of a program of several lines, which nobody could run again.
+pub fn is_script(line: &str) -> bool {
+    let is_code = |line: &&str| !line.is_empty() && !line.starts_with('#');
+    let joined = line.replace("\\\n", " ");
+    line.ends_with('…') && joined.lines().filter(is_code).count() > 1
 }
 
 /// With only the opening mark of each quoted string.

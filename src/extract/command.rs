@@ -2,9 +2,7 @@
 
 use super::{Finding, Turn};
 use crate::domain::run::{self, Verdict};
-use crate::domain::{
-    Action, Content, Detail, FORGOTTEN, Kind, Outcome, Place, Producer, Role, Tool,
-};
+use crate::domain::{Action, Content, Detail, FORGOTTEN, Kind, Outcome, Place, Producer, Tool};
 
 pub fn find(turn: &Turn) -> Vec<Finding> {
     turn.actions.iter().filter_map(of_action).collect()
@@ -21,7 +19,7 @@ fn of_action(action: &Action) -> Option<Finding> {
         Outcome::Failed => (Verdict::Failed, action.result.detail.clone()),
         _ => return None,
     };
-    if error.is_none() && run::is_routine(line) {
+    if error.is_none() && (run::is_routine(line) || run::is_script(line)) {
         return None;
     }
     let content = Content {
@@ -36,7 +34,7 @@ fn of_action(action: &Action) -> Option<Finding> {
         ..Content::default()
     };
     let place = Place {
-        role: Some(Role::Assistant),
+        version: None,
         ..action.place.clone()
     };
     Some(Finding::new(content, place))

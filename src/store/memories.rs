@@ -21,18 +21,36 @@ pub struct Sighting {
     pub content: Content,
 }
 
-const SIGHTINGS: &str = "SELECT entry_id, record, place, content FROM sightings";
+const SIGHTINGS: &str = "
+    SELECT entry_id, record, place, content, at, (SELECT key FROM sessions WHERE id = session_id),
+           (SELECT key FROM turns WHERE id = turn_id)
+    FROM sightings";
 
 fn sighting_row(row: &Row) -> rusqlite::Result<Sighting> {
+    let mut place: Place = json(row, 2)?;
+    let content: Content = json(row, 3)?;
+    // The column changes when a record takes over provisional text.
+    place.record = row.get(1)?;
+    if content.kind == Kind::Command {
+        (place.at, place.session, place.turn) = (row.get(4)?, row.get(5)?, row.get(6)?);
+    }
     Ok(Sighting {
         memory: row.get(0)?,
-        place: Place {
-            // The column changes when a record takes over provisional text.
-            record: row.get(1)?,
-            ..json(row, 2)?
-        },
-        content: json(row, 3)?,
+        place,
+        content,
     })
+}
+
+/// Commands are run so often that their places leave out what the row's columns hold.
+fn place_json(place: &Place, kind: Kind) -> Result<String> {
+    if kind != Kind::Command {
+        return Ok(serde_json::to_string(place)?);
+    }
+    let mut json = serde_json::to_value(place)?;
+    if let Some(fields) = json.as_object_mut() {
+        fields.retain(|name, _| !["record", "at", "session", "turn"].contains(&name.as_str()));
+    }
+    Ok(json.to_string())
 }
 
 impl Store {
@@ -115,7 +133,8 @@ impl Tx<'_> {
                     (SELECT id FROM turns WHERE key = ?5), ?6, ?7, ?8)
             ON CONFLICT DO UPDATE SET session_id = excluded.session_id, turn_id = excluded.turn_id,
                 at = ?6, place = ?7, content = ?8
-            WHERE place != ?7 OR content != ?8";
+            WHERE (session_id, turn_id, at, place, content)
+                IS NOT (excluded.session_id, excluded.turn_id, ?6, ?7, ?8)";
         let values = params![
             id,
             place.record,
@@ -123,7 +142,7 @@ impl Tx<'_> {
             place.session,
             place.turn,
             place.at,
-            Json(place),
+            place_json(place, content.kind)?,
             Json(content)
         ];
         if self.changes(add, values)? && known.is_some() {

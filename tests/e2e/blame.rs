@@ -48,7 +48,7 @@ fn work(home: &Home) -> String {
 
 fn grounds(home: &Home, target: &str) -> Vec<String> {
     let line = |turn: &Value| format!("{}: {}", turn["certainty"], turn["reason"]).replace('"', "");
-    let turns = home.json(&["blame", "--json", target]);
+    let turns = home.json(&["blame", target]);
     turns.iter().map(line).collect()
 }
 
