@@ -5,19 +5,25 @@ mod capture;
 mod config;
 mod context;
 mod dedupe;
+mod dialogue;
 mod distill;
 mod doctor;
+pub mod edit;
 mod export;
 mod feedback;
 mod forget;
 mod import;
 mod install;
+mod log;
 mod output;
+mod program;
 mod project;
 mod prune;
 mod reextract;
 mod repair;
+mod resume;
 mod search;
+mod sessions;
 mod show;
 mod stats;
 mod tree;
@@ -57,9 +63,24 @@ enum Command {
         "afterword search --agent-tree",
     ]))]
     Search(search::Args),
-    /// Show entries in full, with their source, sightings and links
-    #[command(after_help = example("afterword show 42 --context 2"))]
+    /// Show entries in full, or a session's dialogue
+    #[command(after_help = examples(&["afterword show 42 --context 2", "afterword show 60cacdf6"]))]
     Show(show::Args),
+    /// List sessions, or find one
+    #[command(after_help = examples(&[
+        "afterword sessions --since monday",
+        r#"afterword sessions --all "upload timeout""#,
+    ]))]
+    Sessions(sessions::Args),
+    /// Reopen a session in its own agent and folder
+    #[command(after_help = examples(&["afterword resume 60cacdf6", "afterword resume 42 --print"]))]
+    Resume(resume::Args),
+    /// What was done, by day and project; without --since, on the last seven days of work
+    #[command(after_help = examples(&[
+        "afterword log --since monday",
+        r#"afterword log --project . --since "last week" --until "last week""#,
+    ]))]
+    Log(log::Args),
     /// Find the turns behind a file, a line or a commit
     #[command(after_help = examples(&[
         "afterword blame src/invoice.py:42",
@@ -78,8 +99,15 @@ enum Command {
         after_help = example(r#"afterword context --explain "why does the orders query time out?""#)
     )]
     Context(context::Args),
+    /// Correct a memory; the old wording stays as history
+    #[command(after_help = examples(&[
+        "afterword edit 42",
+        r#"afterword edit 42 "Prices are stored in cents""#,
+        "afterword edit 42 --type preference --global",
+    ]))]
+    Edit(edit::Args),
     /// Say whether a memory is of use
-    #[command(after_help = example("afterword feedback 42 down"))]
+    #[command(after_help = example("afterword feedback 42 57 down"))]
     Feedback(feedback::Vote),
     /// Put a memory into every session's brief
     #[command(after_help = example("afterword pin 42"))]
@@ -196,9 +224,13 @@ fn dispatch(command: Command, out: &mut Out) -> Result<()> {
     match command {
         Command::Search(args) => search::run(&reading()?, args, out),
         Command::Show(args) => show::run(&reading()?, &args, out),
+        Command::Sessions(args) => sessions::run(&reading()?, &args, out),
+        Command::Resume(args) => resume::run(reading()?, &args, out),
+        Command::Log(args) => log::run(&reading()?, &args, out),
         Command::Blame(args) => blame::run(&reading()?, &args, out),
         Command::Capture(args) => capture::run(&writing()?, args, out),
         Command::Context(args) => context::run(&reading()?, &args, out),
+        Command::Edit(args) => edit::run(&reading()?, args, out),
         Command::Feedback(args) => feedback::vote(&reading()?, &args, out),
         Command::Pin(args) => feedback::pin(&reading()?, &args, true, out),
         Command::Unpin(args) => feedback::pin(&reading()?, &args, false, out),

@@ -5,6 +5,7 @@ mod arguments;
 mod input;
 mod read;
 mod schema;
+mod sessions;
 mod tools;
 mod write;
 

@@ -6,7 +6,7 @@ use std::process::Child;
 use anyhow::{Result, bail};
 
 use super::arguments::Arguments;
-use super::{read, write};
+use super::{read, sessions, write};
 use crate::app::App;
 use crate::edge::open::{self, IfMissing};
 use crate::host::{CLAUDE_CODE, Integration};
@@ -32,6 +32,7 @@ impl Tools {
             "memory_search" => read::search(app, &mut self.semantic, caller, arguments),
             "memory_get" => read::get(app, caller, arguments),
             "memory_context" => read::context(app, &mut self.semantic, caller, arguments),
+            "memory_sessions" => sessions::list(app, &mut self.semantic, caller, arguments),
             "memory_blame" => read::blame(app, caller, arguments),
             "memory_stats" => read::stats(app, arguments),
             "memory_feedback" => write::feedback(app, arguments),

@@ -38,6 +38,7 @@ mod search;
 mod search_turns;
 mod secrets;
 mod semantic;
+mod sessions;
 mod setup;
 mod sharing;
 mod shell;
