@@ -64,13 +64,6 @@ pub fn tools() -> Vec<Tool> {
             json!({"query": text(), "budget": budget()}),
         ),
         tool(
-            "memory_blame",
-            "Why is this code here? The past turns behind it.",
-            Access::Reads,
-            &["target"],
-            json!({"target": described(text(), "FILE, FILE:LINE or COMMIT")}),
-        ),
-        tool(
             "memory_capture",
             "Capture the current session now, optionally with your own summary and decisions.",
             Access::Writes,
@@ -121,6 +114,13 @@ pub fn tools() -> Vec<Tool> {
                 "all": described(flag(), "Every project"),
                 "limit": whole(),
             }),
+        ),
+        tool(
+            "memory_blame",
+            "Why is this code here? The past turns behind it.",
+            Access::Reads,
+            &["target"],
+            json!({"target": described(text(), "FILE, FILE:LINE or COMMIT")}),
         ),
     ]
 }

@@ -4,8 +4,10 @@ use anyhow::Result;
 
 use super::actions::{ACTIONS, action_row};
 use super::sql::Json;
-use super::{Store, Tx};
-use crate::domain::{Action, EntryId, Kind, Place, ProjectId, RecordKey, Role, Tool, command};
+use super::{ActionText, Store, TombstoneKey, Tx};
+use crate::domain::{
+    Action, Content, EntryId, Kind, Outcome, Place, ProjectId, RecordKey, Role, Tool, command,
+};
 
 /// A pass is looked for after this many of a failure's last runs.
 const LAST_FAILURES: usize = 5;
@@ -64,6 +66,29 @@ impl Store {
             }
         }
         Ok(None)
+    }
+
+    /// Whether a run from another store holds words that were forgotten here.
+    pub fn is_outdated_run(&self, run: &Content, place: &Place) -> Result<bool> {
+        if run.kind != Kind::Command {
+            return Ok(false);
+        }
+        if let Some(ours) = self.action(&place.record)?
+            && ours.result.outcome != Outcome::Pending
+            && (&ours.target, &ours.result.detail) != (&run.text, &run.detail.error)
+        {
+            return Ok(true);
+        }
+        let error = run.detail.error.as_ref().map(|_| ActionText::Detail);
+        for text in error.into_iter().chain([ActionText::Target]) {
+            if self.has_tombstone(&TombstoneKey::Blanked(place.record.clone(), text))? {
+                return Ok(true);
+            }
+        }
+        let passages = self.forgotten_passages(&place.turn.clone().unwrap_or_default())?;
+        Ok(passages
+            .iter()
+            .any(|(passage, _)| run.wordings().any(|text| passage.find_in(text).is_some())))
     }
 
     fn steps_after(&self, failure: &Place) -> Result<Vec<Action>> {

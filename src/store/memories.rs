@@ -197,7 +197,9 @@ impl Tx<'_> {
             content.detail.global |= later.content.detail.global;
             content.producer = content.producer.min(later.content.producer);
         }
-        if let Some(edit) = self.last_edit(id)? {
+        if content.kind.is_statement()
+            && let Some(edit) = self.last_edit(id)?
+        {
             content.producer = edit.producer;
             content.memory_type = edit.memory_type;
             content.title = edit.title;

@@ -136,8 +136,8 @@ fn a_project_install_stays_in_the_project() {
 const ALLOW_TOOLS: [&str; 3] = ["install", "--no-model", "--allow-tools"];
 const SKILL: &str = ".claude/skills/afterword-search/SKILL.md";
 
-fn read_only_rules(server: &str) -> [String; 5] {
-    ["search", "get", "context", "stats", "sessions"]
+fn read_only_rules(server: &str) -> [String; 6] {
+    ["search", "get", "context", "stats", "sessions", "blame"]
         .map(|tool| format!("mcp__{server}__memory_{tool}"))
 }
 

@@ -29,7 +29,8 @@ fn it_answers_the_recorded_opening_and_ends_with_its_input() {
     assert_eq!(
         names,
         [
-            "search", "get", "context", "capture", "remember", "feedback", "stats", "sessions"
+            "search", "get", "context", "capture", "remember", "feedback", "stats", "sessions",
+            "blame"
         ]
         .map(|name| format!("memory_{name}"))
     );

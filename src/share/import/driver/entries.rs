@@ -82,7 +82,9 @@ impl Driver<'_> {
                 if !tombstone.local {
                     self.forgotten.push((project, content, place, tombstone.at));
                 }
-            } else if !is_sighting_forgotten(tx, project, &place, shown.kind, &hash)? {
+            } else if !is_sighting_forgotten(tx, project, &place, shown.kind, &hash)?
+                && !tx.is_outdated_run(&content, &place)?
+            {
                 is_kept = true;
                 is_new |= join_sighting(tx, project, &hash, &content, &place)?;
             }
