@@ -22,7 +22,7 @@ pub fn description(action: &Action) -> &str {
 }
 
 /// Blanks the action that a forgotten command, commit, pull request or note came from, with its
-/// earlier drafts and the commands that carried them. Returns the wordings that summaries may quote.
+/// earlier drafts and the commands that carried them. Returns what summaries may quote.
 pub fn blank(tx: &Tx, place: &Place, forgotten: &Content) -> Result<Vec<String>> {
     let mut source = tx.action(&place.record)?;
     if forgotten.kind == Kind::Command

@@ -25,6 +25,8 @@ pub fn offer_resolution(selection: &mut Selection, error: &str, max_tokens: usiz
     let store = selection.store;
     let mut failures = store.entries(&store.cued(selection.project(), &cue, MAX_FAILURES)?)?;
     failures.retain(|failed| failed.votes >= 0 && failed.links.resolved_in.is_some());
+    // That `ls` or `git commit` passed later says nothing of how to mend anything.
+    failures.retain(|failed| !run::is_routine(&failed.content.text));
     failures.sort_by_key(|failed| Reverse(failed.place.at));
     for failed in failures {
         let Some(resolution) = store.resolution_of(failed.id)? else {

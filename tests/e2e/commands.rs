@@ -129,3 +129,21 @@ fn forgetting_a_message_takes_its_secret_out_of_commands() {
     home.run(&["forget", &home.id(&["--role", "user"]), "--yes"]);
     assert!(!home.is_on_disk("ocelot4711x"));
 }
+
+#[test]
+fn looking_again_is_not_offered_as_a_fix() {
+    const MISSING: &str = "ls: cannot access 'walrus': No such file or directory";
+    let home = Home::new();
+    let mut session = home.session("s");
+    session
+        .user("Add the walrus module")
+        .fails("ls walrus", MISSING)
+        .edit("walrus/mod.rs")
+        .passes("ls walrus", "mod.rs")
+        .assistant("The module is there.")
+        .save();
+    home.import(&session.path);
+    let again = json!({"tool_name": "Bash", "error": format!("Exit code 2\n{MISSING}")});
+    let told = home.injected("PostToolUseFailure", &home.session("later"), again);
+    assert_eq!(told, "");
+}
