@@ -31,7 +31,7 @@ pub fn run(app: &App, request: Request, json: bool, out: &mut Out) -> Result<()>
     for (index, found) in sessions.iter().enumerate() {
         let tree = app
             .store
-            .read(|store| tree::of_session(store, &found.session, &|_| true))?;
+            .read(|store| tree::of_session(store, &found.session))?;
         if json {
             out.json(&tree)?;
         } else {
