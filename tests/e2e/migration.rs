@@ -108,7 +108,15 @@ fn kept_rows(home: &Home) -> Vec<String> {
     let mut all = Vec::new();
     for (table, columns) in KEPT {
         let values = columns.replace(", ", ") || ' ' || quote(");
-        let query = format!("SELECT '{table} ' || quote({values}) FROM {table} ORDER BY 1");
+        // Format 2 makes entries of the commands that format 1 held as actions.
+        let commands = "(SELECT id FROM entries WHERE kind = 'command')";
+        let old = match table {
+            "entries" => format!("id NOT IN {commands}"),
+            "sightings" | "cues" => format!("entry_id NOT IN {commands}"),
+            _ => "1".into(),
+        };
+        let query =
+            format!("SELECT '{table} ' || quote({values}) FROM {table} WHERE {old} ORDER BY 1");
         let rows = column(&store, &query);
         assert!(!rows.is_empty(), "{table} is empty");
         all.extend(rows);
