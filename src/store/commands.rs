@@ -25,13 +25,6 @@ pub struct Resolution {
 }
 
 impl Store {
-    /// A project's commands, or with none every project's.
-    pub fn commands_in(&self, project: Option<ProjectId>) -> Result<Vec<EntryId>> {
-        let commands = "SELECT id FROM entries WHERE kind = 'command' AND project_id IN (
-                            SELECT id FROM projects WHERE coalesce(id = ?, 1))";
-        self.column(commands, [project])
-    }
-
     /// Whether one error has all of these words. With no projects, that of any will do.
     pub fn has_error_with(&self, words: &[&str], projects: &[ProjectId]) -> Result<bool> {
         let quoted = |word: &&str| format!("\"{}\"", word.replace('"', " "));

@@ -63,10 +63,6 @@ pub fn write(app: &App, request: &Request, out: &mut impl Write) -> Result<()> {
 /// In the order of an export.
 fn chosen(app: &App, request: &Request) -> Result<Vec<EntryId>> {
     let mut ids = app.store.in_export_order(request.filter)?;
-    if matches!(request.format, Format::Html) {
-        let commands: HashSet<EntryId> = app.store.commands_in(None)?.into_iter().collect();
-        ids.retain(|id| !commands.contains(id));
-    }
     if !request.query.is_empty() {
         let by_words = search::Request {
             query: request.query,
