@@ -10,6 +10,7 @@ const KINDS: &[(&str, &[Kind])] = &[
     ("summaries", &[Kind::Summary]),
     ("messages", &[Kind::Message]),
     ("commits", &[Kind::Commit]),
+    ("commands", &[Kind::Command]),
 ];
 const PERIODS: &[(&str, Millis)] = &[("day", DAY), ("week", 7 * DAY), ("month", 30 * DAY)];
 /// What a filter is called if the flags set it to something that no key does.

@@ -1,5 +1,6 @@
 //! The command line: arguments and output, one file for each command.
 
+mod blame;
 mod browse;
 mod capture;
 mod config;
@@ -58,6 +59,8 @@ enum Command {
     #[command(after_help = examples(&[
         r#"afterword search "why is checkout slow""#,
         "afterword search --type decision --since 2w",
+        "afterword search --kind command --outcome passed docker",
+        r#"afterword search --outcome failed "connection refused""#,
         "afterword search --agent-tree",
     ]))]
     Search(search::Args),
@@ -82,6 +85,13 @@ enum Command {
         r#"afterword log --project . --since "last week" --until "last week""#,
     ]))]
     Log(log::Args),
+    /// Find the turns behind a file, a line or a commit
+    #[command(after_help = examples(&[
+        "afterword blame src/invoice.py:42",
+        "afterword blame src/invoice.py",
+        "afterword blame 1a2b3c4",
+    ]))]
+    Blame(blame::Args),
     /// Store a note, or capture a session now
     #[command(after_help = examples(&[
         r#"afterword capture --type decision "Prices are stored in cents""#,
@@ -222,6 +232,7 @@ fn dispatch(command: Command, out: &mut Out) -> Result<()> {
         Command::Sessions(args) => sessions::run(&reading()?, &args, out),
         Command::Resume(args) => resume::run(reading()?, &args, out),
         Command::Log(args) => log::run(&reading()?, &args, out),
+        Command::Blame(args) => blame::run(&reading()?, &args, out),
         Command::Capture(args) => capture::run(&writing()?, args, out),
         Command::Context(args) => context::run(&reading()?, &args, out),
         Command::Edit(args) => edit::run(&reading()?, args, out),

@@ -11,6 +11,7 @@ mod memory_type;
 mod named;
 mod phrase;
 mod place;
+pub mod run;
 pub mod time;
 pub mod written;
 

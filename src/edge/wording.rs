@@ -25,6 +25,7 @@ pub fn new_entries(tally: &Tally) -> String {
         (tally.summaries, "summary", ""),
         (tally.notes, "note", ""),
         (tally.commits, "commit", ""),
+        (tally.commands, "command", ""),
     ])
 }
 

@@ -6,10 +6,12 @@
 
 pub mod ask;
 pub mod audience;
+pub mod blame;
 mod bm25;
 mod brief;
 pub mod choose;
 pub mod completion;
+mod failure;
 mod handoff;
 mod ids;
 pub mod inject;

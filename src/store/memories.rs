@@ -6,10 +6,9 @@ use rusqlite::{Row, params};
 use super::sql::{self, Json, json};
 use super::{Store, Tx};
 use crate::domain::{
-    Content, EntryId, Kind, Place, ProjectId, RecordKey, SessionId, TurnKey, extend_unique,
+    Content, EntryId, Kind, Place, ProjectId, RecordKey, SessionId, TurnKey, extend_unique, run,
 };
 use crate::project::base_name;
-use crate::text::hash;
 
 /// An entry takes its topics and files from this many of its earliest sightings.
 const SHOWN_SIGHTINGS: usize = 20;
@@ -22,18 +21,36 @@ pub struct Sighting {
     pub content: Content,
 }
 
-const SIGHTINGS: &str = "SELECT entry_id, record, place, content FROM sightings";
+const SIGHTINGS: &str = "
+    SELECT entry_id, record, place, content, at, (SELECT key FROM sessions WHERE id = session_id),
+           (SELECT key FROM turns WHERE id = turn_id)
+    FROM sightings";
 
 fn sighting_row(row: &Row) -> rusqlite::Result<Sighting> {
+    let mut place: Place = json(row, 2)?;
+    let content: Content = json(row, 3)?;
+    // The column changes when a record takes over provisional text.
+    place.record = row.get(1)?;
+    if content.kind == Kind::Command {
+        (place.at, place.session, place.turn) = (row.get(4)?, row.get(5)?, row.get(6)?);
+    }
     Ok(Sighting {
         memory: row.get(0)?,
-        place: Place {
-            // The column changes when a record takes over provisional text.
-            record: row.get(1)?,
-            ..json(row, 2)?
-        },
-        content: json(row, 3)?,
+        place,
+        content,
     })
+}
+
+/// Commands are run so often that their places leave out what the row's columns hold.
+fn place_json(place: &Place, kind: Kind) -> Result<String> {
+    if kind != Kind::Command {
+        return Ok(serde_json::to_string(place)?);
+    }
+    let mut json = serde_json::to_value(place)?;
+    if let Some(fields) = json.as_object_mut() {
+        fields.retain(|name, _| !["record", "at", "session", "turn"].contains(&name.as_str()));
+    }
+    Ok(json.to_string())
 }
 
 impl Store {
@@ -55,6 +72,14 @@ impl Store {
     pub fn first_sightings(&self, memory: EntryId, limit: usize) -> Result<Vec<Sighting>> {
         let first = format!("{SIGHTINGS} WHERE entry_id = ? ORDER BY at, record, producer LIMIT ?");
         self.rows(&first, (memory, sql::limit(limit)), sighting_row)
+    }
+
+    /// Latest first.
+    pub fn last_sightings(&self, memory: EntryId, limit: usize) -> Result<Vec<Sighting>> {
+        let last = format!("{SIGHTINGS} WHERE entry_id = ? ORDER BY at DESC, record DESC");
+        let mut statement = self.connection.prepare_cached(&last)?;
+        let sightings = statement.query_map([memory], sighting_row)?.take(limit);
+        Ok(sightings.collect::<rusqlite::Result<_>>()?)
     }
 
     pub fn sightings_at(&self, record: &RecordKey) -> Result<Vec<Sighting>> {
@@ -89,7 +114,7 @@ impl Tx<'_> {
         content: &Content,
         place: &Place,
     ) -> Result<(EntryId, bool)> {
-        let hash = hash::content(&content.text);
+        let hash = content.hash();
         let known = self.memory_with(project, content.kind, &hash)?;
         let id = match known {
             Some(id) => id,
@@ -108,7 +133,8 @@ impl Tx<'_> {
                     (SELECT id FROM turns WHERE key = ?5), ?6, ?7, ?8)
             ON CONFLICT DO UPDATE SET session_id = excluded.session_id, turn_id = excluded.turn_id,
                 at = ?6, place = ?7, content = ?8
-            WHERE place != ?7 OR content != ?8";
+            WHERE (session_id, turn_id, at, place, content)
+                IS NOT (excluded.session_id, excluded.turn_id, ?6, ?7, ?8)";
         let values = params![
             id,
             place.record,
@@ -116,7 +142,7 @@ impl Tx<'_> {
             place.session,
             place.turn,
             place.at,
-            Json(place),
+            place_json(place, content.kind)?,
             Json(content)
         ];
         if self.changes(add, values)? && known.is_some() {
@@ -144,10 +170,16 @@ impl Tx<'_> {
     }
 
     /// Makes the entry show its earliest sighting and its most trusted producer and mildest hold,
-    /// so that the order of capture does not matter. Returns whether it is gone, for want of any.
+    /// so that the order of capture does not matter. A command shows its last run.
+    /// Returns whether it is gone, for want of any.
     pub(super) fn refresh_memory(&self, id: EntryId) -> Result<bool> {
-        let mut sightings = self.first_sightings(id, SHOWN_SIGHTINGS)?.into_iter();
-        let (Some(earliest), Some(shown)) = (sightings.next(), self.stored(id)?) else {
+        let shown = self.stored(id)?;
+        let mut sightings = match &shown {
+            Some(shown) if shown.content.kind == Kind::Command => self.last_sightings(id, 1)?,
+            _ => self.first_sightings(id, SHOWN_SIGHTINGS)?,
+        }
+        .into_iter();
+        let (Some(earliest), Some(shown)) = (sightings.next(), shown) else {
             self.delete_entry(id)?;
             return Ok(true);
         };
@@ -165,7 +197,9 @@ impl Tx<'_> {
             content.detail.global |= later.content.detail.global;
             content.producer = content.producer.min(later.content.producer);
         }
-        if let Some(edit) = self.last_edit(id)? {
+        if content.kind.is_statement()
+            && let Some(edit) = self.last_edit(id)?
+        {
             content.producer = edit.producer;
             content.memory_type = edit.memory_type;
             content.title = edit.title;
@@ -199,12 +233,15 @@ impl Tx<'_> {
         place: &Place,
     ) -> Result<EntryId> {
         let id = self.save_entry(id, project, content, place, 0)?;
+        let add = "INSERT INTO cues VALUES (?, ?, ?) ON CONFLICT DO NOTHING";
+        if let Some(cue) = content.error_lines().next().and_then(run::cue) {
+            self.run(add, (project, cue, id))?;
+        }
         if !content.kind.is_statement() {
             return Ok(id);
         }
         let file_names = content.files.iter().map(|file| base_name(file));
         for cue in file_names.chain(content.detail.errors.iter().map(String::as_str)) {
-            let add = "INSERT INTO cues VALUES (?, ?, ?) ON CONFLICT DO NOTHING";
             self.run(add, (project, cue, id))?;
         }
         Ok(id)

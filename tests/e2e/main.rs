@@ -3,10 +3,12 @@
 #[path = "../support/mod.rs"]
 mod support;
 
+mod blame;
 mod brief;
 mod browse;
 mod capture;
 mod client;
+mod commands;
 mod compatibility;
 mod config;
 mod curation;
