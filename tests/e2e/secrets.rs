@@ -73,6 +73,8 @@ fn lookalikes_are_left_alone() {
 /// Leaves the store as a release that missed the secret would have.
 fn unmask(home: &Home) {
     let store = home.connect();
+    // As in every release. Otherwise a page that splits here would keep a copy of its rows.
+    store.pragma_update(None, "secure_delete", "on").unwrap();
     for (table, column) in [
         ("entries", "text"),
         ("entries", "title"),
