@@ -6,7 +6,7 @@ use crate::store::{Filter, ProjectRow};
 
 const KINDS: &[(&str, &[Kind])] = &[
     ("any", &[]),
-    ("memories", &[Kind::Note, Kind::Insight, Kind::Observation]),
+    ("memories", &Kind::STATEMENTS),
     ("summaries", &[Kind::Summary]),
     ("messages", &[Kind::Message]),
     ("commits", &[Kind::Commit]),

@@ -99,5 +99,5 @@ fn heading(entry: &Entry) -> String {
         time::local(entry.place.at),
     ];
     facts.extend(reference::caveats(entry));
-    text::one_line(&text::sanitise(&facts.join(" · ")))
+    text::safe_line(&facts.join(" · "))
 }

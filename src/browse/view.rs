@@ -22,7 +22,7 @@ const MARK: Style = Style::new().bold().underlined();
 pub fn draw(frame: &mut Frame, browser: &mut Browser) {
     let area = frame.area();
     let status = browser.status.as_ref().or(browser.results.notice.as_ref());
-    let status = safe_line(status.map_or("", String::as_str));
+    let status = text::safe_line(status.map_or("", String::as_str));
     let status_rows = textwrap::wrap(&status, usize::from(area.width)).len();
     let [body, status_area, help] = area.layout(&Layout::vertical([
         Constraint::Fill(1),
@@ -111,7 +111,7 @@ fn draw_list(frame: &mut Frame, area: Rect, browser: &Browser) {
 fn list_line(row: &Row, query: &Query, width: usize) -> Line<'static> {
     let entry = &row.entry;
     // `insight: gotcha` is told best by its end, and `user message` by its start.
-    let label = safe_line(&entry.label());
+    let label = text::safe_line(&entry.label());
     let label = match label.split_once(": ") {
         Some((_, memory_type)) => memory_type,
         None => label
@@ -152,8 +152,4 @@ fn marked(text: &str, query: &Query) -> Vec<Span<'static>> {
     }
     spans.push(Span::raw(text[copied..].to_string()));
     spans
-}
-
-fn safe_line(text: &str) -> String {
-    text::one_line(&text::sanitise(text))
 }

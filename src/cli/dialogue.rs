@@ -59,7 +59,7 @@ fn render(session: &Overview, dialogue: &[Entry], style: Style) -> Result<String
     );
     for (name, value) in fields {
         let name = style.dim(&format!("{name:<12}"));
-        writeln!(page, "{name} {}", text::one_line(&text::sanitise(value)))?;
+        writeln!(page, "{name} {}", text::safe_line(value))?;
     }
     if dialogue.is_empty()
         && let Some(summary) = &session.summary

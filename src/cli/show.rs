@@ -215,7 +215,7 @@ fn location(file: &str, line: Option<i64>) -> String {
 fn field(name: &str, value: &str, out: &mut Out) -> Result<()> {
     if !value.is_empty() {
         let name = out.style.dim(&format!("{name:<10}"));
-        writeln!(out, "{name} {}", text::one_line(&text::sanitise(value)))?;
+        writeln!(out, "{name} {}", text::safe_line(value))?;
     }
     Ok(())
 }

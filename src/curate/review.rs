@@ -8,7 +8,7 @@ use crate::store::{Filter, Store};
 /// Narrows a filter to what something other than the person has stated.
 pub fn narrow(filter: &mut Filter) {
     if filter.kinds.is_empty() {
-        filter.kinds = vec![Kind::Note, Kind::Insight, Kind::Observation];
+        filter.kinds = Kind::STATEMENTS.to_vec();
     }
     if filter.producers.is_empty() {
         filter.producers = vec![

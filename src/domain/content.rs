@@ -36,6 +36,8 @@ impl Kind {
         Self::Message,
     ];
 
+    pub const STATEMENTS: [Self; 3] = [Self::Note, Self::Insight, Self::Observation];
+
     /// Whether an entry is identified by its text. The others are identified by their source.
     pub fn is_hashed(self) -> bool {
         self.is_statement() || matches!(self, Self::Commit | Self::Command)
@@ -43,7 +45,7 @@ impl Kind {
 
     /// Whether it states something to remember, rather than recording what happened.
     pub fn is_statement(self) -> bool {
-        matches!(self, Self::Note | Self::Insight | Self::Observation)
+        Self::STATEMENTS.contains(&self)
     }
 }
 

@@ -65,9 +65,14 @@ pub fn one_line(text: &str) -> String {
     text.split_whitespace().collect::<Vec<_>>().join(" ")
 }
 
+/// One line that is safe to print.
+pub fn safe_line(text: &str) -> String {
+    one_line(&sanitise(text))
+}
+
 /// One clipped line that is safe to print.
 pub fn excerpt(text: &str, limit: usize) -> String {
-    clip(&one_line(&sanitise(head(text, limit * 4))), limit)
+    clip(&safe_line(head(text, limit * 4)), limit)
 }
 
 /// `1 file`, `2 files`

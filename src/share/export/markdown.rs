@@ -102,7 +102,7 @@ pub fn write(
             Some(name) => writeln!(
                 out,
                 "# Memory of {}",
-                literal::inline(&text::one_line(&text::sanitise(&name)))
+                literal::inline(&text::safe_line(&name))
             )?,
             None => writeln!(out, "# Memory of all projects")?,
         }
