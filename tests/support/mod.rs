@@ -3,6 +3,7 @@
 // Each test or benchmark uses a part.
 #![allow(dead_code, unused_imports)]
 
+mod client;
 mod history;
 mod home;
 mod mcp;
@@ -11,6 +12,7 @@ mod transcript;
 
 use std::path::{Path, PathBuf};
 
+pub use client::{Answered, Client};
 pub use history::History;
 pub use home::{BINARY, Home, Ran};
 pub use mcp::Mcp;
