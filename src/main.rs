@@ -33,6 +33,10 @@ use std::ffi::OsString;
 use std::process::ExitCode;
 
 fn main() -> ExitCode {
+    platform::with_unix_stack(run)
+}
+
+fn run() -> ExitCode {
     platform::survive_file_size_limit();
     let arguments: Vec<OsString> = std::env::args_os().skip(1).collect();
     let has = |flag: &str| arguments.iter().any(|argument| argument == flag);

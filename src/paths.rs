@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-use directories::{BaseDirs, ProjectDirs};
+use directories::ProjectDirs;
 
 #[derive(Clone)]
 pub struct Paths {
@@ -60,12 +60,14 @@ pub fn with_suffix(path: &Path, suffix: &str) -> PathBuf {
     name.into()
 }
 
+/// As hosts find it, which on Windows is by `USERPROFILE` first.
 pub fn home() -> Option<PathBuf> {
-    BaseDirs::new().map(|dirs| dirs.home_dir().into())
+    std::env::home_dir().filter(|home| !home.as_os_str().is_empty())
 }
 
 pub fn expand_home(path: &str) -> PathBuf {
-    path.strip_prefix("~/")
+    path.strip_prefix('~')
+        .and_then(|rest| rest.strip_prefix(std::path::is_separator))
         .and_then(|rest| Some(home()?.join(rest)))
         .unwrap_or_else(|| path.into())
 }

@@ -1,13 +1,35 @@
-//! Everything that differs between Unix and Windows.
+//! Everything that differs between Linux, macOS and Windows.
 
+use std::env;
 use std::fs::{self, DirBuilder, File, OpenOptions};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
+use std::time::Duration;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
+use unicode_normalization::UnicodeNormalization;
 
 pub const USUAL_EDITOR: &str = if cfg!(windows) { "notepad" } else { "vi" };
+/// The variable that names the home folder.
+pub const HOME_VARIABLE: &str = if cfg!(windows) { "USERPROFILE" } else { "HOME" };
+
+const UNIX_STACK_BYTES: usize = 8 << 20;
+const RENAME_RETRIES: usize = if cfg!(windows) { 40 } else { 0 };
+const RENAME_PAUSE: Duration = Duration::from_millis(50);
+
+/// Windows gives the main thread an eighth of the stack that our limits on nesting allow for.
+pub fn with_unix_stack<T: Send + 'static>(work: fn() -> T) -> T {
+    let builder = std::thread::Builder::new().stack_size(UNIX_STACK_BYTES);
+    if cfg!(windows)
+        && let Ok(thread) = builder.spawn(work)
+    {
+        return thread
+            .join()
+            .unwrap_or_else(|panic| std::panic::resume_unwind(panic));
+    }
+    work()
+}
 
 /// Creates a folder that only its owner can enter. Windows keeps profile folders private already.
 pub fn create_private_dir(path: &Path) -> Result<()> {
@@ -98,10 +120,50 @@ pub fn replace_file(path: &Path, write: impl FnOnce(&mut File) -> Result<()>) ->
         }
         write(file.as_file_mut())?;
         file.as_file().sync_all()?;
-        file.persist(&target)?;
+        let (_, draft) = file.keep()?;
+        if let Err(error) = rename(&draft, &target) {
+            let _ = fs::remove_file(draft);
+            return Err(error.into());
+        }
         Ok(())
     };
     replace().with_context(|| format!("cannot write {}", path.display()))
+}
+
+/// Windows refuses while another program has either file open, as a virus scanner or a program that
+/// watches its settings does for a moment.
+pub fn rename(from: &Path, to: &Path) -> io::Result<()> {
+    for _ in 0..RENAME_RETRIES {
+        match fs::rename(from, to) {
+            Err(error) if is_in_use(&error) => std::thread::sleep(RENAME_PAUSE),
+            outcome => return outcome,
+        }
+    }
+    fs::rename(from, to)
+}
+
+fn is_in_use(error: &io::Error) -> bool {
+    const ERROR_ACCESS_DENIED: i32 = 5;
+    const ERROR_SHARING_VIOLATION: i32 = 32;
+    let code = error.raw_os_error();
+    cfg!(windows) && matches!(code, Some(ERROR_ACCESS_DENIED | ERROR_SHARING_VIOLATION))
+}
+
+/// Fails where a file cannot be replaced because a program keeps it open, which is only on Windows.
+pub fn ensure_replaceable(path: &Path) -> Result<()> {
+    let mut options = OpenOptions::new();
+    #[cfg(windows)]
+    std::os::windows::fs::OpenOptionsExt::share_mode(&mut options, 0);
+    if cfg!(windows)
+        && let Err(error) = options.read(true).open(path)
+        && is_in_use(&error)
+    {
+        bail!(
+            "another program has {} open; close your agents and try again",
+            path.display()
+        );
+    }
+    Ok(())
 }
 
 /// Starts a process that outlives this one and shares none of its streams.
@@ -115,12 +177,51 @@ pub fn spawn_detached(command: &mut Command) -> io::Result<std::process::Child> 
         const IDLE_PRIORITY_CLASS: u32 = 0x40;
         let flags = DETACHED_PROCESS | CREATE_NEW_PROCESS_GROUP | IDLE_PRIORITY_CLASS;
         std::os::windows::process::CommandExt::creation_flags(command, flags);
+        withhold_standard_streams();
     }
     command
         .stdin(Stdio::null())
         .stdout(Stdio::null())
         .stderr(Stdio::null())
         .spawn()
+}
+
+/// A child inherits this process's streams besides its own, and a host would wait for it to close
+/// them. The standard library has no stable way to prevent that.
+#[cfg(windows)]
+#[allow(unsafe_code)]
+fn withhold_standard_streams() {
+    use std::os::windows::io::{AsRawHandle, RawHandle};
+
+    const HANDLE_FLAG_INHERIT: u32 = 1;
+    // SAFETY: this is kernel32's signature, and a handle that is not valid only makes it fail.
+    unsafe extern "system" {
+        safe fn SetHandleInformation(handle: RawHandle, mask: u32, flags: u32) -> i32;
+    }
+    for handle in [
+        io::stdin().as_raw_handle(),
+        io::stdout().as_raw_handle(),
+        io::stderr().as_raw_handle(),
+    ] {
+        SetHandleInformation(handle, HANDLE_FLAG_INHERIT, 0);
+    }
+}
+
+/// Windows would open a window for a program that the worker starts, since that has no console.
+pub fn without_window(command: &mut Command) -> &mut Command {
+    #[cfg(windows)]
+    if !io::IsTerminal::is_terminal(&io::stderr()) {
+        const CREATE_NO_WINDOW: u32 = 0x0800_0000;
+        std::os::windows::process::CommandExt::creation_flags(command, CREATE_NO_WINDOW);
+    }
+    command
+}
+
+/// Windows cannot remove or rename a process's working directory, such as a session's worktree.
+pub fn release_working_dir() {
+    if cfg!(windows) {
+        let _ = env::set_current_dir(env::temp_dir());
+    }
 }
 
 /// On Windows, [`spawn_detached`] has done this already.
@@ -154,14 +255,54 @@ pub fn hand_over(command: &mut Command) -> io::Error {
     error
 }
 
+/// The files of that name in PATH's folders, in order.
+pub fn files_on_path(file_name: String) -> impl Iterator<Item = PathBuf> {
+    let folders: Vec<PathBuf> =
+        env::split_paths(&env::var_os("PATH").unwrap_or_default()).collect();
+    folders
+        .into_iter()
+        .map(move |folder| folder.join(&file_name))
+        .filter(|path| path.is_absolute() && path.is_file())
+}
+
+/// Windows looks only for `NAME.exe`, while npm and editors install their commands as `NAME.cmd`.
+pub fn command(program: impl AsRef<Path>) -> Command {
+    let program = program.as_ref();
+    let find = |extension| files_on_path(format!("{}.{extension}", program.display())).next();
+    if cfg!(windows)
+        && find("exe").is_none()
+        && let Some(script) = find("cmd")
+    {
+        return Command::new(script);
+    }
+    Command::new(program)
+}
+
+/// Splits a command as a POSIX shell does, but on Windows keeps the backslashes of its paths.
+pub fn split_command(line: &str) -> Option<Vec<String>> {
+    if cfg!(windows) {
+        split_keeping_backslashes(line)
+    } else {
+        shlex::split(line)
+    }
+}
+
+fn split_keeping_backslashes(line: &str) -> Option<Vec<String>> {
+    // No command can hold a NUL. A backslash before a quotation mark still escapes it.
+    let hidden = line.replace('\\', "\0").replace("\0\"", "\\\"");
+    let words = shlex::split(&hidden)?;
+    Some(words.iter().map(|word| word.replace('\0', "\\")).collect())
+}
+
+/// Windows takes these too, and a POSIX shell would drop its own.
+pub fn with_forward_slashes(path: &Path) -> String {
+    path.to_string_lossy()
+        .replace(std::path::MAIN_SEPARATOR, "/")
+}
+
 /// Quotes a path for the POSIX shell that runs hook commands, which on Windows is Git Bash.
 pub fn shell_quote(path: &Path) -> String {
-    let path = path.to_string_lossy();
-    let path = if cfg!(windows) {
-        path.replace('\\', "/")
-    } else {
-        path.into_owned()
-    };
+    let path = with_forward_slashes(path);
     if path
         .chars()
         .all(|c| c.is_ascii_alphanumeric() || "/._-:+".contains(c))
@@ -174,11 +315,27 @@ pub fn shell_quote(path: &Path) -> String {
 /// Resolves links, without the `\\?\` prefix that Windows adds and no other program uses.
 pub fn real_path(path: &Path) -> Option<PathBuf> {
     let real = fs::canonicalize(path).ok()?;
-    Some(
-        real.to_str()
-            .and_then(|text| text.strip_prefix(r"\\?\"))
-            .map_or_else(|| real.clone(), PathBuf::from),
-    )
+    Some(real.to_str().and_then(without_verbatim).unwrap_or(real))
+}
+
+/// `None` if it is not verbatim, or has no other spelling, as with a volume that has no letter.
+fn without_verbatim(path: &str) -> Option<PathBuf> {
+    let rest = path.strip_prefix(r"\\?\")?;
+    if let Some(share) = rest.strip_prefix(r"UNC\") {
+        return Some(format!(r"\\{share}").into());
+    }
+    matches!(rest.as_bytes(), [_, b':', ..]).then(|| rest.into())
+}
+
+/// What the spellings of one name have in common. macOS may give an accent apart from its letter,
+/// and like Windows it ignores case.
+pub fn comparable_name(name: &str) -> String {
+    let composed: String = name.nfc().collect();
+    if cfg!(target_os = "linux") {
+        composed
+    } else {
+        composed.to_lowercase()
+    }
 }
 
 /// What a folder keeps when it is renamed, and no later one shares. Inode numbers alone are reused,
@@ -192,4 +349,32 @@ pub fn folder_identity(folder: &Path) -> Option<String> {
     #[cfg(not(unix))]
     let inode = 0;
     (made > 0).then(|| format!("{inode}@{made}"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_verbatim_path_stays_absolute() {
+        let plain = |path| without_verbatim(path).map(|path| path.display().to_string());
+        assert_eq!(plain(r"\\?\C:\dev").unwrap(), r"C:\dev");
+        assert_eq!(plain(r"\\?\UNC\nas\dev\shop").unwrap(), r"\\nas\dev\shop");
+        assert_eq!(plain(r"\\?\Volume{1b3b1146}\dev"), None);
+        assert_eq!(plain("/home/dev"), None);
+    }
+
+    #[test]
+    fn a_windows_command_keeps_its_backslashes() {
+        let line = r#""C:\Program Files\ed.exe" C:\a '\\nas\b' "say \"hi\"""#;
+        assert_eq!(
+            split_keeping_backslashes(line).unwrap(),
+            [
+                r"C:\Program Files\ed.exe",
+                r"C:\a",
+                r"\\nas\b",
+                "say \"hi\""
+            ]
+        );
+    }
 }

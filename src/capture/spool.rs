@@ -63,7 +63,7 @@ pub fn postpone(paths: &Paths, mut request: Request) -> Result<()> {
 
 fn save(path: &Path, request: &Request) -> Result<()> {
     let draft = path.with_extension(format!("{}.part", std::process::id()));
-    let written = write(&draft, request).and_then(|()| Ok(fs::rename(&draft, path)?));
+    let written = write(&draft, request).and_then(|()| Ok(platform::rename(&draft, path)?));
     if written.is_err() {
         let _ = fs::remove_file(&draft);
     }

@@ -24,11 +24,11 @@ pub fn command(line: &str) -> Result<Command> {
     if Path::new(line).is_absolute() && Path::new(line).is_file() {
         return Ok(Command::new(line));
     }
-    let words = shlex::split(line).unwrap_or_default();
+    let words = platform::split_command(line).unwrap_or_default();
     let (program, arguments) = words
         .split_first()
         .with_context(|| format!("`{line}` is not a command; check its quotes"))?;
-    let mut command = Command::new(program);
+    let mut command = platform::command(program);
     command.args(arguments);
     Ok(command)
 }

@@ -48,6 +48,7 @@ fn in_background() -> Result<()> {
     crate::platform::lower_priority();
     // It must not create a store that was deleted while it started.
     let app = super::reading()?;
+    crate::platform::release_working_dir();
     if app.paths.database.exists() {
         worker::in_background(app)?;
     }

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use globset::{GlobBuilder, GlobMatcher};
+use globset::{Glob, GlobMatcher};
 
 use crate::{paths, platform};
 
@@ -46,7 +46,7 @@ impl Folders {
         };
         for entry in std::fs::read_dir(literal).into_iter().flatten().flatten() {
             let is_link = entry.file_type().is_ok_and(|kind| kind.is_symlink());
-            if is_link && first.is_match(entry.file_name()) {
+            if is_link && first.is_match(comparable(Path::new(&entry.file_name()))) {
                 self.push_resolved(&entry.path(), below)?;
             }
         }
@@ -68,17 +68,21 @@ impl Folders {
     /// Whether a glob matches the folder or one above it. `dir/**` covers `dir` itself.
     pub fn cover(&self, folder: &Path) -> bool {
         let matches = |path: &Path| self.globs.iter().any(|glob| glob.is_match(path));
-        let covers = |path: &Path| path.ancestors().any(matches) || matches(&path.join(""));
+        let covers = |path: &Path| {
+            let path = comparable(path);
+            path.ancestors().any(matches) || matches(&path.join(""))
+        };
         !self.globs.is_empty()
             && (covers(folder) || resolved(folder).is_some_and(|real| covers(&real)))
     }
 }
 
 fn matcher(glob: &str) -> Result<GlobMatcher, globset::Error> {
-    let glob = GlobBuilder::new(glob)
-        .case_insensitive(cfg!(not(target_os = "linux")))
-        .build()?;
-    Ok(glob.compile_matcher())
+    Ok(Glob::new(&platform::comparable_name(glob))?.compile_matcher())
+}
+
+fn comparable(path: &Path) -> PathBuf {
+    platform::comparable_name(&path.to_string_lossy()).into()
 }
 
 fn with_slashes(path: &Path) -> String {

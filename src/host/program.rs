@@ -50,12 +50,15 @@ impl Program {
         }
     }
 
-    /// For a host that starts it without a shell, but expands `${HOME}`.
+    /// For a host that starts it without a shell, but expands variables such as `${HOME}`.
     pub fn for_spawning(&self) -> String {
         match self {
-            Self::Absolute(path) => path.display().to_string(),
+            Self::Absolute(path) => platform::with_forward_slashes(path),
             Self::OnPath => NAME.into(),
-            Self::InHome(path) => format!("${{HOME}}/{}", path.display()),
+            Self::InHome(path) => {
+                let path = platform::with_forward_slashes(path);
+                format!("${{{}}}/{path}", platform::HOME_VARIABLE)
+            }
         }
     }
 
@@ -83,15 +86,8 @@ fn lasting_path() -> Result<PathBuf> {
     Ok(link.unwrap_or(file))
 }
 
-/// The files of that name in PATH's folders, in order.
 fn on_path(name: &str) -> impl Iterator<Item = PathBuf> {
-    let file_name = name.to_string() + env::consts::EXE_SUFFIX;
-    let folders: Vec<PathBuf> =
-        env::split_paths(&env::var_os("PATH").unwrap_or_default()).collect();
-    folders
-        .into_iter()
-        .map(move |folder| folder.join(&file_name))
-        .filter(|path| path.is_absolute() && path.is_file())
+    platform::files_on_path(format!("{name}{}", env::consts::EXE_SUFFIX))
 }
 
 /// Whether the path leads to the running binary.

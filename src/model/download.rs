@@ -18,6 +18,7 @@ use crate::{paths, platform};
 const DEFAULT_HUB: &str = "https://huggingface.co";
 /// The variable by which all Hugging Face clients are pointed at a mirror.
 const HUB_VARIABLE: &str = "HF_ENDPOINT";
+const LOCK_FILE: &str = "download.lock";
 const MAX_ATTEMPTS: usize = 4;
 const TIMEOUT: Duration = Duration::from_secs(30 * 60);
 /// The variable by which they are told how many seconds a server may be silent.
@@ -62,14 +63,18 @@ pub fn fetch(
     path: &Path,
     progress: &mut impl FnMut(u64),
 ) -> Result<()> {
+    // A file of its own, since on Windows a lock keeps out even this process's other handles.
+    let lock_path = path.with_file_name(LOCK_FILE);
+    let lock = platform::open_private(&lock_path, OpenOptions::new().write(true))?;
+    lock.lock()?;
+    // Another process may have finished it while this one waited for the lock.
+    if is_intact(file, path) {
+        return Ok(());
+    }
+
     let partial = paths::with_suffix(path, ".part");
     let mut output = platform::open_private(&partial, OpenOptions::new().write(true))?;
-    output.lock()?;
     for attempt in 1.. {
-        // Another process may have finished it while this one waited for the lock.
-        if is_intact(file, path) {
-            return Ok(());
-        }
         let resumed_at = length(&partial);
         let transfer = if resumed_at < file.bytes {
             resume(model, file, &mut output, progress)
@@ -98,7 +103,8 @@ pub fn fetch(
         }
     }
     output.sync_all()?;
-    fs::rename(partial, path)?;
+    drop(output);
+    platform::rename(&partial, path)?;
     Ok(())
 }
 

@@ -3,7 +3,7 @@
 use std::fs::File;
 use std::io::{Read, Seek, Write};
 use std::path::PathBuf;
-use std::process::{Child, Command, ExitStatus};
+use std::process::{Child, ExitStatus};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
@@ -60,7 +60,7 @@ impl Program {
         let (mut stdin, stdout, stderr) = (file()?, file()?, file()?);
         stdin.write_all(prompt.as_bytes())?;
         stdin.rewind()?;
-        let child = Command::new(&self.path)
+        let child = platform::without_window(&mut platform::command(&self.path))
             .args(&self.arguments)
             .current_dir(&self.folder)
             .env(self.marker, "1")

@@ -1,5 +1,9 @@
 //! Paths as text, from any platform.
 
+use std::path::Path;
+
+use unicode_normalization::UnicodeNormalization;
+
 pub(super) fn without_trailing_slash(folder: &str) -> &str {
     match folder.trim_end_matches(['/', '\\']) {
         "" => folder,
@@ -37,7 +41,7 @@ pub fn relative(path: &str, checkout: Option<&str>) -> String {
     else {
         return path.strip_prefix("./").unwrap_or(path).into();
     };
-    let inside = inside.replace('\\', "/");
+    let inside = with_slashes_composed(inside);
     let in_worktree = WORKTREE_FOLDERS
         .iter()
         .find_map(|marker| inside.strip_prefix(&marker[1..])?.split_once('/'));
@@ -65,10 +69,24 @@ fn below<'a>(path: &'a str, folder: &str) -> Option<&'a str> {
 const DRIVE_MOUNTS: [&str; 2] = ["/mnt/", "/cygdrive/"];
 /// Where Windows shows WSL's distributions.
 const WSL_SHARES: [&str; 2] = ["//wsl$/", "//wsl.localhost/"];
+/// macOS keeps these in `/private`, and links to them.
+const MAC_LINKS: [&str; 2] = ["/tmp", "/var"];
+/// What lies below these is on a Mac, where case does not count.
+const MAC_ROOTS: [&str; 2] = ["/Users/", "/Volumes/"];
 
-/// What the Windows and WSL spellings of a path have in common. Other paths stay as they are.
+/// macOS may give an accent apart from its letter, where git and models join them.
+fn with_slashes_composed(path: &str) -> String {
+    let path = path.replace('\\', "/");
+    if path.is_ascii() {
+        path
+    } else {
+        path.nfc().collect()
+    }
+}
+
+/// What the Windows, WSL or macOS spellings of a path have in common.
 pub fn path_key(path: &str) -> String {
-    let path = path.replace('\\', "/").replacen("//?/UNC/", "//", 1);
+    let path = with_slashes_composed(path).replacen("//?/UNC/", "//", 1);
     let path = without_trailing_slash(path.strip_prefix("//?/").unwrap_or(&path));
     if let Some(share) = WSL_SHARES.iter().find_map(|share| path.strip_prefix(share))
         && let Some((_distribution, inside)) = share.split_once('/')
@@ -82,6 +100,14 @@ pub fn path_key(path: &str) -> String {
     };
     if matches!(drive.as_bytes(), [letter] if letter.is_ascii_alphabetic()) {
         format!("{drive}:/{}", rest.trim_start_matches('/')).to_lowercase()
+    } else if MAC_ROOTS.iter().any(|root| path.starts_with(root)) {
+        path.to_lowercase()
+    } else if let Some(linked) = path.strip_prefix("/private")
+        && MAC_LINKS
+            .iter()
+            .any(|link| Path::new(linked).starts_with(link))
+    {
+        linked.into()
     } else {
         path.into()
     }
@@ -104,6 +130,20 @@ mod tests {
         assert_eq!(path_key(r"\\wsl$\Ubuntu\home\Me"), "/home/Me");
         assert_eq!(path_key("/mnt/data/Shop"), "/mnt/data/Shop");
         assert_eq!(relative(r"C:\p\Src\a.rs", Some(r"c:\p")), "Src/a.rs");
+    }
+
+    #[test]
+    fn a_macs_spellings_share_a_key() {
+        assert_eq!(relative("/var/x/a.rs", Some("/private/var/x")), "a.rs");
+        assert_eq!(relative("/private/tmp/x/a.rs", Some("/tmp/x")), "a.rs");
+        assert_eq!(path_key("/private/various"), "/private/various");
+        assert_eq!(
+            relative("/Users/jo/shop/A.rs", Some("/Users/jo/Shop")),
+            "A.rs"
+        );
+        assert_ne!(path_key("/home/jo/shop"), path_key("/home/jo/Shop"));
+        let decomposed = "/Users/jo/cafe\u{301}/menu\u{308}.rs";
+        assert_eq!(relative(decomposed, Some("/Users/jo/café")), "menü.rs");
     }
 
     #[test]

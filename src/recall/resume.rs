@@ -7,8 +7,8 @@ use anyhow::{Context, Result, bail, ensure};
 
 use super::lookup::UnknownSession;
 use crate::domain::{SessionId, StreamKey};
-use crate::host;
 use crate::store::Store;
+use crate::{host, platform};
 
 pub struct Resume {
     /// The program and its arguments.
@@ -30,7 +30,7 @@ impl Resume {
     /// Fails if the folder is gone.
     pub fn command(&self) -> Result<Command> {
         let (program, arguments) = self.arguments.split_first().context("nothing to run")?;
-        let mut command = Command::new(program);
+        let mut command = platform::command(program);
         command.args(arguments);
         if let Some(folder) = &self.folder {
             ensure!(

@@ -41,6 +41,7 @@ pub(super) fn unmark(store: &Path) -> Result<()> {
 /// Puts `repaired` in the store's place, with no moment at which there is none. Returns where the
 /// damaged file is now.
 pub(super) fn replace(store: &Path, repaired: &Path) -> Result<PathBuf> {
+    platform::ensure_replaceable(store)?;
     let name = |number| format!("{SET_ASIDE}{}-{number}", time::date(time::now()));
     let mut number = 1;
     while with_suffix(store, &name(number)).exists() {
@@ -52,11 +53,11 @@ pub(super) fn replace(store: &Path, repaired: &Path) -> Result<PathBuf> {
     }
     let log = with_suffix(store, LOG);
     if fs::metadata(&log).is_ok_and(|log| log.len() > 0) {
-        fs::rename(&log, with_suffix(&kept, LOG))?;
+        platform::rename(&log, &with_suffix(&kept, LOG))?;
     }
     platform::remove_if_present(&log)?;
     platform::remove_if_present(&with_suffix(store, "-shm"))?;
-    fs::rename(repaired, store)?;
+    platform::rename(repaired, store)?;
     Ok(kept)
 }
 

@@ -1,5 +1,7 @@
 //! The real Claude Code client, offline, against a scripted model.
 
+mod windows_forms;
+
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
@@ -68,6 +70,10 @@ fn work_scripts() -> Vec<Value> {
 
 impl Rig {
     fn run(scripts: Vec<Value>, steps: Value) -> Self {
+        Self::run_with(given("AFTERWORD_TEST_CLIENT"), json!({}), scripts, steps)
+    }
+
+    fn run_with(client: PathBuf, mut env: Value, scripts: Vec<Value>, steps: Value) -> Self {
         // The interactive steps are paced by the clock, so one client runs at a time.
         static TURN: std::sync::Mutex<()> = std::sync::Mutex::new(());
         let _turn = TURN.lock();
@@ -75,18 +81,17 @@ impl Rig {
         let (scenario, work) = (home.path.join("scenario.json"), home.path.join("work"));
         let test = "#!/bin/sh\n. ./add.sh\n[ $(add 2 3) = 5 ] || { echo \"FAIL: add 2 3 gave $(add 2 3)\"; exit 1; }\n";
         let files = json!({"test.sh": test, "add.sh": "add() { echo $(($1 - $2)); }\n", "docs/ledger.md": "Ledger\n"});
-        let env = json!({"AFTERWORD_HOME": home.path.join("afterword"), "AFTERWORD_WORKER_AUTO": "false"});
+        env["AFTERWORD_HOME"] = json!(home.path.join("afterword"));
+        env["AFTERWORD_WORKER_AUTO"] = json!("false");
         write(
             &scenario,
             json!({"files": files, "env": env, "scripts": scripts, "steps": steps}).to_string(),
         );
 
         let mut drive = Command::new("python3");
-        drive.arg(in_repository("tests/rig/drive.py")).args([
-            given("AFTERWORD_TEST_CLIENT"),
-            scenario,
-            work.clone(),
-        ]);
+        drive
+            .arg(in_repository("tests/rig/drive.py"))
+            .args([client, scenario, work.clone()]);
         let ran = Ran::of(
             drive
                 .args(["--no-record", "--path"])

@@ -1,7 +1,5 @@
 //! When the machine is at fault, hooks stay harmless, the user is told, and nothing is lost.
 
-use std::os::unix::fs::{MetadataExt, PermissionsExt};
-use std::os::unix::process::CommandExt;
 use std::process::Command;
 
 use serde_json::{Value, json};
@@ -60,6 +58,7 @@ fn a_held_lock() {
 }
 
 #[test]
+#[cfg(unix)]
 fn a_disk_that_takes_no_more() {
     let home = Home::new();
     let limit = home.path.join("limit");
@@ -81,6 +80,7 @@ fn a_disk_that_takes_no_more() {
 }
 
 #[test]
+#[cfg(unix)]
 #[ignore = "needs the right to mount a tmpfs"]
 fn a_disk_that_is_full() {
     struct Mounted(std::path::PathBuf);
@@ -112,7 +112,11 @@ fn a_disk_that_is_full() {
 }
 
 #[test]
+#[cfg(unix)]
 fn a_read_only_folder() {
+    use std::os::unix::fs::{MetadataExt, PermissionsExt};
+    use std::os::unix::process::CommandExt;
+
     const NOBODY: u32 = 65534;
     let home = Home::new();
     let (folder, program) = (home.path.join("afterword"), home.path.join("program"));

@@ -7,6 +7,10 @@ use crate::support::*;
 const MIB: usize = 1 << 20;
 
 fn capped(home: &Home, arguments: &[&str], input: impl AsRef<[u8]>) -> Ran {
+    // Windows has no `ulimit`, and macOS refuses this one.
+    if cfg!(not(target_os = "linux")) {
+        return Ran::of(&mut home.command(arguments), input);
+    }
     let script = "ulimit -d 700000 && ulimit -t 120 && exec afterword \"$@\"";
     Ran::of(
         home.program("sh")

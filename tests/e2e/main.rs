@@ -7,11 +7,13 @@ mod blame;
 mod brief;
 mod browse;
 mod capture;
+#[cfg(target_os = "linux")]
 mod client;
 mod commands;
 mod compatibility;
 mod config;
 mod curation;
+#[cfg(unix)]
 mod distill;
 mod exactly_once;
 mod faults;
@@ -45,6 +47,7 @@ mod sharing;
 mod shell;
 mod speakers;
 mod summaries;
+mod systems;
 mod turns;
 mod upgrade;
 mod written;

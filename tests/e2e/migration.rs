@@ -225,6 +225,7 @@ fn a_killed_migration_leaves_one_format_or_the_other() {
 }
 
 #[test]
+#[cfg(unix)]
 fn a_migration_without_space_leaves_the_old_store() {
     const ULIMIT_BLOCK_BYTES: u64 = 512;
     let home = old_home();

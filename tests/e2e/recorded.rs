@@ -13,7 +13,7 @@ fn replay(home: &Home, scenario: &Path) {
     for step in read(scenario.join("hooks.jsonl"))
         .replace(
             "/home/dev/.claude",
-            &format!("{}/.claude", home.path.display()),
+            &format!("{}/.claude", home.path.display()).replace('\\', "/"),
         )
         .lines()
     {

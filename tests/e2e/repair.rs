@@ -223,6 +223,7 @@ fn a_truncated_export_is_reported() {
 }
 
 #[test]
+#[cfg(unix)]
 fn a_killed_export_leaves_no_file() {
     let home = curated_home();
     let folder = home.path.join("out");

@@ -1,6 +1,5 @@
 //! Finding, reading and reopening sessions, the log, and correcting the memory.
 
-use std::path::PathBuf;
 
 use serde_json::{Value, json};
 
@@ -49,7 +48,7 @@ fn field<'a>(lines: &'a [Value], name: &str) -> Vec<&'a str> {
 }
 
 #[cfg(unix)]
-fn script(home: &Home, name: &str, body: &str) -> PathBuf {
+fn script(home: &Home, name: &str, body: &str) -> std::path::PathBuf {
     use std::os::unix::fs::PermissionsExt;
     let path = home.path.join("bin").join(name);
     write(&path, format!("#!/bin/sh\n{body}\n"));

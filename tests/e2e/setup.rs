@@ -16,6 +16,7 @@ fn parsed(path: impl AsRef<Path>) -> Value {
 }
 
 /// A copy by another process, since a file that a forking test has open cannot be run.
+#[cfg(unix)]
 fn copy_binary(home: &Home, folder: &str) -> PathBuf {
     let copy = home.path.join(folder).join("afterword");
     std::fs::create_dir_all(copy.parent().unwrap()).unwrap();
@@ -23,6 +24,7 @@ fn copy_binary(home: &Home, folder: &str) -> PathBuf {
     copy
 }
 
+#[cfg(unix)]
 fn stop_command(settings: PathBuf) -> String {
     let command = &parsed(settings)["hooks"]["Stop"][0]["hooks"][0]["command"];
     command.as_str().unwrap().into()

@@ -78,6 +78,7 @@ fn the_shells_take_their_completions() {
 }
 
 #[test]
+#[cfg(unix)]
 fn the_readmes_example_prints_what_it_shows() {
     let home = Home::new();
     write(

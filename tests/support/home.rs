@@ -1,6 +1,7 @@
 //! A scratch home with one project, `shop`, and the binary run in it with a cleared environment.
 
-use std::ffi::OsStr;
+use std::env;
+use std::ffi::{OsStr, OsString};
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
@@ -52,10 +53,28 @@ impl Ran {
     }
 }
 
+/// Without the `\\?\` that Windows adds, and hosts do not.
+fn real_path(path: &Path) -> PathBuf {
+    let real = path.canonicalize().unwrap();
+    real.to_str().unwrap().trim_start_matches(r"\\?\").into()
+}
+
+/// The binary's folder, and the system's programs. Of those, Windows tests need only git.
+fn search_path() -> OsString {
+    let mut folders = vec![real_path(Path::new(BINARY).parent().unwrap())];
+    if cfg!(windows) {
+        let own = env::var_os("PATH").unwrap_or_default();
+        folders.extend(env::split_paths(&own).find(|folder| folder.join("git.exe").exists()));
+    } else {
+        folders.extend(["/usr/bin".into(), "/bin".into()]);
+    }
+    env::join_paths(folders).unwrap()
+}
+
 impl Home {
     pub fn new() -> Self {
         let folder = tempfile::tempdir().unwrap();
-        let path = folder.path().canonicalize().unwrap();
+        let path = real_path(folder.path());
         let mut home = Self {
             project: path.join("shop"),
             path,
@@ -65,6 +84,11 @@ impl Home {
         home.repository("shop", "git@example.com:acme/shop.git");
         home.set("AFTERWORD_HOME", home.path.join("afterword"));
         home.set("AFTERWORD_WORKER_AUTO", "false");
+        if cfg!(windows) {
+            home.set("USERPROFILE", home.path.clone());
+            // Sockets do not work without it.
+            home.set("SYSTEMROOT", env::var_os("SYSTEMROOT").unwrap());
+        }
         // No test may download by accident.
         home.set("HF_ENDPOINT", "nowhere:");
         home
@@ -103,14 +127,10 @@ impl Home {
 
     pub fn program(&self, program: impl AsRef<OsStr>) -> Command {
         let mut command = Command::new(program);
-        let path = format!(
-            "{}:/usr/bin:/bin",
-            Path::new(BINARY).parent().unwrap().display()
-        );
         command
             .env_clear()
             .env("HOME", &self.path)
-            .env("PATH", path)
+            .env("PATH", search_path())
             .envs(self.environment.clone());
         command
             .env("CLAUDE_CONFIG_DIR", self.path.join(".claude"))

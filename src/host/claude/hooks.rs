@@ -55,7 +55,9 @@ mod tests {
 
     #[test]
     fn the_shipped_files_hold_the_same_registration() {
-        let by_plugin = "sh \"${CLAUDE_PLUGIN_ROOT}/hooks/run.sh\" hook --plugin";
+        // A POSIX shell never returns from `exec`. PowerShell has none, and goes on to the binary.
+        let by_plugin =
+            "exec sh \"${CLAUDE_PLUGIN_ROOT}/hooks/run.sh\" hook --plugin; afterword hook --plugin";
         for (file, command) in [
             (
                 include_str!("../../../hooks/settings.json"),

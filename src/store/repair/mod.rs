@@ -69,7 +69,9 @@ pub fn repair(path: &Path) -> Result<Option<Repair>> {
     let mut repair = built?;
     damage::mark(path);
     drop((write_lock, pages));
-    repair.damaged_file = Some(damage::replace(&real, &draft)?);
+    let replaced = damage::replace(&real, &draft);
+    remove_draft(&draft)?;
+    repair.damaged_file = Some(replaced?);
     damage::unmark(path)?;
     Ok(Some(repair))
 }

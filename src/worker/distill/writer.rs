@@ -11,7 +11,7 @@ use crate::model::program::Program;
 use crate::model::{Trouble, ollama, reply};
 use crate::paths::{self, Paths};
 use crate::redact::redact_clipped;
-use crate::text;
+use crate::{platform, text};
 
 /// Set for `distill.command` and all that it starts.
 const WITHIN_CALL: &str = "AFTERWORD_DISTILLING";
@@ -97,7 +97,7 @@ impl<'a> Writer<'a> {
 /// A command that was given as one string is split as a shell would split it.
 fn words_of(command: &[String]) -> Result<Vec<String>> {
     match command {
-        [line] if !paths::expand_home(line).is_file() => shlex::split(line)
+        [line] if !paths::expand_home(line).is_file() => platform::split_command(line)
             .context("distill.command has an unclosed quotation mark; give it as a list"),
         words => Ok(words.to_vec()),
     }
