@@ -7,11 +7,11 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 
 use crate::app::App;
-use crate::capture::{discover, spool};
+use crate::capture::{discover, silent, spool};
 use crate::config::{Ask, Config, Mode};
 use crate::domain::time::{self, MINUTE, Millis};
 use crate::domain::{Check, Status};
-use crate::host::INTEGRATIONS;
+use crate::host::{self, Integration};
 use crate::log::{self, Log};
 use crate::paths::{self, Paths};
 use crate::platform;
@@ -39,7 +39,14 @@ const RUN_WORK: &str = "run `afterword work`";
 
 pub fn examine(paths: &Paths) -> Vec<Check> {
     let mut checks = Vec::new();
-    attempt(&mut checks, "hooks", registration);
+    let folder = paths::working_dir();
+    let hosts = host::in_use(folder.as_deref());
+    for host in &hosts {
+        attempt(&mut checks, "hooks", |checks| {
+            checks.extend(host.check_registration(folder.as_deref())?);
+            Ok(())
+        });
+    }
     let config = attempt(&mut checks, "config", |checks| configuration(checks, paths));
     let store = attempt(&mut checks, "store", |checks| storage(checks, paths));
     for file in store::damaged_files(&paths.database) {
@@ -64,7 +71,7 @@ pub fn examine(paths: &Paths) -> Vec<Check> {
             store,
         };
         attempt(&mut checks, "capture", |checks| {
-            capture(checks, &app, last_capture)
+            capture(checks, &app, &hosts, last_capture)
         });
         attempt(&mut checks, "remember", |checks| remembering(checks, &app));
         attempt(&mut checks, "projects", |checks| {
@@ -95,14 +102,6 @@ fn attempt<T>(
             None
         }
     }
-}
-
-fn registration(checks: &mut Vec<Check>) -> Result<()> {
-    let folder = paths::working_dir();
-    for host in INTEGRATIONS {
-        checks.extend(host.check_registration(folder.as_deref())?);
-    }
-    Ok(())
 }
 
 fn configuration(checks: &mut Vec<Check>, paths: &Paths) -> Result<Config> {
@@ -184,8 +183,16 @@ fn is_synced(path: &Path) -> bool {
     SYNCED_FOLDERS.iter().any(|folder| real.contains(folder))
 }
 
-fn capture(checks: &mut Vec<Check>, app: &App, last_capture: Option<Millis>) -> Result<()> {
-    checks.push(backlog(app, last_capture)?);
+fn capture(
+    checks: &mut Vec<Check>,
+    app: &App,
+    hosts: &[&dyn Integration],
+    last_capture: Option<Millis>,
+) -> Result<()> {
+    checks.push(backlog(app, hosts, last_capture)?);
+    if let Some(detail) = silent::describe(&silent::find(app, hosts)?) {
+        checks.push(Check::warning("capture", detail, silent::REMEDY));
+    }
     let skipped = app.store.skipped_records()?;
     if skipped.malformed + skipped.too_long > 0 {
         let detail = format!(
@@ -217,13 +224,13 @@ fn remembering(checks: &mut Vec<Check>, app: &App) -> Result<()> {
     Ok(())
 }
 
-fn backlog(app: &App, last_capture: Option<Millis>) -> Result<Check> {
+fn backlog(app: &App, hosts: &[&dyn Integration], last_capture: Option<Millis>) -> Result<Check> {
     let last = match last_capture {
         Some(at) => format!("last success {}", time::age(at)),
         None => "nothing captured yet".into(),
     };
     let behind = match app.config.capture.mode {
-        Mode::Always | Mode::Decisions => discover::behind(app)?,
+        Mode::Always | Mode::Decisions => discover::behind(app, hosts)?,
         Mode::Manual | Mode::Off => Vec::new(),
     };
     if let Some(lag) = describe_lag(&behind) {

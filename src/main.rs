@@ -1,4 +1,4 @@
-//! afterword: long-term memory for Claude Code. `docs/architecture.md` is the map of the code.
+//! afterword: long-term memory for coding agents. `docs/architecture.md` is the map of the code.
 
 mod app;
 mod browse;
@@ -45,10 +45,24 @@ fn main() -> ExitCode {
         && !has("-h")
     {
         hook::run(hook::Options {
+            host: value_of("--host", &arguments),
             from_plugin: has("--plugin"),
             trace: has("--trace"),
         });
         return ExitCode::SUCCESS;
     }
     cli::run()
+}
+
+/// The value in `FLAG VALUE` or `FLAG=VALUE`. It is empty if the flag comes last.
+fn value_of(flag: &str, arguments: &[OsString]) -> Option<String> {
+    let mut words = arguments.iter().map(|word| word.to_string_lossy());
+    while let Some(word) = words.next() {
+        match word.split_once('=') {
+            Some((name, value)) if name == flag => return Some(value.into()),
+            None if word == flag => return Some(words.next().unwrap_or_default().into()),
+            _ => {}
+        }
+    }
+    None
 }

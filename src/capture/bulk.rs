@@ -7,13 +7,13 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Result, anyhow};
 
-use super::commit;
 use super::policy::Policy;
 use super::run::Run;
 use super::source::{self, Batch, Limit, Source};
 use super::tally::Tally;
+use super::{commit, silent};
 use crate::app::App;
-use crate::host::INTEGRATIONS;
+use crate::host;
 use crate::store::{self, Tx};
 
 /// How long one transaction may keep a hook waiting.
@@ -28,6 +28,8 @@ pub struct Report {
     /// Empty files, warm-up agents and sessions in which nothing was said.
     pub files_without_dialogue: u64,
     pub excluded_files: u64,
+    /// Those that have turns but yield no dialogue.
+    pub silent_files: Vec<PathBuf>,
     pub failures: Vec<anyhow::Error>,
 }
 
@@ -50,11 +52,7 @@ pub fn import(
     progress: impl FnMut(u64, u64),
 ) -> Result<Report> {
     // Sessions go before their agents.
-    files.sort_by_key(|path| {
-        INTEGRATIONS
-            .iter()
-            .any(|host| host.is_agent_transcript(path))
-    });
+    files.sort_by_cached_key(|path| host::is_agent_transcript(path));
     let files = &files;
     let reader = App {
         paths: app.paths.clone(),
@@ -69,14 +67,24 @@ pub fn import(
     })?;
 
     let mut report = writer.report;
+    let mut suspects = BTreeSet::new();
     for index in writer.again {
         let mut run = Run::new(app, Policy::Explicit, None);
         match Source::open(&files[index], None, app) {
-            Ok(None) => report.files_without_dialogue += 1,
+            Ok(None) => {
+                report.files_without_dialogue += 1;
+                suspects.insert(source::stored_path(&files[index]));
+            }
             Ok(Some(source)) => run.source(&source, None, None)?,
             Err(error) => report.failures.push(error),
         }
         report.tally += run.tally;
+    }
+    suspects.extend(app.store.files_without_messages()?);
+    for path in files {
+        if suspects.contains(&source::stored_path(path)) && silent::is_silent(path) {
+            report.silent_files.push(path.clone());
+        }
     }
     Ok(report)
 }

@@ -10,7 +10,7 @@ use super::source::Batch;
 use super::tally::Tally;
 use super::{admit, locate, provisional};
 use crate::config::Config;
-use crate::domain::{HostName, Level, Place, time};
+use crate::domain::{Level, Place, time};
 use crate::project::Project;
 use crate::redact::redact;
 use crate::store::{Job, ProjectEvidence, Tx};
@@ -109,7 +109,7 @@ pub fn payload(
     payload: &PayloadMessages,
 ) -> Result<Tally> {
     let session = provisional::session_of(request, payload);
-    let (host, evidence) = (HostName::default(), ProjectEvidence::Payload);
+    let (host, evidence) = (request.host, ProjectEvidence::Payload);
     let mut ingest = Ingest::new(tx, config, policy, host, &session, project, evidence)?;
     let place = Place {
         position: tx.last_position(&session, payload.agent_id())?,

@@ -18,8 +18,6 @@ use crate::store::{MetaKey, Store};
 
 /// Of a folder's transcripts that were read before, this many of the latest are checked for more.
 const RECHECKED_FILES: usize = 60;
-/// How far below a host's history folder its transcripts may lie.
-const HISTORY_DEPTH: usize = 6;
 /// Two transcripts that were written this close together may both be in use.
 const SAME_MOMENT: Millis = 5000;
 
@@ -38,23 +36,10 @@ pub fn neighbours(
     host: &dyn Integration,
     transcript: &Path,
 ) -> Result<Vec<PathBuf>> {
-    let Some(folder) = host.project_folder(transcript) else {
-        return Ok(Vec::new());
+    let mut files = match host.project_folder(transcript) {
+        Some(folder) => recent_in(store, folder)?,
+        None => host.recent_transcripts(transcript),
     };
-    // Looking at every file would slow each start as history grows. An old session that is resumed
-    // has hooks of its own.
-    let prefix = stored_path(&folder.join(""));
-    let read = store.read_files(&prefix)?;
-    let old = read.iter().skip(RECHECKED_FILES);
-    let old: HashSet<&str> = old.filter_map(|path| path.strip_prefix(&prefix)).collect();
-    let mut files = Vec::new();
-    for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
-        let name = entry.file_name();
-        let is_old = name.to_str().is_some_and(|name| old.contains(name));
-        if !is_old && host::is_transcript_name(name.as_ref()) {
-            files.push(folder.join(name));
-        }
-    }
     files.sort_by_key(|path| host.is_agent_transcript(path));
 
     let since = history_start(store)?;
@@ -69,12 +54,30 @@ pub fn neighbours(
     Ok(found)
 }
 
+fn recent_in(store: &Store, folder: &Path) -> Result<Vec<PathBuf>> {
+    // Looking at every file would slow each start as history grows. An old session that is resumed
+    // has hooks of its own.
+    let prefix = stored_path(&folder.join(""));
+    let read = store.read_files(&prefix)?;
+    let old = read.iter().skip(RECHECKED_FILES);
+    let old: HashSet<&str> = old.filter_map(|path| path.strip_prefix(&prefix)).collect();
+    let mut files = Vec::new();
+    for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
+        let name = entry.file_name();
+        let is_old = name.to_str().is_some_and(|name| old.contains(name));
+        if !is_old && host::is_transcript_name(name.as_ref()) {
+            files.push(folder.join(name));
+        }
+    }
+    Ok(files)
+}
+
 /// The transcripts that have dialogue which has not been read.
-pub fn behind(app: &App) -> Result<Vec<PathBuf>> {
+pub fn behind(app: &App, hosts: &[&dyn Integration]) -> Result<Vec<PathBuf>> {
     let since = history_start(&app.store)?;
     let mut found = Vec::new();
-    for host in INTEGRATIONS {
-        for path in host::transcripts_under(&host.history_dir()?, HISTORY_DEPTH) {
+    for host in hosts {
+        for path in host.transcripts()? {
             if modified(&path) >= since && has_news(&app.store, &path)? && has_unread(app, &path)? {
                 found.push(path);
             }
@@ -110,9 +113,9 @@ pub fn is_current(app: &App, id: &SessionId, folder: Option<&str>) -> bool {
 }
 
 /// The one last written first.
-fn main_transcripts() -> Result<Vec<PathBuf>> {
+fn main_transcripts(hosts: &[&dyn Integration]) -> Result<Vec<PathBuf>> {
     let mut files = Vec::new();
-    for host in INTEGRATIONS {
+    for host in hosts {
         files.extend(host.main_transcripts()?);
     }
     files.sort_by_cached_key(|path| std::cmp::Reverse(modified(path)));
@@ -122,6 +125,7 @@ fn main_transcripts() -> Result<Vec<PathBuf>> {
 /// The main transcripts of a folder's project, the one last written first.
 pub fn of_project<'a>(
     app: &'a App,
+    hosts: &[&dyn Integration],
     folder: &str,
 ) -> Result<impl Iterator<Item = PathBuf> + use<'a>> {
     let here = Project::of(folder);
@@ -139,7 +143,7 @@ pub fn of_project<'a>(
         let found = app.store.find_project(&project).ok().flatten();
         project.root == here.root || (stored.is_some() && found == stored)
     };
-    Ok(main_transcripts()?.into_iter().filter(is_here))
+    Ok(main_transcripts(hosts)?.into_iter().filter(is_here))
 }
 
 /// A session, as far as the store and the disk know it. At least one of them does.
@@ -171,25 +175,28 @@ pub(super) fn session(app: &App, id: Option<&str>, folder: Option<&str>) -> Resu
 }
 
 fn session_by_id(app: &App, id: &str) -> Result<FoundSession> {
-    let stem = |path: &Path| {
-        path.file_stem()
-            .unwrap_or_default()
-            .to_string_lossy()
-            .into_owned()
-    };
-    let mut files = main_transcripts()?;
-    files.retain(|path| stem(path).starts_with(id));
-    if files.iter().any(|path| stem(path) == id) {
-        files.retain(|path| stem(path) == id);
+    let mut files: Vec<(String, PathBuf)> = Vec::new();
+    for host in INTEGRATIONS {
+        for path in host.main_transcripts()? {
+            if let Some(session) = host.session_in_path(&path)
+                && session.starts_with(id)
+            {
+                files.push((session, path));
+            }
+        }
+    }
+    if files.iter().any(|(session, _)| session == id) {
+        files.retain(|(session, _)| session == id);
     }
     let stored = app.store.sessions_like(id)?;
     ensure!(
-        stored.len() <= 1 && files.iter().all(|path| stem(path) == stem(&files[0])),
+        stored.len() <= 1 && files.iter().all(|(session, _)| *session == files[0].0),
         "several sessions start with {id:?}; give more of the id"
     );
+    let paths = files.into_iter().map(|(_, path)| path);
     Ok(FoundSession {
         stored: stored.into_iter().next(),
-        transcript: files.into_iter().next(),
+        transcript: paths.max_by_key(|path| modified(path)),
     })
 }
 
@@ -198,6 +205,6 @@ fn latest_session(app: &App, folder: &str) -> Result<FoundSession> {
         Some(project) => app.store.latest_session(project)?,
         None => None,
     };
-    let transcript = of_project(app, folder)?.next();
+    let transcript = of_project(app, &host::in_use(Some(folder)), folder)?.next();
     Ok(FoundSession { stored, transcript })
 }

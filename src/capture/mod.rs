@@ -25,6 +25,7 @@ mod request;
 mod run;
 mod session;
 mod sightings;
+pub mod silent;
 mod source;
 pub mod spool;
 mod tally;

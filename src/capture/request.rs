@@ -8,13 +8,15 @@ use serde::{Deserialize, Serialize};
 
 use crate::config::{Config, Mode};
 use crate::domain::time::Millis;
-use crate::domain::{Agent, AgentId, Digest, Role, SessionId};
+use crate::domain::{Agent, AgentId, Digest, HostName, Role, SessionId};
 use crate::project::Project;
 use crate::redact::redact;
 use crate::transcript;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Request {
+    #[serde(default)]
+    pub host: HostName,
     pub mode: Mode,
     pub at: Millis,
     pub session: Option<SessionId>,

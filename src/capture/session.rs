@@ -9,7 +9,7 @@ use super::tally::Tally;
 use super::{discover, spool};
 use crate::app::App;
 use crate::domain::{Entry, SessionId};
-use crate::host::{CLAUDE_CODE, Integration};
+use crate::host;
 
 pub struct CapturedSession {
     pub id: SessionId,
@@ -31,7 +31,8 @@ pub fn session(app: &App, id: Option<&str>, folder: Option<&str>) -> Result<Capt
             "that session's project is in capture.exclude_projects, so it is not stored"
         );
         run.source(&source, None, None)?;
-        for path in CLAUDE_CODE.agent_transcripts(&source.path, true) {
+        let host = host::integration(source.header.host)?;
+        for path in host.agent_transcripts(&source.path, true) {
             run.file(&path)?;
         }
         session = Some(source.header.session);

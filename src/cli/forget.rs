@@ -60,7 +60,7 @@ pub fn run(app: &App, args: &Args, out: &mut Out) -> Result<()> {
         ),
     };
     out.say(format!(
-        "Erased {}{cut}. Claude Code's own transcripts and earlier exports are untouched.",
+        "Erased {}{cut}. The agents' own transcripts and earlier exports are untouched.",
         count(erased.erased, "entry")
     ))?;
     super::repair::warn_of_damaged_files(app);

@@ -5,14 +5,15 @@ use anyhow::{Result, bail};
 
 use super::output::{self, Out, Progress, notice};
 use crate::app::App;
+use crate::capture::silent;
 use crate::edge::wording;
-use crate::host::{CLAUDE_CODE, Integration};
+use crate::host::{INTEGRATIONS, Integration};
 use crate::share::import::{self, Loss, Report};
 use crate::text::count;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// Files or folders. With none, all of Claude Code's history
+    /// Files or folders. With none, the history of every agent that you have
     pub paths: Vec<PathBuf>,
     /// Print the counts as one JSON object
     #[arg(long)]
@@ -22,24 +23,32 @@ pub struct Args {
     pub yes: bool,
 }
 
-pub fn run(app: &App, args: Args, out: &mut Out) -> Result<()> {
-    let outcome = without_worker(app, args, out);
+pub fn run(app: &App, mut args: Args, out: &mut Out) -> Result<()> {
+    if args.paths.is_empty() {
+        args.paths = history_of(INTEGRATIONS)?;
+    }
+    let outcome = without_worker(app, &args, out);
     super::start_worker(app);
     outcome
 }
 
-pub fn without_worker(app: &App, mut args: Args, out: &mut Out) -> Result<()> {
-    if args.paths.is_empty() {
-        let history = CLAUDE_CODE.history_dir()?;
-        if history.exists() {
-            args.paths.push(history);
-        } else {
-            notice(format!(
-                "Claude Code has no history in {} yet.",
-                history.display()
-            ));
-        }
+/// The parts of the hosts' histories that are there. If none is, it says so of the first host.
+pub fn history_of(hosts: &[&dyn Integration]) -> Result<Vec<PathBuf>> {
+    let mut paths = Vec::new();
+    for host in hosts {
+        paths.extend(host.history()?.into_iter().filter(|path| path.exists()));
     }
+    if let (Some(host), None) = (hosts.first(), paths.first()) {
+        notice(format!(
+            "{} has no history in {} yet.",
+            host.name().title(),
+            host.history_dir()?.display()
+        ));
+    }
+    Ok(paths)
+}
+
+pub fn without_worker(app: &App, args: &Args, out: &mut Out) -> Result<()> {
     let mut progress = Progress::new("Importing");
     let permit = |path: &Path, loss: Loss| permit(path, loss, args.yes);
     let report = import::run(app, &args.paths, &permit, move |done, total| {
@@ -58,6 +67,9 @@ pub fn without_worker(app: &App, mut args: Args, out: &mut Out) -> Result<()> {
         out.json(&report)?;
     } else if found_files || found_none {
         print(&report, out)?;
+    }
+    if let Some(silence) = silent::describe(&report.silent_files) {
+        notice(format!("warning: {silence}; {}", silent::REMEDY));
     }
     fail_for(report.failures)
 }

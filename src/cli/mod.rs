@@ -37,12 +37,12 @@ use anyhow::Result;
 use clap::{CommandFactory, Parser, Subcommand};
 
 use crate::app::App;
-use crate::domain::EntryId;
+use crate::domain::{EntryId, HostName};
 use crate::edge::open::{self, IfMissing};
 use crate::edge::wording;
 use output::{Out, notice};
 
-/// Long-term memory for Claude Code: one binary, one SQLite file, no daemon
+/// Long-term memory for coding agents: one binary, one SQLite file, no daemon
 #[derive(Parser)]
 #[command(
     version,
@@ -98,7 +98,7 @@ enum Command {
         "afterword capture --session",
     ]))]
     Capture(capture::Args),
-    /// Print what would be put into Claude's context
+    /// Print what would be put into the agent's context
     #[command(
         after_help = example(r#"afterword context --explain "why does the orders query time out?""#)
     )]
@@ -125,7 +125,7 @@ enum Command {
         "afterword forget --session 60cacdf6 --yes",
     ]))]
     Forget(forget::Args),
-    /// Import Claude Code or Codex transcripts, claude-mem's database, or an export
+    /// Import the agents' history, claude-mem's database, or an export
     #[command(after_help = examples(&[
         "afterword import",
         "afterword import ~/.codex/sessions ~/.claude-mem/claude-mem.db",
@@ -179,10 +179,10 @@ enum Command {
         after_help = example("afterword config set capture.mode off")
     )]
     Config(config::Action),
-    /// Register with Claude Code, import its history and download the model
-    #[command(after_help = example("afterword install --dry-run"))]
+    /// Register with Claude Code or another agent, import its history and download the model
+    #[command(after_help = examples(&["afterword install --dry-run", "afterword install --host all"]))]
     Install(install::Args),
-    /// Take the registration out of Claude Code; the memories stay
+    /// Take the registration out of Claude Code or another agent; the memories stay
     #[command(after_help = example("afterword uninstall"))]
     Uninstall(install::Target),
     /// Handle one hook payload from stdin; always exits 0
@@ -190,15 +190,22 @@ enum Command {
         visible_alias = "capture-hook",
         after_help = example("afterword hook < hooks/example-payload.json")
     )]
-    Hook,
+    Hook(Caller),
     /// Serve the memory tools over MCP on stdio
     #[command(after_help = example("claude mcp add afterword -- afterword mcp"))]
-    Mcp,
+    Mcp(Caller),
     /// Print a shell's completion script
     #[command(after_help = example(
         "afterword completions fish > ~/.config/fish/completions/afterword.fish"
     ))]
     Completions { shell: clap_complete::Shell },
+}
+
+#[derive(clap::Args)]
+struct Caller {
+    /// The agent that runs it: claude-code, codex, gemini, opencode or copilot
+    #[arg(long, value_name = "NAME", default_value_t)]
+    host: HostName,
 }
 
 fn example(command: &str) -> String {
@@ -255,11 +262,14 @@ fn dispatch(command: Command, out: &mut Out) -> Result<()> {
         Command::Config(action) => config::run(action, out),
         Command::Install(args) => install::install(&args, out),
         Command::Uninstall(target) => install::uninstall(&target, out),
-        Command::Hook => {
-            crate::hook::run(crate::hook::Options::default());
+        Command::Hook(caller) => {
+            crate::hook::run(crate::hook::Options {
+                host: Some(caller.host.to_string()),
+                ..Default::default()
+            });
             Ok(())
         }
-        Command::Mcp => crate::mcp::serve(),
+        Command::Mcp(caller) => crate::mcp::serve(crate::host::integration(caller.host)?),
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Cli::command(), "afterword", &mut script);

@@ -56,6 +56,7 @@ fn quoted(text: &str, length: usize) -> String {
 }
 
 fn branches(tree: &SessionTree, style: Style) -> Vec<Branch> {
+    let speaker = format!("{}:", tree.host.speaker());
     let mut branches = Vec::new();
     for turn in &tree.turns {
         if turn.prompt.is_some() || !turn.agents.is_empty() {
@@ -70,7 +71,7 @@ fn branches(tree: &SessionTree, style: Style) -> Vec<Branch> {
         }
         if let Some(reply) = &turn.reply {
             branches.push(Branch {
-                label: format!("{} {}", style.bold("Claude:"), quoted(reply, TURN_QUOTE)),
+                label: format!("{} {}", style.bold(&speaker), quoted(reply, TURN_QUOTE)),
                 below: Vec::new(),
             });
         }

@@ -17,6 +17,33 @@ named_enum! {
         #[default]
         ClaudeCode = "claude-code",
         Codex = "codex",
+        Gemini = "gemini",
+        OpenCode = "opencode",
+        Copilot = "copilot",
+    }
+}
+
+impl HostName {
+    /// The product's name.
+    pub fn title(self) -> &'static str {
+        match self {
+            Self::ClaudeCode => "Claude Code",
+            Self::Codex => "Codex CLI",
+            Self::Gemini => "Gemini CLI",
+            Self::OpenCode => "OpenCode",
+            Self::Copilot => "Copilot CLI",
+        }
+    }
+
+    /// What its assistant is called.
+    pub fn speaker(self) -> &'static str {
+        match self {
+            Self::ClaudeCode => "Claude",
+            Self::Codex => "Codex",
+            Self::Gemini => "Gemini",
+            Self::OpenCode => "OpenCode",
+            Self::Copilot => "Copilot",
+        }
     }
 }
 

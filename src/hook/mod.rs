@@ -13,8 +13,8 @@ use anyhow::{Context, Result, anyhow};
 use crate::app::App;
 use crate::capture::{self, Request, spool};
 use crate::config::Config;
-use crate::domain::time;
-use crate::host::{Answer, CLAUDE_CODE, HookCall, Integration, Trigger};
+use crate::domain::{HostName, time};
+use crate::host::{self, Answer, HookCall, Integration, Trigger};
 use crate::log::{self, Log};
 use crate::paths::{self, Paths};
 use crate::project::Project;
@@ -32,13 +32,15 @@ const LOCK_TIMEOUT: Duration = Duration::from_millis(250);
 const UPGRADE_WAITS: &str = "afterword must upgrade its store, and recalls nothing until then. \
     Nothing is lost meanwhile. Run `afterword work`.";
 
-const ASKING_IS_NEW: &str = "afterword now asks Claude to add a ★ Remember line when it learns \
-    something worth keeping. `afterword config set capture.ask never` turns that off.";
+const ASKING_IS_NEW: &str = "afterword now asks the agent to add a ★ Remember line when it \
+    learns something worth keeping. `afterword config set capture.ask never` turns that off.";
 
 const NOTICE_CHARS: usize = 60;
 
-#[derive(Clone, Copy, Default)]
+#[derive(Default)]
 pub struct Options {
+    /// The value of `--host`, which has not been checked.
+    pub host: Option<String>,
     /// The plugin's registration started it, rather than `install`'s.
     pub from_plugin: bool,
     /// At a prompt, the candidate turns' features go to stderr, for fitting their weights.
@@ -58,9 +60,12 @@ pub fn run(options: Options) {
     }
     let Ok(paths) = Paths::find() else { return };
     let log = Log::new(&paths);
-    let host: &dyn Integration = &CLAUDE_CODE;
-    let read =
-        guarded(|| host.read_hook(&input::read(std::io::stdin().lock())?, options.from_plugin));
+    let json = guarded(|| input::read(std::io::stdin().lock()));
+    let host = match host_named(options.host.as_deref()).context("a hook's --host is wrong") {
+        Ok(host) => host,
+        Err(error) => return report(&log, &error),
+    };
+    let read = guarded(|| host.read_hook(&json?, options.from_plugin));
     let call = match read.context("a hook's payload could not be read") {
         Ok(Some(call)) => call,
         Ok(None) => return,
@@ -108,6 +113,10 @@ pub fn run(options: Options) {
     }
 }
 
+fn host_named(name: Option<&str>) -> Result<&'static dyn Integration> {
+    host::integration(name.map_or(Ok(HostName::default()), str::parse)?)
+}
+
 /// Runs `work`, turning a panic into an error.
 fn guarded<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
     // A panic's message may quote the dialogue, so only its place is kept.
@@ -153,7 +162,7 @@ impl Hook<'_> {
     fn handle(&mut self) -> Result<()> {
         let deadline = Instant::now() + TIME_LIMIT;
         let config = Config::load(&self.paths.config)?;
-        let request = request::of(self.call, &config);
+        let request = request::of(self.host.name(), self.call, &config);
         self.asks = self.is_session_start()
             && self.call.agent.is_none()
             && ask::is_wanted(&config, self.call.attended)

@@ -2,7 +2,7 @@
 
 use crate::capture::{self, PayloadMessage, PayloadMessages, Request};
 use crate::config::{Config, Mode};
-use crate::domain::{Agent, Role, time};
+use crate::domain::{Agent, HostName, Role, time};
 use crate::host::{HookCall, Trigger};
 use crate::paths;
 use crate::redact::{redact, redact_clipped};
@@ -10,8 +10,9 @@ use crate::redact::{redact, redact_clipped};
 const MAX_PATH: usize = 300;
 
 /// Returns `None` for a call that captures nothing.
-pub fn of(call: &HookCall, config: &Config) -> Option<Request> {
+pub fn of(host: HostName, call: &HookCall, config: &Config) -> Option<Request> {
     let mut request = Request {
+        host,
         mode: config.capture.mode,
         at: time::now(),
         session: call.session.clone(),

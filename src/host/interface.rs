@@ -1,15 +1,23 @@
 //! What every host provides, in our own terms.
 
 use std::fs::File;
-use std::io;
+use std::io::{self, Read, Seek};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 use walkdir::WalkDir;
 
 use crate::domain::time::Millis;
-use crate::domain::{AgentId, Check, Role, SessionId};
+use crate::domain::{AgentId, Check, HostName, Role, SessionId};
 use crate::transcript::Opened;
+use crate::transcript::records::{Position, Record, Records};
+
+/// How far below a host's history folder its transcripts may lie.
+const HISTORY_DEPTH: usize = 6;
+
+// The parts of a registration that every host has.
+pub const HOOKS: &str = "Hooks";
+pub const MCP_SERVER: &str = "MCP server";
 
 /// A host whose history we can import.
 pub trait Host: Sync {
@@ -19,26 +27,71 @@ pub trait Host: Sync {
     /// Returns `None` for a transcript that has no dialogue, or none yet.
     fn open(&self, file: File, path: &Path, session: Option<&SessionId>) -> Result<Option<Opened>>;
 
+    /// Whether a model has replied in the file. It goes by a sign that is cruder than the
+    /// reader's, so that it still holds when a new format defeats the reader.
+    fn has_turns(&self, file: &File) -> io::Result<bool> {
+        has_string(file, "assistant")
+    }
+
     /// The program that reopens a session, and the arguments that come before the session's id.
     fn resume_command(&self) -> &'static [&'static str];
 }
 
 /// A host that also runs our hooks and our MCP server.
 pub trait Integration: Host {
-    /// The folder of all its transcripts.
+    fn name(&self) -> HostName;
+
+    /// Whether the person seems to have it.
+    fn is_present(&self) -> bool;
+
+    /// The folder of its transcripts.
     fn history_dir(&self) -> Result<PathBuf>;
 
-    /// The transcripts of its sessions' main conversations.
-    fn main_transcripts(&self) -> Result<Vec<PathBuf>>;
+    /// The files and folders that `import` reads, whether or not they are there.
+    fn history(&self) -> Result<Vec<PathBuf>> {
+        Ok(vec![self.history_dir()?])
+    }
 
-    fn is_agent_transcript(&self, path: &Path) -> bool;
+    /// All its transcripts, those of sub-agents too.
+    fn transcripts(&self) -> Result<Vec<PathBuf>> {
+        let roots = self.history()?.into_iter();
+        let files = roots.flat_map(|root| transcripts_under(&root, HISTORY_DEPTH));
+        Ok(files.collect())
+    }
+
+    /// The transcripts of its sessions' main conversations.
+    fn main_transcripts(&self) -> Result<Vec<PathBuf>> {
+        let mut files = self.transcripts()?;
+        files.retain(|path| !self.is_agent_transcript(path));
+        Ok(files)
+    }
+
+    /// The id of a main transcript's session, as far as its path tells.
+    fn session_in_path(&self, transcript: &Path) -> Option<String> {
+        Some(transcript.file_stem()?.to_string_lossy().into_owned())
+    }
+
+    /// It is asked about other hosts' files too.
+    fn is_agent_transcript(&self, _path: &Path) -> bool {
+        false
+    }
 
     /// The transcripts of a session's sub-agents. With `widely`, also those that may be any
     /// session's.
-    fn agent_transcripts(&self, main: &Path, widely: bool) -> Vec<PathBuf>;
+    fn agent_transcripts(&self, _main: &Path, _widely: bool) -> Vec<PathBuf> {
+        Vec::new()
+    }
 
     /// The folder that holds a transcript and the others of its project, if it is in the history.
-    fn project_folder<'a>(&self, transcript: &'a Path) -> Option<&'a Path>;
+    /// A session that starts catches up on it.
+    fn project_folder<'a>(&self, _transcript: &'a Path) -> Option<&'a Path> {
+        None
+    }
+
+    /// Without a folder for each project, the few transcripts that a session catches up on.
+    fn recent_transcripts(&self, _transcript: &Path) -> Vec<PathBuf> {
+        Vec::new()
+    }
 
     /// The part of a prompt that the person typed, if any.
     fn typed_text(&self, prompt: &str) -> Option<String>;
@@ -48,19 +101,43 @@ pub trait Integration: Host {
     fn read_hook(&self, json: &str, from_plugin: bool) -> Result<Option<HookCall>>;
 
     /// What the hook prints, if anything.
-    fn answer_hook(&self, call: &HookCall, answer: Answer) -> Option<String>;
+    fn answer_hook(&self, call: &HookCall, answer: Answer) -> Option<String> {
+        super::payload::nested_answer(call, answer)
+    }
 
     /// The git branch that a transcript last names.
-    fn last_branch(&self, transcript: &Path) -> Option<String>;
+    fn last_branch(&self, _transcript: &Path) -> Option<String> {
+        None
+    }
 
     /// Who has started the MCP server.
-    fn mcp_caller(&self) -> Caller;
+    fn mcp_caller(&self) -> Caller {
+        Caller {
+            folder: crate::paths::working_dir(),
+            session: None,
+        }
+    }
+
+    /// Whether `install` heeds [`InstallOptions::allowed_tools`].
+    fn can_approve_tools(&self) -> bool {
+        false
+    }
 
     fn install(&self, scope: InstallScope, options: &InstallOptions) -> Result<Vec<Change>>;
 
+    /// What the person must still do, or know, after `install`.
+    fn advice(&self, _scope: InstallScope) -> Option<String> {
+        None
+    }
+
     fn uninstall(&self, scope: InstallScope, dry_run: bool) -> Result<Vec<Change>>;
 
-    /// Whether the hooks and the MCP server would run in this folder.
+    /// Whether anything of ours is in the settings that apply in this folder. `doctor` leaves
+    /// the other hosts alone.
+    fn is_registered(&self, folder: Option<&str>) -> bool;
+
+    /// Whether the hooks and the MCP server would run in this folder. Except for Claude Code's,
+    /// the checks bear the host's name.
     fn check_registration(&self, folder: Option<&str>) -> Result<Vec<Check>>;
 }
 
@@ -141,6 +218,21 @@ pub struct Change {
     pub backup: Option<PathBuf>,
 }
 
+impl Change {
+    pub fn new(what: &'static str, path: &Path, changed: bool) -> Self {
+        Self {
+            what,
+            path: path.into(),
+            outcome: if changed {
+                Outcome::Changed
+            } else {
+                Outcome::Unchanged
+            },
+            backup: None,
+        }
+    }
+}
+
 pub enum Outcome {
     Changed,
     Unchanged,
@@ -148,6 +240,20 @@ pub enum Outcome {
     Edited,
     /// The other parts do not depend on this one.
     Failed(anyhow::Error),
+}
+
+/// Whether some record has a JSON string that is exactly this.
+pub fn has_string(input: impl Read + Seek, text: &str) -> io::Result<bool> {
+    let quoted = format!("\"{text}\"");
+    let mut records = Records::new(input, Position::default())?;
+    while let Some(record) = records.next()? {
+        if let Record::Json { bytes, .. } = record
+            && memchr::memmem::find(bytes, quoted.as_bytes()).is_some()
+        {
+            return Ok(true);
+        }
+    }
+    Ok(false)
 }
 
 pub fn is_transcript_name(path: &Path) -> bool {

@@ -2,8 +2,11 @@
 
 mod claude;
 mod codex;
+mod handlers;
 mod interface;
+mod payload;
 mod program;
+mod settings;
 
 use std::fs::File;
 use std::io;
@@ -14,25 +17,70 @@ use anyhow::{Context, Result};
 use crate::domain::{HostName, SessionId};
 use crate::transcript::Opened;
 pub use claude::ClaudeCode;
+pub use handlers::reinstall;
 pub use interface::{
     Answer, Caller, Change, HookCall, Host, InstallOptions, InstallScope, Integration, Outcome,
-    Trigger, is_transcript_name, transcripts_under,
+    Trigger, is_transcript_name,
 };
 
 /// The host of every command that names no other.
 pub static CLAUDE_CODE: ClaudeCode = ClaudeCode;
 
 /// The hosts whose transcripts say at their start whose they are. Claude Code's do not.
-static SELF_NAMING: [&dyn Host; 1] = [&codex::Codex];
+static SELF_NAMING: &[&dyn Host] = &[&codex::Codex];
 
 /// The hosts that run our hooks.
-pub static INTEGRATIONS: [&dyn Integration; 1] = [&CLAUDE_CODE];
+pub static INTEGRATIONS: &[&dyn Integration] = &[&CLAUDE_CODE];
+
+pub fn integration(name: HostName) -> Result<&'static dyn Integration> {
+    let found = INTEGRATIONS.iter().find(|host| host.name() == name);
+    found
+        .copied()
+        .with_context(|| format!("afterword has no hooks for {}", name.title()))
+}
+
+/// The hosts that the person has registered. With none, it is the one that `install` would.
+pub fn in_use(folder: Option<&str>) -> Vec<&'static dyn Integration> {
+    let mut hosts = INTEGRATIONS.to_vec();
+    hosts.retain(|host| host.is_registered(folder));
+    if hosts.is_empty() {
+        hosts.push(&CLAUDE_CODE);
+    }
+    hosts
+}
+
+/// Whether the file lies where some host keeps its transcripts.
+pub fn is_in_history(path: &Path) -> bool {
+    let mut roots = INTEGRATIONS
+        .iter()
+        .flat_map(|host| host.history())
+        .flatten();
+    roots.any(|root| path.starts_with(root))
+}
+
+pub fn is_agent_transcript(path: &Path) -> bool {
+    INTEGRATIONS
+        .iter()
+        .any(|host| host.is_agent_transcript(path))
+}
+
+/// Whether a model has replied in a main conversation. A sub-agent may be only a warm-up.
+pub fn has_turns(path: &Path) -> bool {
+    let look = || -> Result<bool> {
+        let Some(file) = interface::open_file(path)? else {
+            return Ok(false);
+        };
+        let host = self_named(&file)?.unwrap_or(&CLAUDE_CODE);
+        Ok(host.has_turns(&file)?)
+    };
+    !is_agent_transcript(path) && look().unwrap_or(false)
+}
 
 /// The program and arguments that reopen a session, if it is a host's rather than another tool's.
 pub fn resume_arguments(host: &str, session: &SessionId) -> Option<Vec<String>> {
     let host: &dyn Host = match host.parse().ok()? {
-        HostName::ClaudeCode => &CLAUDE_CODE,
         HostName::Codex => &codex::Codex,
+        name => integration(name).ok()?,
     };
     // An imported id can be anything, and must not pass for a flag.
     if !session.as_str().starts_with(char::is_alphanumeric) {
@@ -49,7 +97,7 @@ pub fn is_transcript(path: &Path) -> Result<bool> {
 }
 
 fn self_named(file: &File) -> io::Result<Option<&'static dyn Host>> {
-    for host in SELF_NAMING {
+    for &host in SELF_NAMING {
         if host.recognises(file)? {
             return Ok(Some(host));
         }

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
+use super::interface::InstallScope;
 use crate::{paths, platform};
 
 const NAME: &str = "afterword";
@@ -18,6 +19,13 @@ pub enum Program {
 }
 
 impl Program {
+    pub fn for_scope(scope: InstallScope) -> Result<Self> {
+        match scope {
+            InstallScope::User => Self::for_user(),
+            InstallScope::Project(_) => Self::for_sharing(),
+        }
+    }
+
     /// For settings that only this person uses. A package manager keeps a link to a versioned
     /// folder, which the next upgrade removes, so a link is preferred to the file itself.
     pub fn for_user() -> Result<Self> {

@@ -21,6 +21,7 @@ use rmcp::service::{RequestContext, ServerInitializeError};
 use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
 
 use crate::edge::wording;
+use crate::host::Integration;
 use crate::log;
 use arguments::Arguments;
 pub use schema::read_only_tools;
@@ -76,18 +77,18 @@ impl ServerHandler for Server {
 }
 
 /// Serves until the input closes.
-pub fn serve() -> Result<()> {
+pub fn serve(host: &'static dyn Integration) -> Result<()> {
     let runtime = tokio::runtime::Builder::new_current_thread()
         .enable_time()
         .build()?;
-    let served = runtime.block_on(serve_stdio());
+    let served = runtime.block_on(serve_stdio(host));
     // A thread may still be blocked reading stdin.
     runtime.shutdown_background();
     served
 }
 
-async fn serve_stdio() -> Result<()> {
-    let server = Server(Mutex::default());
+async fn serve_stdio(host: &'static dyn Integration) -> Result<()> {
+    let server = Server(Mutex::new(Tools::new(host)));
     let transport = (input::repaired_stdin(), tokio::io::stdout());
     match server.serve(transport).await {
         Ok(running) => {

@@ -9,25 +9,33 @@ use super::arguments::Arguments;
 use super::{read, sessions, write};
 use crate::app::App;
 use crate::edge::open::{self, IfMissing};
-use crate::host::{CLAUDE_CODE, Integration};
+use crate::host::Integration;
 use crate::recall::semantic::Semantic;
 use crate::worker;
 
 /// What lasts between calls. The store is opened for each, so that nothing is held while idle.
-#[derive(Default)]
 pub struct Tools {
+    host: &'static dyn Integration,
     semantic: Semantic,
     /// The workers that this server started, to be reaped when they end.
     workers: Vec<Child>,
 }
 
 impl Tools {
+    pub fn new(host: &'static dyn Integration) -> Self {
+        Self {
+            host,
+            semantic: Semantic::default(),
+            workers: Vec::new(),
+        }
+    }
+
     pub fn call(&mut self, name: &str, arguments: Arguments) -> Result<String> {
         self.workers
             .retain_mut(|worker| matches!(worker.try_wait(), Ok(None)));
         // There is nobody to tell of warnings. `doctor` reports them.
         let app = &open::app(IfMissing::Create, |_| {})?;
-        let caller = &CLAUDE_CODE.mcp_caller();
+        let caller = &self.host.mcp_caller();
         match name {
             "memory_search" => read::search(app, &mut self.semantic, caller, arguments),
             "memory_get" => read::get(app, caller, arguments),

@@ -6,7 +6,7 @@ use anyhow::Result;
 use serde::Serialize;
 
 use crate::domain::time::{self, Millis};
-use crate::domain::{Agent, AgentId, Role, SessionId, TurnKey};
+use crate::domain::{Agent, AgentId, HostName, Role, SessionId, TurnKey};
 use crate::store::{Store, Stored};
 use crate::text::{self, prose};
 
@@ -26,6 +26,8 @@ pub struct SessionTree {
     pub turns: Vec<TurnNode>,
     /// The agents whose spawning call is not stored.
     pub agents: Vec<AgentNode>,
+    #[serde(skip)]
+    pub host: HostName,
     #[serde(skip)]
     pub last_at: Millis,
 }
@@ -67,7 +69,11 @@ pub fn of_session(store: &Store, session: &SessionId) -> Result<SessionTree> {
         None => None,
     };
     let (started_at, last_at) = store.session_span(session)?;
+    let host = store
+        .session(session)?
+        .and_then(|row| row.host.parse().ok());
     Ok(SessionTree {
+        host: host.unwrap_or_default(),
         session_id: session.clone(),
         project: project.map(|project| project.name),
         started_at: time::iso(started_at),

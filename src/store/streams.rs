@@ -45,6 +45,15 @@ impl Store {
         self.rows(all, [], |row| row.try_into())
     }
 
+    /// The files that were read, but of whose sessions no message was processed.
+    pub fn files_without_messages(&self) -> Result<Vec<String>> {
+        let files = "SELECT path FROM streams WHERE cursor IS NOT NULL AND NOT EXISTS (
+                         SELECT 1 FROM sessions s JOIN marks m ON m.session_id = s.id
+                         WHERE s.key = streams.key AND NOT m.provisional)
+                     AND (key = path OR key IN (SELECT key FROM sessions))";
+        self.column(files, [])
+    }
+
     pub fn stream_path(&self, id: StreamId) -> Result<Option<String>> {
         self.value("SELECT path FROM streams WHERE id = ?", [id])
     }

@@ -16,6 +16,7 @@ mod distill;
 mod exactly_once;
 mod faults;
 mod forgetting;
+mod hosts;
 mod importers;
 mod injection;
 mod install;

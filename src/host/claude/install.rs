@@ -3,22 +3,23 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::hooks::HookName;
 use super::permissions::AddedRules;
-use super::registration::{Registration, SERVER, own_program, registered_hooks};
-use super::settings::{self, Settings};
+use super::registration::{Registration, registered_hooks};
 use super::{files, skill};
-use crate::host::interface::{Change, InstallOptions, InstallScope, Outcome};
+use crate::domain::HostName;
+use crate::host::handlers::{self, SERVER};
+use crate::host::interface::{Change, HOOKS, InstallOptions, InstallScope, MCP_SERVER};
 use crate::host::program::Program;
+use crate::host::settings::{self, Settings, change, save};
 use crate::paths;
 use crate::project::Project;
 
 /// The client's name for the server that the plugin registers.
 const PLUGIN_SERVER: &str = "plugin_afterword_afterword";
-const HOOKS: &str = "Hooks";
-const MCP_SERVER: &str = "MCP server";
+const HOST: HostName = HostName::ClaudeCode;
 const APPROVAL: &str = "Tool approval";
 
 /// The files of one of Claude Code's scopes.
@@ -59,51 +60,21 @@ impl ScopeFiles {
     }
 }
 
-fn is_own_handler(handler: &Value) -> bool {
-    own_program(handler).is_some()
-}
-
-fn change(what: &'static str, file: &Settings, changed: bool) -> Change {
-    Change {
-        what,
-        path: file.path.clone(),
-        outcome: if changed {
-            Outcome::Changed
-        } else {
-            Outcome::Unchanged
-        },
-        backup: None,
-    }
-}
-
-/// Saves the files that were edited, and notes each backup on that file's first change.
-fn save(files: &[&Settings], is_removal: bool, changes: &mut [Change]) -> Result<()> {
-    for file in files.iter().filter(|file| file.is_changed()) {
-        let backup = file.save(is_removal)?;
-        let first = changes
-            .iter_mut()
-            .find(|change| change.path == file.path && matches!(change.outcome, Outcome::Changed));
-        if let Some(change) = first {
-            change.backup = backup;
-        }
-    }
-    Ok(())
-}
-
 /// Edits both files in memory first, so that a fault in either leaves both as they were.
 pub fn install(scope: InstallScope, options: &InstallOptions) -> Result<Vec<Change>> {
-    let program = match scope {
-        InstallScope::User => Program::for_user()?,
-        InstallScope::Project(_) => Program::for_sharing()?,
-    };
+    let program = Program::for_scope(scope)?;
     let files = ScopeFiles::of(scope)?;
     let settings = Settings::open(&files.settings)?;
     let servers = Settings::open(&files.servers)?;
 
+    let command = handlers::hook_command(HOST, &program);
     for name in HookName::ALL {
-        register_hook(&settings, name, &program)?;
+        let group = name.registration(&command);
+        handlers::register_hook(&settings, HOST, name.as_str(), &group, &program)?;
     }
-    register_server(&servers, &program)?;
+    let server = servers.object(&["mcpServers", SERVER])?;
+    settings::set(&server, "type", &json!("stdio"));
+    handlers::register_server(&servers, HOST, &program)?;
     let mut changes = vec![
         change(HOOKS, &settings, settings.is_changed()),
         change(MCP_SERVER, &servers, servers.is_changed()),
@@ -144,40 +115,6 @@ fn allow_rules(scope: InstallScope, tools: &[String]) -> Vec<String> {
     rules
 }
 
-fn register_server(servers: &Settings, program: &Program) -> Result<()> {
-    let server = servers.object(&["mcpServers", SERVER])?;
-    settings::set(&server, "type", &json!("stdio"));
-    settings::set(&server, "command", &json!(program.for_spawning()));
-    settings::set(&server, "args", &json!(["mcp"]));
-    Ok(())
-}
-
-fn register_hook(settings: &Settings, name: HookName, program: &Program) -> Result<()> {
-    let command = format!("{} hook", program.for_shell());
-    let handlers = settings.handlers(name.as_str(), is_own_handler);
-    if handlers.is_empty() {
-        settings.append(&["hooks"], name.as_str(), &name.registration(&command))?;
-    }
-    // The binary may have moved. All else about a handler is as the person left it.
-    for handler in handlers {
-        let registered = handler.to_serde_value().as_ref().and_then(own_program);
-        if registered.is_some_and(|word| program.is_named_by(&word)) {
-            continue;
-        }
-        let command = match (handler.get("args"), program) {
-            // Only a shell expands `~`, and a handler with `args` has none.
-            (Some(arguments), Program::InHome(_)) => {
-                arguments.remove();
-                json!(command)
-            }
-            (Some(_), _) => json!(program.for_spawning()),
-            (None, _) => json!(command),
-        };
-        settings::set(&handler, "command", &command);
-    }
-    Ok(())
-}
-
 pub fn uninstall(scope: InstallScope, dry_run: bool) -> Result<Vec<Change>> {
     let files = ScopeFiles::to_uninstall(scope)?;
     let settings = Settings::open(&files.settings)?;
@@ -185,7 +122,7 @@ pub fn uninstall(scope: InstallScope, dry_run: bool) -> Result<Vec<Change>> {
     let added = AddedRules::read(&settings)?;
 
     for name in HookName::ALL {
-        settings.remove_handlers(name.as_str(), is_own_handler);
+        handlers::unregister_hook(&settings, HOST, name.as_str());
     }
     servers.remove(&["mcpServers", SERVER]);
     let mut changes = vec![

@@ -12,7 +12,6 @@ mod prompt;
 mod record;
 mod registration;
 mod relay;
-mod settings;
 mod skill;
 mod state;
 mod tools;
@@ -23,12 +22,9 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use serde_json::{Map, Value, json};
 
-use super::interface::{
-    Answer, Caller, Change, HookCall, Host, InstallOptions, InstallScope, Integration,
-};
-use crate::domain::{Check, SessionId};
+use super::interface::{Caller, Change, HookCall, Host, InstallOptions, InstallScope, Integration};
+use crate::domain::{Check, HostName, SessionId};
 use crate::paths;
 use crate::transcript::{JsonLines, Opened, has_known_record};
 use payload::Payload;
@@ -55,6 +51,22 @@ impl Host for ClaudeCode {
 }
 
 impl Integration for ClaudeCode {
+    fn name(&self) -> HostName {
+        HostName::ClaudeCode
+    }
+
+    fn is_present(&self) -> bool {
+        files::config_dir().is_ok_and(|folder| folder.exists())
+    }
+
+    fn is_registered(&self, folder: Option<&str>) -> bool {
+        registration::Registration::read_leniently(folder).has_anything()
+    }
+
+    fn can_approve_tools(&self) -> bool {
+        true
+    }
+
     fn history_dir(&self) -> Result<PathBuf> {
         files::history_dir()
     }
@@ -88,18 +100,6 @@ impl Integration for ClaudeCode {
             return Ok(None);
         }
         payload.into_call(name)
-    }
-
-    fn answer_hook(&self, call: &HookCall, answer: Answer) -> Option<String> {
-        let mut output = Map::new();
-        if let Some(context) = answer.context {
-            let specific = json!({"hookEventName": call.name, "additionalContext": context});
-            output.insert("hookSpecificOutput".into(), specific);
-        }
-        if let Some(notice) = answer.notice {
-            output.insert("systemMessage".into(), notice.into());
-        }
-        (!output.is_empty()).then(|| Value::Object(output).to_string())
     }
 
     fn last_branch(&self, transcript: &Path) -> Option<String> {

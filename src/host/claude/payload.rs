@@ -1,8 +1,6 @@
 //! What Claude Code, or a script, sends to a hook.
 
-use std::path::PathBuf;
-
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result};
 use serde::Deserialize;
 use serde_json::Value;
 use serde_json::value::RawValue;
@@ -11,10 +9,9 @@ use super::hooks::HookName;
 use super::prompt::typed_text;
 use crate::domain::{Role, command, time};
 use crate::host::interface::{HookCall, Trigger};
-use crate::paths::expand_home;
+use crate::host::payload::{self, absolute, id};
 use crate::redact::redact_clipped;
 
-const MAX_ID: usize = 200;
 const MAX_AGENT_TYPE: usize = 100;
 const MAX_FILES: usize = 1000;
 
@@ -62,12 +59,8 @@ impl ToolFields {
 }
 
 impl Payload {
-    /// The caller has bounded how deeply the JSON is nested.
     pub fn parse(json: &str) -> Result<Self> {
-        let mut parser = serde_json::Deserializer::from_str(json);
-        parser.disable_recursion_limit();
-        let mut payload = Self::deserialize(&mut parser).map_err(without_input)?;
-        parser.end().map_err(without_input)?;
+        let mut payload: Self = payload::parse(json)?;
         for field in [
             &mut payload.session_id,
             &mut payload.transcript_path,
@@ -95,22 +88,21 @@ impl Payload {
         let Some(trigger) = self.trigger(name) else {
             return Ok(None);
         };
-        let id = |id: &Option<String>| id.as_deref().map(|id| redact_clipped(id, MAX_ID));
         let is_within_turn = !matches!(
             trigger,
             Trigger::SessionStart { .. } | Trigger::SessionEnd | Trigger::BeforeCompaction
         );
         // The others bear the id of whichever prompt came last.
         let prompt_id = if is_within_turn {
-            id(&self.prompt_id)
+            id(self.prompt_id.as_deref())
         } else {
             None
         };
         let agent_type = self.agent_type.as_deref();
         Ok(Some(HookCall {
             name: name.as_str(),
-            session: id(&self.session_id).map(Into::into),
-            agent: id(&self.agent_id).map(Into::into),
+            session: id(self.session_id.as_deref()),
+            agent: id(self.agent_id.as_deref()),
             agent_type: agent_type.map(|name| redact_clipped(name, MAX_AGENT_TYPE)),
             prompt_id,
             transcript: absolute(self.transcript_path.as_deref()),
@@ -224,24 +216,6 @@ fn attended() -> Option<bool> {
         Ok("0") => Some(false),
         _ => None,
     }
-}
-
-/// serde's message may quote the input, which the log must not hold.
-fn without_input(error: serde_json::Error) -> anyhow::Error {
-    let fault = if error.is_data() {
-        "has a field of the wrong type"
-    } else {
-        "is not valid JSON"
-    };
-    anyhow!(
-        "it {fault} at line {} column {}",
-        error.line(),
-        error.column()
-    )
-}
-
-fn absolute(path: Option<&str>) -> Option<PathBuf> {
-    std::path::absolute(expand_home(path?)).ok()
 }
 
 fn one_or_many(value: &Value) -> &[Value] {

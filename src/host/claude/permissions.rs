@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use anyhow::{Context, Result};
 use serde_json::json;
 
-use super::settings::Settings;
+use crate::host::settings::Settings;
 use crate::paths::with_suffix;
 use crate::platform;
 

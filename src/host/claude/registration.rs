@@ -8,51 +8,20 @@ use serde_json::Value;
 
 use super::files;
 use super::hooks::HookName;
-use super::settings::Settings;
-use crate::domain::Check;
+use crate::domain::{Check, HostName};
+use crate::host::handlers::{self, SERVER};
 use crate::host::program;
-use crate::paths;
-use crate::project::{Project, base_name};
+use crate::host::settings::Settings;
+use crate::project::Project;
 
-pub const SERVER: &str = "afterword";
 const REMEDY: &str = "run `afterword install`";
-
-/// The program, as it is written, of a handler that runs `afterword hook` and nothing else.
-pub fn own_program(handler: &Value) -> Option<String> {
-    let command = handler["command"].as_str()?;
-    let words = match handler["args"].as_array() {
-        Some(arguments) => {
-            let mut words = vec![command.to_string()];
-            for argument in arguments {
-                words.push(argument.as_str()?.into());
-            }
-            words
-        }
-        None => shlex::split(command)?,
-    };
-    let [word, subcommand] = words.as_slice() else {
-        return None;
-    };
-    if subcommand != "hook" && subcommand != "capture-hook" {
-        return None;
-    }
-    let is_ours =
-        base_name(word).starts_with("afterword") || program::is_own(&paths::expand_home(word));
-    is_ours.then(|| word.clone())
-}
 
 /// The program that each registered event runs.
 pub fn registered_hooks(settings: &Value) -> Vec<(HookName, String)> {
     let mut hooks = Vec::new();
     for name in HookName::ALL {
-        let groups = settings["hooks"][name.as_str()]
-            .as_array()
-            .into_iter()
-            .flatten();
-        let mut handlers = groups
-            .filter_map(|group| group["hooks"].as_array())
-            .flatten();
-        if let Some(program) = handlers.find_map(own_program) {
+        let host = HostName::ClaudeCode;
+        if let Some(program) = handlers::registered_program(settings, host, name.as_str()) {
             hooks.push((name, program));
         }
     }
@@ -111,6 +80,10 @@ impl Registration {
 
     pub fn has_plugin(&self) -> bool {
         self.plugins.values().any(|enabled| *enabled)
+    }
+
+    pub fn has_anything(&self) -> bool {
+        self.has_plugin() || !self.hooks.is_empty()
     }
 
     fn check_hooks(&self) -> Check {

@@ -60,7 +60,12 @@ pub fn find(
             match detect(path).with_context(|| format!("cannot read {}", path.display())) {
                 Ok(Some(format)) => found.push((format, path.into())),
                 Ok(None) if is_named => report.failures.push(unknown_format(path)),
-                Ok(None) => report.unknown_files += 1,
+                Ok(None) => {
+                    report.unknown_files += 1;
+                    if host::is_in_history(path) && host::has_turns(path) {
+                        report.silent_files.push(path.into());
+                    }
+                }
                 Err(error) => report.failures.push(error),
             }
         }
@@ -103,8 +108,9 @@ fn unreadable(root: &Path, error: &walkdir::Error) -> anyhow::Error {
 
 fn unknown_format(path: &Path) -> anyhow::Error {
     anyhow!(
-        "{} is in no known format; afterword imports Claude Code transcripts, Codex CLI rollouts, \
-         claude-mem's database, and its own JSON Lines export",
+        "{} is in no known format; afterword imports the history of Claude Code, Gemini CLI, \
+         OpenCode and Copilot CLI, Codex CLI rollouts, claude-mem's database, and its own JSON \
+         Lines export",
         path.display()
     )
 }

@@ -52,6 +52,7 @@ pub fn run(
     report.unchanged_files = read.unchanged_files;
     report.files_without_dialogue = read.files_without_dialogue;
     report.excluded_files = read.excluded_files;
+    report.silent_files.extend(read.silent_files);
     report.failures.extend(read.failures);
 
     for (import, path) in others {

@@ -1,5 +1,7 @@
 //! What an import did.
 
+use std::path::PathBuf;
+
 use serde::Serialize;
 
 use crate::capture::Tally;
@@ -20,6 +22,9 @@ pub struct Report {
     /// Our own entries that a tombstone of format 1 covers, but that its author may never have had.
     #[serde(skip)]
     pub spared: u64,
+    /// Transcripts that have turns but yield no dialogue.
+    #[serde(skip)]
+    pub silent_files: Vec<PathBuf>,
     #[serde(skip)]
     pub failures: Vec<anyhow::Error>,
 }

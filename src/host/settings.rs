@@ -1,21 +1,43 @@
-//! Edits one of Claude Code's JSON files, keeping every byte that is not ours.
+//! Edits one of a host's JSON files, keeping every byte that is not ours.
 
 use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use jsonc_parser::cst::{CstInputValue, CstNode, CstObject, CstRootNode};
-use serde_json::Value;
+use serde_json::{Value, json};
 
+use super::interface::{Change, Outcome};
 use crate::paths::with_suffix;
 use crate::platform;
 
 const BOM: &str = "\u{FEFF}";
 
+/// What the host accepts in the file.
+#[derive(Clone, Copy)]
+pub enum Syntax {
+    Strict,
+    /// Comments and trailing commas too.
+    WithComments,
+}
+
+impl Syntax {
+    fn parse(self, json: &str) -> Result<Value> {
+        match self {
+            Self::Strict => Ok(serde_json::from_str(json)?),
+            Self::WithComments => {
+                let root = CstRootNode::parse(json, &Default::default())?;
+                Ok(root.to_serde_value().unwrap_or_else(|| json!({})))
+            }
+        }
+    }
+}
+
 pub struct Settings {
     pub path: PathBuf,
     /// The file as it was read, if it was there.
     original: Option<String>,
+    syntax: Syntax,
     root: CstRootNode,
     /// The text of `root` before any edit.
     unedited: String,
@@ -49,7 +71,11 @@ pub fn set(object: &CstObject, key: &str, value: &Value) {
 
 impl Settings {
     pub fn open(path: &Path) -> Result<Self> {
-        Self::read(path).with_context(|| {
+        Self::open_as(path, Syntax::Strict)
+    }
+
+    pub fn open_as(path: &Path, syntax: Syntax) -> Result<Self> {
+        Self::read(path, syntax).with_context(|| {
             format!(
                 "cannot use {}; nothing was changed, so mend it and try again",
                 path.display()
@@ -57,7 +83,7 @@ impl Settings {
         })
     }
 
-    fn read(path: &Path) -> Result<Self> {
+    fn read(path: &Path, syntax: Syntax) -> Result<Self> {
         let original = match fs::read_to_string(path) {
             Err(error) if error.kind() == std::io::ErrorKind::NotFound => None,
             read => Some(read?),
@@ -67,11 +93,11 @@ impl Settings {
             .map(|text| text.trim_start_matches(BOM))
             .filter(|json| !json.trim().is_empty())
             .unwrap_or("{}\n");
-        // Strict JSON, as the client wants it.
-        let value: Value = serde_json::from_str(json).context("it is not valid JSON")?;
+        let value = syntax.parse(json).context("it is not valid JSON")?;
         ensure!(value.is_object(), "it is not a JSON object");
         Ok(Self {
             path: path.into(),
+            syntax,
             root: CstRootNode::parse(json, &Default::default())?,
             unedited: json.into(),
             original,
@@ -79,11 +105,15 @@ impl Settings {
     }
 
     pub fn value(&self) -> Value {
-        serde_json::from_str(&self.unedited).unwrap_or_default()
+        self.syntax.parse(&self.unedited).unwrap_or_default()
     }
 
     fn backup_path(&self) -> PathBuf {
         with_suffix(&self.path, ".afterword-backup")
+    }
+
+    fn backup(&self) -> Result<Self> {
+        Self::open_as(&self.backup_path(), self.syntax)
     }
 
     fn wrong_shape(&self, key: &str, shape: &str) -> String {
@@ -222,8 +252,7 @@ impl Settings {
             value.as_array().is_some_and(Vec::is_empty)
                 || value.as_object().is_some_and(serde_json::Map::is_empty)
         };
-        let was_empty =
-            Self::open(&self.backup_path()).is_ok_and(|backup| is_empty(&backup.value()));
+        let was_empty = self.backup().is_ok_and(|backup| is_empty(&backup.value()));
         if self
             .root
             .to_serde_value()
@@ -238,12 +267,20 @@ impl Settings {
         self.root.to_string() != self.unedited
     }
 
+    /// Comments are no part of the value, and one that was written since the install must stay.
+    fn has_same_words(&self, edited: &str) -> bool {
+        let letters = |text: &str| text.replace(|c: char| c.is_whitespace() || c == ',', "");
+        matches!(self.syntax, Syntax::Strict) || letters(&self.unedited) == letters(edited)
+    }
+
     /// Returns the backup, if one was made.
     pub fn save(&self, is_removal: bool) -> Result<Option<PathBuf>> {
         let backup = self.backup_path();
         let edited = self.root.to_string();
-        let value: Value =
-            serde_json::from_str(&edited).context("the edit went wrong, so nothing was written")?;
+        let value = self
+            .syntax
+            .parse(&edited)
+            .context("the edit went wrong, so nothing was written")?;
         // The client rewrites these files too.
         ensure!(
             fs::read_to_string(&self.path).ok() == self.original,
@@ -253,8 +290,9 @@ impl Settings {
 
         // If all is as it was before the install, its very bytes go back.
         if is_removal
-            && let Ok(before) = Self::open(&backup)
+            && let Ok(before) = self.backup()
             && before.value() == value
+            && before.has_same_words(&edited)
         {
             if let Some(original) = before.original {
                 platform::write_atomically(&self.path, original.as_bytes())?;
@@ -281,4 +319,23 @@ impl Settings {
         platform::write_atomically(&self.path, format!("{mark}{edited}").as_bytes())?;
         Ok(saved_backup)
     }
+}
+
+/// What has become of one part of the registration, which lies in this file.
+pub fn change(what: &'static str, file: &Settings, changed: bool) -> Change {
+    Change::new(what, &file.path, changed)
+}
+
+/// Saves the files that were edited, and notes each backup on that file's first change.
+pub fn save(files: &[&Settings], is_removal: bool, changes: &mut [Change]) -> Result<()> {
+    for file in files.iter().filter(|file| file.is_changed()) {
+        let backup = file.save(is_removal)?;
+        let first = changes
+            .iter_mut()
+            .find(|change| change.path == file.path && matches!(change.outcome, Outcome::Changed));
+        if let Some(change) = first {
+            change.backup = backup;
+        }
+    }
+    Ok(())
 }
