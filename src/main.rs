@@ -38,7 +38,10 @@ fn main() -> ExitCode {
 
 fn run() -> ExitCode {
     platform::survive_file_size_limit();
-    let arguments: Vec<OsString> = std::env::args_os().skip(1).collect();
+    let mut arguments: Vec<OsString> = std::env::args_os().skip(1).collect();
+    if arguments.is_empty() && host::is_bare_hook() {
+        arguments.push("hook".into());
+    }
     let has = |flag: &str| arguments.iter().any(|argument| argument == flag);
     let command = arguments
         .iter()

@@ -16,7 +16,7 @@ use anyhow::{Context, Result};
 
 use crate::domain::{HostName, SessionId};
 use crate::transcript::Opened;
-pub use claude::ClaudeCode;
+pub use claude::{ClaudeCode, is_bare_hook};
 pub use handlers::reinstall;
 pub use interface::{
     Answer, Caller, Change, HookCall, Host, InstallOptions, InstallScope, Integration, Outcome,

@@ -1,6 +1,5 @@
 //! Finding, reading and reopening sessions, the log, and correcting the memory.
 
-
 use serde_json::{Value, json};
 
 use crate::support::*;

@@ -41,6 +41,44 @@ fn the_main_job() {
 }
 
 #[test]
+fn hooks_that_are_shell_strings_are_known_on_every_system() {
+    let home = Home::new();
+    let by_hand = read(in_repository("hooks/settings.json"));
+    write(&home.path.join(".claude/settings.json"), by_hand);
+    assert_has(&home.run(&["doctor"]), "registered in");
+    home.run(&["install", "--no-model"]);
+    assert_eq!(stop_handler(&home)["args"].is_array(), cfg!(windows));
+    home.run(&["uninstall"]);
+    assert_lacks(&home.attempt(&["doctor"]).out, "registered in");
+}
+
+#[test]
+#[ignore = "needs the released binary in AFTERWORD_TEST_RELEASED"]
+#[cfg(unix)]
+fn hooks_that_the_released_binary_registered_are_known() {
+    let home = Home::new();
+    let mut released = home.program(given("AFTERWORD_TEST_RELEASED"));
+    Ran::of(released.args(["install", "--no-model"]), "").ok();
+    home.run(&["stats"]);
+    assert_lacks(&home.attempt(&["doctor"]).out, "not registered, so");
+    home.run(&["install", "--no-model"]);
+    assert_eq!(stop_handler(&home)["command"], format!("{BINARY} hook"));
+    home.run(&["uninstall"]);
+    assert_lacks(&read(home.path.join(".claude/settings.json")), "hook");
+}
+
+#[test]
+fn a_hook_whose_args_were_dropped_still_runs() {
+    let home = Home::new();
+    home.refuses(&[], 2, "Usage:");
+    let mut bare = home.command(&[]);
+    bare.env("CLAUDE_PROJECT_DIR", &home.project);
+    Ran::of(&mut bare, json!({"conversation": "It ran."}).to_string()).hook_output();
+    home.run(&["import"]);
+    assert_eq!(home.texts(&[]), ["It ran."]);
+}
+
+#[test]
 fn a_download_does_not_lock_the_file_that_it_checks() {
     let mut home = Home::new();
     let folder = home.path.join("model");
@@ -141,6 +179,32 @@ fn open_as_most_programs_do(path: &std::path::Path) -> File {
 #[cfg(windows)]
 mod windows {
     use super::*;
+
+    #[test]
+    fn a_path_that_needs_quotes_has_them_only_for_git_bash() {
+        let mut home = Home::new();
+        let copy = home.path.join("Jo O'Brien").join("afterword.exe");
+        write(&copy, fs::read(BINARY).unwrap());
+        let install = |home: &Home| {
+            home.run(&["uninstall"]);
+            Ran::of(home.program(&copy).args(["install", "--no-model"]), "").ok();
+            assert_has(&home.run(&["doctor"]), "registered in");
+            stop_handler(home)
+        };
+        if !std::path::Path::new(r"C:\Program Files\Git").exists() {
+            let handler = install(&home);
+            assert_eq!(handler["args"], json!(["hook"]));
+            assert_eq!(
+                handler["command"],
+                copy.to_str().unwrap().replace('\\', "/")
+            );
+        }
+        home.set("CLAUDE_CODE_GIT_BASH_PATH", r"C:\bash.exe");
+        assert_has(
+            install(&home)["command"].as_str().unwrap(),
+            "afterword.exe' hook",
+        );
+    }
 
     #[test]
     fn repair_names_a_store_that_is_in_use_and_leaves_no_copy() {

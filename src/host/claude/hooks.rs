@@ -38,8 +38,7 @@ impl HookName {
 
     /// The event's group of handlers, as it stands in the settings.
     pub fn registration(self, command: &str) -> Value {
-        // One shell string rather than `args`: a client before 2.1.139 would drop those, and the
-        // usage error would block it.
+        // A shell string, which every client knows. Only Windows needs `exec_form`.
         let hooks = json!([{"type": "command", "command": command, "timeout": TIMEOUT}]);
         match self {
             Self::PostToolUse => json!({"matcher": "Read|Bash|PowerShell", "hooks": hooks}),

@@ -8,7 +8,7 @@ use serde_json::json;
 use super::hooks::HookName;
 use super::permissions::AddedRules;
 use super::registration::{Registration, registered_hooks};
-use super::{files, skill};
+use super::{exec_form, files, skill};
 use crate::domain::HostName;
 use crate::host::handlers::{self, SERVER};
 use crate::host::interface::{Change, HOOKS, InstallOptions, InstallScope, MCP_SERVER};
@@ -71,6 +71,9 @@ pub fn install(scope: InstallScope, options: &InstallOptions) -> Result<Vec<Chan
     for name in HookName::ALL {
         let group = name.registration(&command);
         handlers::register_hook(&settings, HOST, name.as_str(), &group, &program)?;
+    }
+    if exec_form::is_wanted(&program) {
+        exec_form::apply(&settings, &program);
     }
     let server = servers.object(&["mcpServers", SERVER])?;
     settings::set(&server, "type", &json!("stdio"));

@@ -1,6 +1,7 @@
 //! Claude Code.
 
 mod branch;
+mod exec_form;
 mod files;
 mod header;
 mod hooks;
@@ -27,6 +28,7 @@ use super::interface::{Caller, Change, HookCall, Host, InstallOptions, InstallSc
 use crate::domain::{Check, HostName, SessionId};
 use crate::paths;
 use crate::transcript::{JsonLines, Opened, has_known_record};
+pub use exec_form::is_bare_hook;
 use payload::Payload;
 use state::ParserState;
 

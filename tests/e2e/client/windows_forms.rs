@@ -1,20 +1,22 @@
 //! The ways in which the client starts us on Windows, tried with the client for Linux.
 
 use std::os::unix::fs::symlink;
-use std::path::Path;
 
 use serde_json::{Value, json};
 
-use super::{INSIGHT, Rig, assert_tools_worked, copy_plugin, memory_script, printed};
+use super::{INSIGHT, Rig, assert_tools_worked, bash, copy_plugin, memory_script, printed};
 use crate::support::*;
 
 const OLD_CLIENT: &str = "AFTERWORD_TEST_OLD_CLIENT";
 
-fn plugin_step(folder: &Path) -> Value {
-    let mut step = printed("Use your memory.");
+fn with_option(mut step: Value, option: &str, value: &str) -> Value {
     let arguments = step["args"].as_array_mut().unwrap();
-    arguments.extend([json!("--plugin-dir"), json!(folder)]);
+    arguments.extend([json!(option), json!(value)]);
     step
+}
+
+fn plugin_step(folder: &str) -> Value {
+    with_option(printed("Use your memory."), "--plugin-dir", folder)
 }
 
 #[test]
@@ -24,20 +26,22 @@ fn a_hook_with_args_works_whether_or_not_the_client_knows_them() {
     let groups = json!([{"hooks": [handler]}]);
     let settings = json!({"hooks": {"UserPromptSubmit": groups, "Stop": groups}});
     for client in ["AFTERWORD_TEST_CLIENT", OLD_CLIENT] {
-        let script = json!({"when": "Explain", "replies": [[{"text": insight(INSIGHT)}]]});
-        let step = json!({"prompt": "Explain it.", "args": ["--settings", settings.to_string()]});
+        let replies = json!([[bash("afterword")], [{"text": insight(INSIGHT)}]]);
+        let script = json!({"when": "Explain", "replies": replies});
+        let step = with_option(printed("Explain it."), "--settings", &settings.to_string());
         let steps = json!([step, {"run": [BINARY, "work"]}]);
         let env = json!({"AFTERWORD_EMBEDDING_ENABLED": "false"});
         let rig = Rig::run_with(given(client), env, vec![script], steps);
         assert_eq!(rig.home.texts(&["--kind", "insight"]), [INSIGHT]);
-        assert_lacks(&rig.request_with("Explain it."), "Usage:");
+        // The model's own run without arguments is no hook.
+        assert_eq!(rig.request_with("Explain it.").matches("Usage:").count(), 1);
     }
 }
 
 #[test]
 #[ignore = "needs the client in AFTERWORD_TEST_OLD_CLIENT"]
 fn the_plugin_works_in_a_client_that_knows_no_args() {
-    let steps = json!([copy_plugin(), plugin_step(Path::new("../plugin"))]);
+    let steps = json!([copy_plugin(), plugin_step("../plugin")]);
     let script = memory_script("plugin_afterword_afterword");
     let rig = Rig::run_with(given(OLD_CLIENT), json!({}), vec![script], steps);
     assert_tools_worked(&rig);
@@ -67,7 +71,7 @@ fn the_plugins_hooks_work_in_powershell_without_sh() {
     let script = json!({"when": "Use your memory", "replies": [[{"text": insight(INSIGHT)}]]});
     let steps = json!([
         {"run": [BINARY, "capture", "--type", "decision", NOTE]},
-        plugin_step(&plugin),
+        plugin_step(plugin.to_str().unwrap()),
     ]);
     let env = json!({"PATH": programs, "DOTNET_SYSTEM_GLOBALIZATION_INVARIANT": "1"});
     let rig = Rig::run_with(given("AFTERWORD_TEST_CLIENT"), env, vec![script], steps);
