@@ -171,6 +171,60 @@ pub fn shell_quote(path: &Path) -> String {
     format!("'{}'", path.replace('\'', r"'\''"))
 }
 
+pub struct Process {
+    pub arguments: Vec<String>,
+    /// Whether it writes to a terminal, or where that cannot be told, whether it has one.
+    pub has_terminal: bool,
+    parent: u32,
+}
+
+/// The process that started this one, then the one that started that, and so on. On Windows none
+/// is known.
+pub fn ancestors() -> impl Iterator<Item = Process> {
+    #[cfg(unix)]
+    let mut next = Some(std::os::unix::process::parent_id());
+    #[cfg(not(unix))]
+    let mut next = None;
+    std::iter::from_fn(move || {
+        let id = next.take()?;
+        let process = if cfg!(target_os = "linux") {
+            process_in_proc(id)?
+        } else {
+            process_by_ps(id)?
+        };
+        next = Some(process.parent);
+        Some(process)
+    })
+}
+
+fn process_in_proc(id: u32) -> Option<Process> {
+    let folder = Path::new("/proc").join(id.to_string());
+    let status = fs::read_to_string(folder.join("status")).ok()?;
+    let parent = status.lines().find_map(|line| line.strip_prefix("PPid:"))?;
+    let words = fs::read(folder.join("cmdline")).ok()?;
+    let words = String::from_utf8_lossy(&words);
+    let output = fs::read_link(folder.join("fd/1")).unwrap_or_default();
+    let output = output.to_string_lossy();
+    Some(Process {
+        arguments: words.split_terminator('\0').map(String::from).collect(),
+        has_terminal: output.starts_with("/dev/pts/") || output.starts_with("/dev/tty"),
+        parent: parent.trim().parse().ok()?,
+    })
+}
+
+fn process_by_ps(id: u32) -> Option<Process> {
+    let mut ps = Command::new("/bin/ps");
+    ps.args(["-ww", "-o", "ppid=", "-o", "tty=", "-o", "args=", "-p"]);
+    let output = ps.arg(id.to_string()).output().ok()?;
+    let output = String::from_utf8_lossy(&output.stdout);
+    let mut words = output.split_whitespace();
+    Some(Process {
+        parent: words.next()?.parse().ok()?,
+        has_terminal: !words.next()?.starts_with(['?', '-']),
+        arguments: words.map(String::from).collect(),
+    })
+}
+
 /// Resolves links, without the `\\?\` prefix that Windows adds and no other program uses.
 pub fn real_path(path: &Path) -> Option<PathBuf> {
     let real = fs::canonicalize(path).ok()?;

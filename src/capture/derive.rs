@@ -20,6 +20,7 @@ use crate::domain::{
 use crate::extract::{self, Finding, Turn, summary};
 use crate::store::{Job, Tombstone, TombstoneKey, TurnRow, Tx};
 use crate::text::cut::Cutter;
+use crate::transcript::Revision;
 
 /// Whose findings the rules read out of a turn. What others found in it stays.
 const READ_BY_RULES: [Producer; 2] = [Producer::Assistant, Producer::Rule];
@@ -121,6 +122,20 @@ impl<'a> Derivation<'a> {
             .all(|known| known.place.record != message.place.record)
         {
             messages.push(message);
+        }
+    }
+
+    /// Only the turn under way is read again as it grows, so only its messages can be revised.
+    pub(super) fn revise_offer(&mut self, revision: Revision) {
+        if let Some(messages) = self.offered.get_mut(&revision.turn)
+            && let Some(index) = messages
+                .iter()
+                .position(|known| known.place.record == revision.record)
+        {
+            match revision.text {
+                Some(text) => messages[index].text = text,
+                None => drop(messages.remove(index)),
+            }
         }
     }
 

@@ -8,7 +8,7 @@ use super::derive::Derivation;
 use super::placing::{self, Admission, Placed};
 use super::policy::Policy;
 use super::tally::Tally;
-use super::{admit, lineage, locate, relay, written};
+use super::{admit, lineage, locate, relay, rewrite, written};
 use crate::config::{Config, Mode};
 use crate::domain::{
     Action, Digest, HostName, Kind, Level, Message, Outcome, Place, ProjectId, RecordKey,
@@ -16,7 +16,7 @@ use crate::domain::{
 };
 use crate::project::{Project, shell};
 use crate::store::{MetaKey, ProjectEvidence, SessionRow, TombstoneKey, TurnRow, Tx, WithheldBy};
-use crate::transcript::{Event, Exchange, Fact};
+use crate::transcript::{Event, Exchange, Fact, Revision};
 
 /// Added to the `opened_at` of a turn that is known only by hearsay, so that the agent's own
 /// transcript takes it over.
@@ -159,6 +159,7 @@ impl<'a> Ingest<'a> {
                     }
                     self.message(message, digest)?;
                 }
+                Event::Revision(revision) => self.revise(revision)?,
                 Event::Exchange(exchange) => self.exchange(*exchange)?,
                 Event::Committed { call, files } => self.add_files(&call, &files)?,
                 Event::Fact { place, fact } => self.fact(&place, fact)?,
@@ -207,8 +208,8 @@ impl<'a> Ingest<'a> {
         else {
             return Ok(());
         };
-        if let Fact::Follows(record) = &fact {
-            self.rewind(&before, record)?;
+        for undone in rewrite::undo(&mut self.derivation, &before, &fact)? {
+            self.turns.insert(undone.key.clone(), undone);
         }
         let after = self.update_turn(place, |turn| match fact {
             Fact::Follows(record) => turn.follows = Some(record),
@@ -216,6 +217,7 @@ impl<'a> Ingest<'a> {
             Fact::Automated => turn.facts.automated = true,
             Fact::Outside => turn.facts.outside = true,
             Fact::CutOff(cut_off) => turn.facts.cut_off = cut_off,
+            Fact::UndoneSince(_) => {}
         })?;
         if after.facts != before.facts {
             self.derivation.touch(&after.key);
@@ -223,25 +225,15 @@ impl<'a> Ingest<'a> {
         Ok(())
     }
 
-    /// If an earlier prompt follows the same record as this turn's, the person has gone back, and
-    /// all the turns from that one to this are undone.
-    fn rewind(&mut self, turn: &TurnRow, follows: &str) -> Result<()> {
-        let Some(first) = self.tx.turn_following(&turn.session, follows)? else {
-            return Ok(());
-        };
-        let undone = first.started_at..turn.started_at;
-        if undone.is_empty() {
-            return Ok(());
+    fn revise(&mut self, revision: Revision) -> Result<()> {
+        if self.policy != Policy::Reread
+            && self.config.capture.messages
+            && let Some(stored) = rewrite::outdated(self.tx, &revision)?
+            && self.open_turn(&stored.place)?.is_some()
+        {
+            rewrite::revise(&mut self.derivation, stored, &revision)?;
         }
-        for mut other in self.tx.turns_of(&turn.session)? {
-            if undone.contains(&other.started_at) && !other.facts.rewound {
-                other.facts.rewound = true;
-                self.tx.save_turn(&other)?;
-                self.derivation.touch(&other.key);
-                self.turns.insert(other.key.clone(), other);
-            }
-        }
-        self.derivation.touch_session(&turn.session);
+        self.derivation.revise_offer(revision);
         Ok(())
     }
 

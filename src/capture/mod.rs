@@ -22,6 +22,7 @@ mod reextract;
 mod relay;
 pub mod repeats;
 mod request;
+mod rewrite;
 mod run;
 mod session;
 mod sightings;

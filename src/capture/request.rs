@@ -31,6 +31,9 @@ pub struct Request {
     /// The session has ended, and is to be distilled once it is captured.
     #[serde(default)]
     pub distills: bool,
+    /// The turn's end is neither on disk yet nor in the payload, so the worker must look again.
+    #[serde(default)]
+    pub reads_again: bool,
     pub files: Vec<RequestedFile>,
     #[serde(alias = "talk")]
     pub payload: Option<PayloadMessages>,

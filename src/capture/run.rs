@@ -13,7 +13,7 @@ use super::tally::Tally;
 use super::{admit, commit};
 use crate::app::App;
 use crate::config::Mode;
-use crate::domain::{Stamp, time};
+use crate::domain::{Level, Stamp, time};
 use crate::project::Project;
 use crate::store;
 
@@ -83,6 +83,9 @@ impl<'a> Run<'a> {
             let own = unplaced.take_if(|payload| payload.agent_id() == source.header.agent_id());
             self.unfinished |= (self.must_stop)(self.app);
             self.source(&source, own.and(Some(request)), file.length)?;
+            if request.reads_again && !self.unfinished && !source.is_excluded(config) {
+                self.queue_second_reading(&source)?;
+            }
         }
 
         let Some(payload) = unplaced else {
@@ -96,6 +99,17 @@ impl<'a> Run<'a> {
             self.tally += store.write(|tx| {
                 commit::payload(tx, config, self.policy, project.as_ref(), request, payload)
             })?;
+        }
+        Ok(())
+    }
+
+    fn queue_second_reading(&self, source: &Source) -> Result<()> {
+        let App { store, config, .. } = self.app;
+        if config.worker.auto
+            && self.policy.level() > Level::Nothing
+            && let Some(stream) = store.stream_id(&source.header.stream())?
+        {
+            store.write(|tx| tx.queue(store::Job::CatchUp(stream), time::now()))?;
         }
         Ok(())
     }

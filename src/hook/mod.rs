@@ -65,7 +65,13 @@ pub fn run(options: Options) {
         Ok(host) => host,
         Err(error) => return report(&log, &error),
     };
-    let read = guarded(|| host.read_hook(&json?, options.from_plugin));
+    let read = guarded(|| {
+        let json = json?;
+        if host::is_borrowed_hook(host.name(), &json) {
+            return Ok(None);
+        }
+        host.read_hook(&json, options.from_plugin)
+    });
     let call = match read.context("a hook's payload could not be read") {
         Ok(Some(call)) => call,
         Ok(None) => return,
@@ -162,7 +168,7 @@ impl Hook<'_> {
     fn handle(&mut self) -> Result<()> {
         let deadline = Instant::now() + TIME_LIMIT;
         let config = Config::load(&self.paths.config)?;
-        let request = request::of(self.host.name(), self.call, &config);
+        let request = request::of(self.host, self.call, &config);
         self.asks = self.is_session_start()
             && self.call.agent.is_none()
             && ask::is_wanted(&config, self.call.attended)

@@ -2,17 +2,17 @@
 
 use crate::capture::{self, PayloadMessage, PayloadMessages, Request};
 use crate::config::{Config, Mode};
-use crate::domain::{Agent, HostName, Role, time};
-use crate::host::{HookCall, Trigger};
+use crate::domain::{Agent, Role, time};
+use crate::host::{HookCall, Integration, Trigger};
 use crate::paths;
 use crate::redact::{redact, redact_clipped};
 
 const MAX_PATH: usize = 300;
 
 /// Returns `None` for a call that captures nothing.
-pub fn of(host: HostName, call: &HookCall, config: &Config) -> Option<Request> {
+pub fn of(host: &dyn Integration, call: &HookCall, config: &Config) -> Option<Request> {
     let mut request = Request {
-        host,
+        host: host.name(),
         mode: config.capture.mode,
         at: time::now(),
         session: call.session.clone(),
@@ -55,6 +55,8 @@ pub fn of(host: HostName, call: &HookCall, config: &Config) -> Option<Request> {
                 request.add_file(path.clone());
             }
             request.payload = payload_messages(call, config);
+            request.reads_again = host.ends_turns_unwritten()
+                && matches!(call.trigger, Trigger::TurnEnd | Trigger::SessionEnd);
         }
     }
     if !capture::is_session_excluded(call, config) {

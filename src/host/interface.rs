@@ -14,6 +14,8 @@ use crate::transcript::records::{Position, Record, Records};
 
 /// How far below a host's history folder its transcripts may lie.
 const HISTORY_DEPTH: usize = 6;
+/// A transcript that says whose it is does so within this many bytes.
+const OPENING_BYTES: u64 = 512;
 
 // The parts of a registration that every host has.
 pub const HOOKS: &str = "Hooks";
@@ -91,6 +93,11 @@ pub trait Integration: Host {
     /// Without a folder for each project, the few transcripts that a session catches up on.
     fn recent_transcripts(&self, _transcript: &Path) -> Vec<PathBuf> {
         Vec::new()
+    }
+
+    /// Whether a turn's last message may be neither on disk nor in the payload when its hook runs.
+    fn ends_turns_unwritten(&self) -> bool {
+        false
     }
 
     /// The part of a prompt that the person typed, if any.
@@ -240,6 +247,15 @@ pub enum Outcome {
     Edited,
     /// The other parts do not depend on this one.
     Failed(anyhow::Error),
+}
+
+/// Whether the file's first bytes have a JSON string that is exactly this.
+pub fn opens_with(mut file: &File, text: &str) -> io::Result<bool> {
+    let mut start = Vec::new();
+    file.rewind()?;
+    file.take(OPENING_BYTES).read_to_end(&mut start)?;
+    let quoted = format!("\"{text}\"");
+    Ok(memchr::memmem::find(&start, quoted.as_bytes()).is_some())
 }
 
 /// Whether some record has a JSON string that is exactly this.

@@ -1,12 +1,17 @@
 //! The coding agents that we work with. All that one of them does differently is in its folder.
 
+mod attendance;
 mod claude;
 mod codex;
+mod copilot;
+mod gemini;
 mod handlers;
 mod interface;
 mod payload;
 mod program;
+mod registered;
 mod settings;
+mod tools;
 
 use std::fs::File;
 use std::io;
@@ -27,16 +32,21 @@ pub use interface::{
 pub static CLAUDE_CODE: ClaudeCode = ClaudeCode;
 
 /// The hosts whose transcripts say at their start whose they are. Claude Code's do not.
-static SELF_NAMING: &[&dyn Host] = &[&codex::Codex];
+static SELF_NAMING: &[&dyn Host] = &[&codex::Codex, &gemini::Gemini, &copilot::Copilot];
 
 /// The hosts that run our hooks.
-pub static INTEGRATIONS: &[&dyn Integration] = &[&CLAUDE_CODE];
+pub static INTEGRATIONS: &[&dyn Integration] = &[&CLAUDE_CODE, &gemini::Gemini, &copilot::Copilot];
 
 pub fn integration(name: HostName) -> Result<&'static dyn Integration> {
     let found = INTEGRATIONS.iter().find(|host| host.name() == name);
     found
         .copied()
         .with_context(|| format!("afterword has no hooks for {}", name.title()))
+}
+
+/// Whether another host is running this one's hook. It has hooks of its own, if it is wanted.
+pub fn is_borrowed_hook(host: HostName, payload: &str) -> bool {
+    host == HostName::ClaudeCode && copilot::is_own_payload(payload)
 }
 
 /// The hosts that the person has registered. With none, it is the one that `install` would.

@@ -6,7 +6,8 @@ use anyhow::{Result, anyhow};
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value, json};
 
-use super::interface::{Answer, HookCall};
+use super::interface::{Answer, HookCall, Trigger};
+use crate::domain::command;
 use crate::paths::expand_home;
 use crate::redact::redact_clipped;
 
@@ -43,6 +44,14 @@ pub fn id<T: From<String>>(id: Option<&str>) -> Option<T> {
 
 pub fn absolute(path: Option<&str>) -> Option<PathBuf> {
     std::path::absolute(expand_home(path?)).ok()
+}
+
+/// A check may have failed though its status is 0, as when it is piped through `tail`.
+pub fn command_failure(line: &str, output: &str, failed: bool) -> Option<Trigger> {
+    if !failed && !command::is_check(line) {
+        return None;
+    }
+    command::error_line(output, failed).map(Trigger::CommandFailed)
 }
 
 /// An answer in Claude Code's shape, which other hosts have adopted.

@@ -263,6 +263,13 @@ impl Settings {
         }
     }
 
+    /// Makes one part of a registration, in a file that may hold others too.
+    pub fn edit(&self, what: &'static str, edit: impl Fn(&Self) -> Result<()>) -> Result<Change> {
+        let before = self.root.to_string();
+        edit(self)?;
+        Ok(change(what, self, self.root.to_string() != before))
+    }
+
     pub fn is_changed(&self) -> bool {
         self.root.to_string() != self.unedited
     }

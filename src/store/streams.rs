@@ -54,6 +54,10 @@ impl Store {
         self.column(files, [])
     }
 
+    pub fn stream_id(&self, stream: &StreamKey) -> Result<Option<StreamId>> {
+        self.value("SELECT id FROM streams WHERE key = ?", [stream])
+    }
+
     pub fn stream_path(&self, id: StreamId) -> Result<Option<String>> {
         self.value("SELECT path FROM streams WHERE id = ?", [id])
     }

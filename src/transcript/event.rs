@@ -64,6 +64,7 @@ pub enum Event {
         message: Message,
         digest: Digest,
     },
+    Revision(Revision),
     Exchange(Box<Exchange>),
     Call(Action),
     /// The files that git named for a commit. Its result follows.
@@ -75,6 +76,17 @@ pub enum Event {
         call: RecordKey,
         result: ToolResult,
     },
+}
+
+/// The host wrote an earlier message again. It keeps its place, and the last words win.
+#[derive(Debug, PartialEq)]
+pub struct Revision {
+    pub record: RecordKey,
+    pub session: SessionId,
+    /// The turn that is under way, which need not be the message's.
+    pub turn: TurnKey,
+    /// `None` if the new words are excluded.
+    pub text: Option<String>,
 }
 
 /// A message that passed between agents.
@@ -92,6 +104,8 @@ pub struct Exchange {
 pub enum Fact {
     /// Its prompt follows the record with this uuid.
     Follows(String),
+    /// The person took it back, and the turns before it as far as this one.
+    UndoneSince(TurnKey),
     Branch(String),
     Automated,
     Outside,

@@ -12,7 +12,7 @@ mod sink;
 mod written;
 
 pub use awaited::Title;
-pub use event::{Event, Exchange, Fact, Header, clean_message, digest};
+pub use event::{Event, Exchange, Fact, Header, Revision, clean_message, digest};
 pub use git::Output;
 pub use json_lines::{JsonLines, Parser, Understood, has_known_record};
 pub use reader::{Bookmark, Opened, Piece, ReadOptions, Transcript};

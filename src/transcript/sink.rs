@@ -6,7 +6,7 @@ use std::ops::Range;
 use serde::{Deserialize, Serialize};
 
 use super::awaited::{Title, WrittenState};
-use super::event::{Event, Fact, Header, clean_message, digest};
+use super::event::{Event, Fact, Header, Revision, clean_message, digest};
 use super::git::{self, Output};
 use crate::config::Config;
 use crate::domain::time::{self, Millis};
@@ -236,6 +236,16 @@ impl<'a, P: Clone> Sink<'a, P> {
             provenance,
         };
         self.events.push(Event::Message { message, digest });
+    }
+
+    /// Gives an earlier message other words.
+    pub fn revise(&mut self, record: RecordKey, text: &str) {
+        self.events.push(Event::Revision(Revision {
+            record,
+            session: self.header.session.clone(),
+            turn: self.state.turn.clone().unwrap_or_default(),
+            text: clean_message(text, self.config),
+        }));
     }
 
     pub fn excludes(&self, text: &str) -> bool {

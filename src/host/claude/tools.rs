@@ -9,20 +9,15 @@ use super::state::Sink;
 use super::{memory_file, prompt, relay};
 use crate::domain::written::is_memory_file;
 use crate::domain::{Outcome, Place, RecordKey, Tool, command};
+use crate::host::tools::{self, MAX_AGENT_TYPE, MAX_ANSWERS, MAX_PLAN};
 use crate::redact::redact;
 use crate::text::{self, hash};
 use crate::transcript::{Expected, Output};
 
-const MAX_PLAN: usize = 4000;
-const MAX_ANSWERS: usize = 4000;
-const MAX_AGENT_TYPE: usize = 100;
 const MAX_AGENT_ID: usize = 200;
 /// What became of a call shows within this many bytes of its result.
 const RESULT_START: usize = 400;
 const IN_BACKGROUND: &str = "Command running in background";
-
-/// Words in the name of an MCP tool that reads the web.
-const WEB_WORDS: [&str; 6] = ["fetch", "web", "browser", "scrape", "crawl", "navigate"];
 
 /// How an error begins, or what it says, when the call never ran as asked.
 const NOT_RUN: [&str; 16] = [
@@ -53,18 +48,9 @@ fn tool_named(name: &str) -> Option<Tool> {
         "AskUserQuestion" => Tool::Question,
         "ExitPlanMode" | "exit_plan_mode" => Tool::Plan,
         "WebFetch" | "WebSearch" => Tool::Web,
-        name if name.starts_with("mcp__") && writes_pull_request(name) => Tool::PullRequest,
-        name if name.starts_with("mcp__") && reads_web(&name.to_lowercase()) => Tool::Web,
+        name if name.starts_with("mcp__") => return tools::of_mcp(name),
         _ => return None,
     })
-}
-
-fn writes_pull_request(name: &str) -> bool {
-    name.ends_with("create_pull_request") || name.ends_with("update_pull_request")
-}
-
-fn reads_web(name: &str) -> bool {
-    WEB_WORDS.iter().any(|word| name.contains(word))
 }
 
 pub fn call(block: &Block, record: &Record, place: &Place, sink: &mut Sink) {
