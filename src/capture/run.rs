@@ -13,7 +13,7 @@ use super::tally::Tally;
 use super::{admit, commit};
 use crate::app::App;
 use crate::config::Mode;
-use crate::domain::{Level, Stamp, time};
+use crate::domain::{Level, Stamp, StreamKey, time};
 use crate::project::Project;
 use crate::store;
 
@@ -51,6 +51,9 @@ impl<'a> Run<'a> {
     /// Captures what a hook was told of.
     pub fn request(&mut self, request: &Request) -> Result<()> {
         self.dialogue_of(request)?;
+        if request.reads_again && !self.unfinished {
+            self.queue_second_reading(request)?;
+        }
         let store = &self.app.store;
         if request.distills
             && !self.unfinished
@@ -83,9 +86,6 @@ impl<'a> Run<'a> {
             let own = unplaced.take_if(|payload| payload.agent_id() == source.header.agent_id());
             self.unfinished |= (self.must_stop)(self.app);
             self.source(&source, own.and(Some(request)), file.length)?;
-            if request.reads_again && !self.unfinished && !source.is_excluded(config) {
-                self.queue_second_reading(&source)?;
-            }
         }
 
         let Some(payload) = unplaced else {
@@ -103,15 +103,23 @@ impl<'a> Run<'a> {
         Ok(())
     }
 
-    fn queue_second_reading(&self, source: &Source) -> Result<()> {
+    /// The file of a session that was quickly over may not even be there yet.
+    fn queue_second_reading(&self, request: &Request) -> Result<()> {
         let App { store, config, .. } = self.app;
-        if config.worker.auto
-            && self.policy.level() > Level::Nothing
-            && let Some(stream) = store.stream_id(&source.header.stream())?
-        {
-            store.write(|tx| tx.queue(store::Job::CatchUp(stream), time::now()))?;
+        let (Some(session), Some(file)) = (&request.session, request.files.first()) else {
+            return Ok(());
+        };
+        if !config.worker.auto || self.policy.level() == Level::Nothing {
+            return Ok(());
         }
-        Ok(())
+        let key = StreamKey::of(session, None);
+        store.write(|tx| {
+            tx.ensure_stream(&key, &source::stored_path(&file.path))?;
+            match tx.stream_id(&key)? {
+                Some(stream) => tx.queue(store::Job::CatchUp(stream), time::now()),
+                None => Ok(()),
+            }
+        })
     }
 
     /// Captures those of the files that have changed since they were last read. Returns the files

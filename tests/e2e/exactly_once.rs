@@ -164,6 +164,64 @@ fn nor_does_the_worker_beside_them() {
     home.run(&["work"]);
 }
 
+/// Regrows a file by arbitrary bytes, with a hook after each. A third of the hooks are killed.
+fn regrow(home: &Home, host: &str, path: &std::path::Path, bytes: &[u8], seed: u64) {
+    let mut random = fastrand::Rng::with_seed(seed);
+    let payload = json!({"hook_event_name": "SessionEnd", "transcript_path": path}).to_string();
+    let mut file = std::fs::File::options().append(true).open(path).unwrap();
+    let (mut rest, mut usual) = (bytes, Duration::from_millis(10));
+    while !rest.is_empty() {
+        let written;
+        (written, rest) = rest.split_at(random.usize(1..bytes.len() / 6).min(rest.len()));
+        file.write_all(written).unwrap();
+        let start = Instant::now();
+        let mut hook = Home::start(&mut home.command(&["hook", "--host", host]), &payload);
+        if random.u8(..3) == 0 {
+            std::thread::sleep(usual.mul_f64(random.f64()));
+            hook.kill().unwrap();
+            hook.wait().unwrap();
+        } else {
+            assert!(hook.wait().unwrap().success());
+            usual = start.elapsed();
+        }
+    }
+}
+
+#[test]
+fn nor_do_they_in_gemini_or_copilot() {
+    for seed in 0..2 * scale() as u64 {
+        let (home, clean) = (Home::new(), Home::new());
+        for home in [&home, &clean] {
+            home.configure("capture.messages", &(seed % 2 == 0).to_string());
+        }
+        let mut files = Vec::new();
+        for host in ["gemini", "copilot"] {
+            for path in home.restore_history(host) {
+                clean.import(&path);
+                files.push((host, read(&path), path));
+            }
+        }
+        for (_, _, path) in &files {
+            write(path, "");
+        }
+        std::thread::scope(|scope| {
+            let home = &home;
+            let lanes = files.iter().map(|(host, text, path)| {
+                scope.spawn(move || regrow(home, host, path, text.as_bytes(), seed))
+            });
+            let lanes: Vec<_> = lanes.collect();
+            while !lanes.iter().all(|lane| lane.is_finished()) {
+                home.run(&["import"]);
+                std::thread::sleep(Duration::from_millis(100));
+            }
+        });
+        home.run(&["import"]);
+        assert!(clean.count("observations") > 0);
+        assert_same(&home.content(), &clean.content(), &format!("seed {seed}"));
+        home.assert_sound();
+    }
+}
+
 #[test]
 fn many_processes_can_create_the_store_at_once() {
     for _ in 0..2 * scale() {

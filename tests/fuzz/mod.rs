@@ -92,6 +92,16 @@ fn transcripts() {
 }
 
 #[test]
+fn gemini_and_copilot() {
+    for folder in ["tests/fixtures/gemini", "tests/fixtures/copilot"] {
+        fuzz(targets::transcript, &fixtures(folder, ".jsonl"), 200);
+        let payloads = fixtures(folder, "payloads.txt").concat();
+        let lines = payloads.split(|byte| *byte == b'\n').map(<[u8]>::to_vec);
+        fuzz(targets::payload, &lines.collect::<Vec<_>>(), 1000);
+    }
+}
+
+#[test]
 fn insights_and_observations() {
     fuzz(targets::rules, &[PROSE.into()], 500);
 }

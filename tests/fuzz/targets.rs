@@ -3,7 +3,7 @@
 use std::io::Write;
 
 use crate::config::Config;
-use crate::domain::{Message, Place, Role, command};
+use crate::domain::{HostName, Message, Place, Role, command};
 use crate::extract::{self, Turn};
 use crate::host::{self, CLAUDE_CODE, Integration};
 use crate::model::reply;
@@ -40,6 +40,9 @@ fn message(role: Role, text: &str) -> Message {
 pub fn payload(bytes: &[u8]) {
     if let Ok(json) = crate::hook::input::read(bytes) {
         let _ = CLAUDE_CODE.read_hook(&json, false);
+        for name in [HostName::Gemini, HostName::Copilot] {
+            let _ = host::integration(name).unwrap().read_hook(&json, false);
+        }
     }
 }
 

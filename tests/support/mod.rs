@@ -6,6 +6,7 @@
 mod client;
 mod history;
 mod home;
+mod hosted;
 mod mcp;
 mod server;
 mod transcript;

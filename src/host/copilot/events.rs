@@ -1,16 +1,11 @@
 //! Parses Copilot CLI's `events.jsonl`, which holds a session and all its sub-agents.
 
-use std::collections::VecDeque;
-
-use serde::{Deserialize, Serialize};
-
 use super::record::{Context, Data, Record};
+use super::state::{Events, Sink};
 use super::tools;
 use crate::domain::{Agent, AgentId, Place, RecordKey, Role, TurnKey};
 use crate::host::payload;
 use crate::transcript::{Event, Fact, Parser, Title, Understood};
-
-const MAX_SPAWNS: usize = 32;
 
 /// What comes before the dot in the types of record that we have no use for. The client has well
 /// over a hundred types, and adds more with each release.
@@ -20,25 +15,6 @@ const BOOKKEEPING: [&str; 19] = [
     "mcp", "agent", "command", "sandbox", "workflow", "human_response", "user_input",
     "elicitation", "exit_plan_mode", "tool_search",
 ];
-
-pub type Sink<'a> = crate::transcript::Sink<'a, Events>;
-
-#[derive(Clone, Default, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Events {
-    branch: Option<String>,
-    /// The last calls that start a sub-agent.
-    spawns: VecDeque<RecordKey>,
-}
-
-impl Events {
-    pub fn note_spawn(&mut self, call: RecordKey) {
-        if self.spawns.len() == MAX_SPAWNS {
-            self.spawns.pop_front();
-        }
-        self.spawns.push_back(call);
-    }
-}
 
 impl Parser for Events {
     fn parse(json: &str, sink: &mut Sink) -> serde_json::Result<Understood> {
@@ -106,12 +82,10 @@ fn start_agent(data: &Data, place: &Place, sink: &mut Sink) {
     let Some(id) = place.agent.clone() else {
         return;
     };
-    let mut spawns = sink.state.parser.spawns.iter();
-    let call = spawns.rfind(|call| call.host_id() == data.tool_call_id.as_deref());
     let agent = Agent {
         session: sink.header.session.clone(),
         id,
-        call: call.cloned(),
+        call: sink.state.parser.spawn(data.tool_call_id.as_deref()),
         started_at: place.at,
         ..Agent::default()
     };

@@ -6,6 +6,7 @@ mod hooks;
 mod install;
 mod record;
 mod shell;
+mod state;
 mod tools;
 
 use std::fs::File;
@@ -23,10 +24,10 @@ use crate::domain::{Check, HostName, SessionId, Stamp, time};
 use crate::transcript::records::{self, Position, Records};
 use crate::transcript::{Header, JsonLines, Opened};
 use crate::{paths, project};
-use events::Events;
 use hooks::Payload;
 pub use hooks::is_own_payload;
 use record::Record;
+use state::Events;
 
 pub struct Copilot;
 

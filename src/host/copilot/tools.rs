@@ -2,9 +2,9 @@
 
 use serde_json::Value;
 
-use super::events::Sink;
 use super::record::Data;
 use super::shell;
+use super::state::Sink;
 use crate::domain::{Outcome, Place, Tool};
 use crate::host::tools::{self, Choice};
 use crate::transcript::Expected;

@@ -3,57 +3,18 @@
 //! A message keeps the place where it was first written, and the text that it was last given.
 //! What compression removes from the list was still said, so it stays.
 
-use std::collections::VecDeque;
-
-use serde::{Deserialize, Serialize};
-
 use super::prompt::{self, SESSION_CONTEXT, SNAPSHOT};
 use super::record::{Content, Patch, Record};
+use super::state::{Chat, Sink};
 use super::tools;
 use crate::domain::{Place, RecordKey, Role, TurnKey};
 use crate::host::payload;
-use crate::text::hash;
 use crate::transcript::{Event, Fact, Parser, Title, Understood};
 
-/// A change to a message that is further back than this is passed over.
-const MAX_RECENT: usize = 100;
 /// The client puts these words in the model's mouth.
 const INTERRUPTED: &str = "[The previous response was interrupted before it completed.]";
 /// And this notice on the screen.
 const CANCELLED: &str = "Request cancelled.";
-
-pub type Sink<'a> = crate::transcript::Sink<'a, Chat>;
-
-#[derive(Clone, Default, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Chat {
-    /// The last messages that had text, each by a hash of its id.
-    recent: VecDeque<(i64, Role)>,
-    /// When it compresses or trims the history, the client writes what it keeps under new ids,
-    /// and then removes the originals.
-    is_copying: bool,
-    /// Replies have named their model, so one that does not is a copy.
-    names_models: bool,
-    /// The turn under way has been taken back, so whatever follows begins another.
-    is_rewound: bool,
-    /// An earlier record had dialogue.
-    has_begun: bool,
-}
-
-impl Chat {
-    fn role_of(&self, id: &str) -> Option<Role> {
-        let id = hash::short(&[id.as_bytes()]);
-        let known = self.recent.iter().find(|(recent, _)| *recent == id);
-        known.map(|(_, role)| *role)
-    }
-
-    fn remember(&mut self, id: &str, role: Role) {
-        if self.recent.len() == MAX_RECENT {
-            self.recent.pop_front();
-        }
-        self.recent.push_back((hash::short(&[id.as_bytes()]), role));
-    }
-}
 
 impl Parser for Chat {
     fn parse(json: &str, sink: &mut Sink) -> serde_json::Result<Understood> {
@@ -99,7 +60,7 @@ fn restate(messages: &[Record], sink: &mut Sink) {
             revise(message.id.as_deref(), shown(message), sink);
         }
     } else {
-        sink.state.parser.recent.clear();
+        sink.state.parser = Chat::default();
         for (index, record) in messages.iter().enumerate() {
             message(record, index, sink);
         }

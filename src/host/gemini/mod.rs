@@ -8,6 +8,7 @@ mod install;
 mod prompt;
 mod record;
 mod shell;
+mod state;
 mod tools;
 
 use std::fs::File;
@@ -22,8 +23,8 @@ use super::interface::{
 use super::payload;
 use crate::domain::{Check, HostName, SessionId};
 use crate::transcript::{JsonLines, Opened};
-use chat::Chat;
 use hooks::Payload;
+use state::Chat;
 
 pub struct Gemini;
 

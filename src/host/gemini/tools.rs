@@ -2,10 +2,10 @@
 
 use serde_json::Value;
 
-use super::chat::Sink;
 use super::prompt::without_hook_context;
 use super::record::ToolCall;
 use super::shell;
+use super::state::Sink;
 use crate::domain::{Outcome, Place, Role, Tool};
 use crate::host::payload;
 use crate::host::tools::{self, Choice};
