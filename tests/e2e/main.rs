@@ -12,12 +12,15 @@ mod client;
 mod commands;
 mod compatibility;
 mod config;
+mod copilot;
 mod curation;
 #[cfg(unix)]
 mod distill;
 mod exactly_once;
 mod faults;
 mod forgetting;
+mod gemini;
+mod gemini_copilot_clients;
 mod hosts;
 mod importers;
 mod injection;
