@@ -23,7 +23,20 @@ pub fn arguments(subcommand: &'static str, host: HostName) -> Vec<&'static str> 
 /// The shell command of a host's hooks.
 pub fn hook_command(host: HostName, program: &Program) -> String {
     let arguments = arguments("hook", host).join(" ");
-    format!("{} {arguments}", program.for_shell())
+    let program = if cfg!(windows) && matches!(host, HostName::Gemini | HostName::Copilot) {
+        program.for_powershell()
+    } else {
+        program.for_shell()
+    };
+    format!("{program} {arguments}")
+}
+
+/// The words of a command that is written for either shell.
+fn split(command: &str) -> Option<Vec<String>> {
+    match command.strip_prefix("& ") {
+        Some(call) => shlex::split(&call.replace("''", r"'\''")),
+        None => shlex::split(command),
+    }
 }
 
 /// The remedy for a registration that is missing or broken.
@@ -42,7 +55,7 @@ pub fn own_program(host: HostName, handler: &Value) -> Option<String> {
             }
             words
         }
-        None => shlex::split(command)?,
+        None => split(command)?,
     };
     let rest = words.split_off(words.len().min(1));
     if rest != arguments("hook", host) && rest != arguments("capture-hook", host) {
@@ -105,4 +118,18 @@ pub fn register_server(settings: &Settings, host: HostName, program: &Program) -
     settings::set(&server, "command", &json!(program.for_spawning()));
     settings::set(&server, "args", &json!(arguments("mcp", host)));
     Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_path_that_is_quoted_for_powershell_is_known_again() {
+        let path = "C:/Jo O'Brien/afterword.exe";
+        let program = Program::Absolute(path.into()).for_powershell();
+        assert_eq!(program, "& 'C:/Jo O''Brien/afterword.exe'");
+        let handler = json!({"command": format!("{program} hook --host gemini")});
+        assert_eq!(own_program(HostName::Gemini, &handler).unwrap(), path);
+    }
 }

@@ -58,6 +58,20 @@ impl Program {
         }
     }
 
+    /// Whether it is an absolute path that a shell would not take as one word.
+    pub fn needs_quotes(&self) -> bool {
+        matches!(self, Self::Absolute(_)) && self.for_shell() != self.for_spawning()
+    }
+
+    /// PowerShell takes a quoted word for a value, unless `&` calls it.
+    pub fn for_powershell(&self) -> String {
+        if self.needs_quotes() {
+            format!("& '{}'", self.for_spawning().replace('\'', "''"))
+        } else {
+            self.for_shell()
+        }
+    }
+
     /// For a host that starts it without a shell, but expands variables such as `${HOME}`.
     pub fn for_spawning(&self) -> String {
         match self {

@@ -196,7 +196,11 @@ fn install_adds_a_file_of_hooks_and_uninstall_takes_it_away() {
     assert_eq!(parsed["hooks"]["Stop"][0]["timeoutSec"], 10);
     assert_lacks(&home.checks(HOST), "\"error\"");
 
-    write(&hooks, installed.replace(BINARY, "/moved/afterword"));
+    let binary = registered_binary();
+    write(
+        &hooks,
+        installed.replace(&binary, &format!("{binary}-moved")),
+    );
     assert_has(&home.checks(HOST), "is gone");
     home.run(&["install", "--host", HOST]);
     assert_lacks(&home.checks(HOST), "\"error\"");

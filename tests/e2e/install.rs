@@ -37,13 +37,19 @@ fn install_merges_and_uninstall_takes_exactly_that_back() {
         parsed(&settings)["hooks"]["Stop"][0]["hooks"][0]["command"],
         "say done"
     );
+    let binary = registered_binary();
+    let handler = if cfg!(windows) {
+        json!({"type": "command", "command": binary, "args": ["hook"], "timeout": 10})
+    } else {
+        json!({"type": "command", "command": format!("{binary} hook"), "timeout": 10})
+    };
     assert_eq!(
         parsed(&settings)["hooks"]["Stop"][1]["hooks"],
-        json!([{"type": "command", "command": format!("{BINARY} hook"), "timeout": 10}])
+        json!([handler])
     );
     assert_eq!(
         parsed(&state)["mcpServers"]["afterword"],
-        json!({"type": "stdio", "command": BINARY, "args": ["mcp"]})
+        json!({"type": "stdio", "command": binary, "args": ["mcp"]})
     );
     assert_eq!(
         read(settings.with_extension("json.afterword-backup")),

@@ -12,6 +12,12 @@ use super::{Transcript, assert_has, files_under, given, write};
 
 pub const BINARY: &str = env!("CARGO_BIN_EXE_afterword");
 
+/// The binary's path as a host's settings spell it.
+pub fn registered_binary() -> String {
+    let path = std::path::absolute(BINARY).unwrap();
+    path.to_str().unwrap().replace('\\', "/")
+}
+
 pub struct Home {
     folder: tempfile::TempDir,
     pub path: PathBuf,

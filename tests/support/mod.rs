@@ -15,7 +15,7 @@ use std::path::{Path, PathBuf};
 
 pub use client::{Answered, Client};
 pub use history::History;
-pub use home::{BINARY, Home, Ran};
+pub use home::{BINARY, Home, Ran, registered_binary};
 pub use mcp::Mcp;
 pub use server::{Request, Server};
 pub use transcript::{Transcript, insight};

@@ -25,8 +25,7 @@ pub fn is_wanted(program: &Program) -> bool {
         return false;
     }
     // An older client's Bash would exit 2 on a bare `(` or `'`, and that blocks the session.
-    let needs_quotes = program.for_shell() != program.for_spawning();
-    !(needs_quotes && has_git_bash())
+    !(program.needs_quotes() && has_git_bash())
 }
 
 /// Looks where the client does.
