@@ -2,10 +2,10 @@
 
 use anyhow::Result;
 
-use crate::config::{Config, Mode};
+use crate::config::{Config, EmbeddingModel, Mode};
 use crate::domain::ProjectId;
 use crate::log::Log;
-use crate::model::{self, LocalModel};
+use crate::model::{self, LocalModel, Model};
 use crate::paths::{self, Paths};
 use crate::project::Project;
 use crate::store::{JobKind, Store};
@@ -21,14 +21,23 @@ impl App {
         Log::new(&self.paths)
     }
 
+    pub fn chosen_model(&self) -> &'static Model {
+        match self.config.embedding.model {
+            EmbeddingModel::English => &model::ENGLISH,
+            EmbeddingModel::Multilingual => &model::MULTILINGUAL,
+        }
+    }
+
     /// The embedding model, and where it is or will be.
     pub fn embedding_model(&self) -> LocalModel {
-        let model = &model::ENGLISH;
-        let dir = match self.config.embedding.dir.as_str() {
-            "" => self.paths.cache.join(model.folder),
-            dir => paths::expand_home(dir),
-        };
-        LocalModel { model, dir }
+        let model = self.chosen_model();
+        match self.config.embedding.dir.as_str() {
+            "" => LocalModel {
+                model,
+                dir: self.paths.cache.join(model.folder),
+            },
+            dir => LocalModel::in_chosen(model, paths::expand_home(dir)),
+        }
     }
 
     /// The kinds of job that the configuration has a use for. The others wait.

@@ -1,5 +1,6 @@
 //! What is wrong, and how to mend it.
 
+mod language;
 mod projects;
 
 use std::path::{Path, PathBuf};
@@ -78,6 +79,9 @@ pub fn examine(paths: &Paths) -> Vec<Check> {
             projects::check(checks, &app.store)
         });
         checks.push(model(&app));
+        attempt(&mut checks, "language", |checks| {
+            language::check(checks, &app)
+        });
         attempt(&mut checks, "jobs", |checks| jobs(checks, &app));
     }
     checks.push(failures(&Log::new(paths), last_capture));
@@ -281,6 +285,9 @@ fn model(app: &App) -> Check {
         )
     } else if !local.is_intact() {
         Check::error("model", format!("the files in {dir} are damaged"), RUN_WORK)
+    } else if let Some(weights) = local.unquantised_weights() {
+        let faster = "for smaller and faster weights, delete it and run `afterword work`";
+        Check::ok("model", format!("{}; {faster}", weights.display()))
     } else {
         Check::ok("model", dir.to_string())
     }

@@ -67,5 +67,29 @@ fn set(path: &Path, key: &str, value: &str, out: &mut Out) -> Result<()> {
             notice(format!("warning: {warning}"));
         }
     }
-    out.say(format!("{key} = {value}"))
+    out.say(format!("{key} = {value}"))?;
+    if key == "embedding.model"
+        && let Err(error) = follow_model()
+    {
+        notice(format!("warning: {error:#}"));
+    }
+    Ok(())
+}
+
+fn follow_model() -> Result<()> {
+    let app = super::reading()?;
+    let local = app.embedding_model();
+    if !app.config.embedding.enabled {
+        return Ok(());
+    }
+    if !local.is_installed() {
+        notice(format!(
+            "`afterword work` downloads this model ({} MB) and embeds the store with it. Until \
+             then, search goes by words alone.",
+            local.model.megabytes()
+        ));
+    } else if app.paths.database.exists() {
+        super::start_worker(&app);
+    }
+    Ok(())
 }

@@ -1,5 +1,4 @@
 use std::io::Write;
-use std::mem::ManuallyDrop;
 
 use anyhow::Result;
 
@@ -60,14 +59,13 @@ pub fn run(app: &App, args: Args, out: &mut Out) -> Result<()> {
         return super::tree::run(app, request, args.json, out);
     }
 
-    // Freeing the tokenizer piece by piece would take longer than the search.
-    let mut semantic = ManuallyDrop::new(Semantic::default());
+    let mut semantic = Semantic::for_one_query();
     let found = search::search(app, &mut semantic, &request)?;
     for shortfall in &found.notices {
         notice(wording::search_notice(shortfall));
     }
     if found.lacks_model {
-        tell_of_model_once(&app.store)?;
+        tell_of_model_once(app)?;
     }
     if found.hits.is_empty() && !args.json {
         let is_narrowed = !request.filter.projects.is_empty() && args.filters.project.is_empty();
@@ -87,17 +85,23 @@ pub fn run(app: &App, args: Args, out: &mut Out) -> Result<()> {
             print_hit(&entry, hit, &found.query, out)?;
         }
     }
+    // A session that was killed leaves its last turns waiting for a batch. Searching must work
+    // even when no worker can be started.
+    let _ = crate::worker::start_for_waiting_vectors(app);
     Ok(())
 }
 
-fn tell_of_model_once(store: &Store) -> Result<()> {
-    if store.meta(MetaKey::ToldOfModel)?.is_none() {
-        notice(
-            "Searching by words alone. `afterword work` downloads the model (90 MB) for \
+fn tell_of_model_once(app: &App) -> Result<()> {
+    let store = &app.store;
+    let model = app.config.embedding.model.number();
+    if store.meta(MetaKey::ToldOfModel)? != Some(model) {
+        notice(format!(
+            "Searching by words alone. `afterword work` downloads the model ({} MB) for \
              searching by meaning too.",
-        );
+            app.chosen_model().megabytes()
+        ));
         // Searching must work even when the store cannot be written.
-        let _ = store.write_if_free(|tx| tx.set_meta(MetaKey::ToldOfModel, 1));
+        let _ = store.write_if_free(|tx| tx.set_meta(MetaKey::ToldOfModel, model));
     }
     Ok(())
 }

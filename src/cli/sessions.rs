@@ -1,5 +1,4 @@
 use std::io::Write;
-use std::mem::ManuallyDrop;
 
 use anyhow::Result;
 
@@ -56,8 +55,7 @@ pub fn run(app: &App, args: &Args, out: &mut Out) -> Result<()> {
         limit: args.limit(),
         ..Request::default()
     };
-    // Freeing the tokenizer piece by piece would take longer than the search.
-    let mut semantic = ManuallyDrop::new(Semantic::default());
+    let mut semantic = Semantic::for_one_query();
     let found = sessions::find(app, &mut semantic, request)?;
     if found.sessions.is_empty() && !args.json {
         notice(super::search::nothing_found(store, is_narrowed)?);

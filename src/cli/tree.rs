@@ -24,7 +24,7 @@ struct Branch {
 }
 
 pub fn run(app: &App, request: Request, json: bool, out: &mut Out) -> Result<()> {
-    let sessions = sessions::find(app, &mut Semantic::default(), request)?.sessions;
+    let sessions = sessions::find(app, &mut Semantic::for_one_query(), request)?.sessions;
     if sessions.is_empty() && !json {
         notice("No session found.");
     }

@@ -31,13 +31,9 @@ pub fn run(args: &Args, out: &mut Out) -> Result<()> {
     if fetched.is_err() {
         kinds.retain(|kind| *kind != JobKind::Embed);
     }
-    let mut total = 0;
-    for kind in &kinds {
-        total += app.store.pending_jobs(*kind)? as u64;
-    }
     let mut progress = Progress::new("Jobs");
     let waiting = || notice("Waiting for the background worker to finish.");
-    let done = worker::in_foreground(app, &kinds, waiting, move |done| {
+    let done = worker::in_foreground(app, &kinds, waiting, move |done, total| {
         progress.show(done, total, |jobs| jobs.to_string())
     })?;
     report(done, out)?;
@@ -86,9 +82,9 @@ pub fn fetch_model(app: &App) -> Result<()> {
     if !app.config.embedding.enabled || local.is_intact() {
         return Ok(());
     }
-    let megabytes = local.model.bytes() as f64 / 1e6;
+    let megabytes = local.model.megabytes();
     notice(format!(
-        "Downloading the search model ({megabytes:.0} MB) from Hugging Face to {}",
+        "Downloading the search model ({megabytes} MB) from Hugging Face to {}",
         local.dir.display()
     ));
     let mut progress = Progress::new("Model");

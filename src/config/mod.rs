@@ -34,6 +34,23 @@ named_enum! {
     }
 }
 
+named_enum! {
+    EmbeddingModel {
+        English = "english",
+        Multilingual = "multilingual",
+    }
+}
+
+impl EmbeddingModel {
+    /// What the store notes it by.
+    pub fn number(self) -> i64 {
+        match self {
+            Self::English => 1,
+            Self::Multilingual => 2,
+        }
+    }
+}
+
 /// Defines a section with the default of each key. The defaults also give each key's type.
 macro_rules! section {
     ($name:ident { $($key:ident: $type:ty = $default:expr),+ $(,)? }) => {
@@ -73,6 +90,7 @@ section!(Dedup {
 });
 section!(Embedding {
     enabled: bool = true,
+    model: EmbeddingModel = EmbeddingModel::English,
     dir: String = String::new()
 });
 section!(Summary {

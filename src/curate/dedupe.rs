@@ -5,6 +5,7 @@ use std::cmp::Reverse;
 use anyhow::{Result, ensure};
 use serde::Serialize;
 
+use super::negation::negates;
 use super::sameness::{conflict, contradict, restates};
 use crate::app::App;
 use crate::domain::{Content, EntryId, Kind, MemoryType, time};
@@ -68,7 +69,7 @@ pub fn relate(tx: &Tx, app: &App, id: EntryId, report: &mut Report) -> Result<()
         Some(memory) if memory.content.kind.is_statement() => memory,
         _ => return Ok(()),
     };
-    let Some(own) = tx.vector(id, app.embedding_model().model.name)? else {
+    let Some(own) = tx.vector(id, app.chosen_model().name)? else {
         report.waiting += 1;
         return Ok(());
     };
@@ -91,7 +92,7 @@ pub fn relate(tx: &Tx, app: &App, id: EntryId, report: &mut Report) -> Result<()
         if may_merge(tx, app, older, newer)? {
             merge(tx, app, older, newer)?;
             report.merged.push((newer.id, older.id));
-        } else if config.capture.link_related && similarity >= config.dedup.link_above {
+        } else if config.capture.link_related && is_related(app, similarity, older, newer) {
             let conflicts = may_replace(&newer.content, &older.content);
             if (conflicts || links < MAX_LINKS) && tx.link(older.id, newer.id, conflicts)? {
                 report.linked += 1;
@@ -105,11 +106,20 @@ pub fn relate(tx: &Tx, app: &App, id: EntryId, report: &mut Report) -> Result<()
     Ok(())
 }
 
+fn is_related(app: &App, similarity: f64, older: &Stored, newer: &Stored) -> bool {
+    let least = app.config.dedup.link_above;
+    similarity >= least
+        || (similarity >= least - app.chosen_model().negation_cost
+            && negates(&older.content.text, &newer.content.text))
+}
+
 fn may_replace(newer: &Content, older: &Content) -> bool {
     let (new, old) = (&newer.text, &older.text);
     if newer.type_is(MemoryType::comes_from_tool_calls) {
         // Each fix happened, however alike the two are.
         false
+    } else if negates(old, new) {
+        true
     } else if newer.is(MemoryType::Discovery) {
         // A finding that is made again comes in other words.
         contradict(old, new) || Claim::of(new).overturns(&Claim::of(old))
@@ -129,18 +139,17 @@ fn by_age<'a>(a: &'a Stored, b: &'a Stored) -> (&'a Stored, &'a Stored) {
 
 /// The memories that are similar enough to merge or link, the most similar first.
 fn nominees(store: &Store, app: &App, memory: &Stored, own: &[u8]) -> Result<Vec<(f64, EntryId)>> {
-    let model = app.embedding_model().model.name;
-    let threshold = app
-        .config
-        .dedup
-        .link_above
-        .min(app.config.dedup.merge_above);
+    let model = app.chosen_model();
+    let dedup = &app.config.dedup;
+    let threshold = dedup
+        .merge_above
+        .min(dedup.link_above - model.negation_cost);
     let mut similar = Vec::new();
     for other in candidates(store, memory)? {
-        let similarity = match store.vector(other, model)? {
-            Some(theirs) => vector::between(own, &theirs),
-            None => 0.0,
+        let Some(theirs) = store.vector(other, model.name)? else {
+            continue;
         };
+        let similarity = vector::between(own, &theirs);
         if similarity >= threshold {
             similar.push((similarity, other));
         }
@@ -187,7 +196,7 @@ fn search_terms(text: &str) -> Vec<String> {
 }
 
 fn may_merge(store: &Store, app: &App, keeper: &Stored, other: &Stored) -> Result<bool> {
-    let model = app.embedding_model().model.name;
+    let model = app.chosen_model().name;
     let (Some(a), Some(b)) = (
         store.vector(keeper.id, model)?,
         store.vector(other.id, model)?,

@@ -6,6 +6,7 @@ pub mod feedback;
 pub mod forget;
 pub mod inventory;
 mod leftovers;
+mod negation;
 pub mod projects;
 pub mod prune;
 pub mod review;

@@ -215,10 +215,19 @@ impl Hook<'_> {
         if recalls {
             self.recall(&app)?;
         }
-        if request.is_some() && worker::start_if_needed(&app)?.is_some() {
+        if request.is_some() && self.start_worker(&app)? {
             app.store.leave_checkpoint_to_others()?;
         }
         Ok(())
+    }
+
+    /// Returns whether it started one.
+    fn start_worker(&self, app: &App) -> Result<bool> {
+        let worker = match self.call.trigger {
+            Trigger::SessionStart { .. } | Trigger::SessionEnd => worker::start_if_needed(app)?,
+            _ => worker::start_for_batch(app)?,
+        };
+        Ok(worker.is_some())
     }
 
     fn is_excluded(&self, config: &Config) -> bool {

@@ -37,7 +37,13 @@ impl Tools {
         let app = &open::app(IfMissing::Create, |_| {})?;
         let caller = &self.host.mcp_caller();
         match name {
-            "memory_search" => read::search(app, &mut self.semantic, caller, arguments),
+            "memory_search" => {
+                let answer = read::search(app, &mut self.semantic, caller, arguments)?;
+                if let Ok(worker) = worker::start_for_waiting_vectors(app) {
+                    self.workers.extend(worker);
+                }
+                Ok(answer)
+            }
             "memory_get" => read::get(app, caller, arguments),
             "memory_context" => read::context(app, &mut self.semantic, caller, arguments),
             "memory_sessions" => sessions::list(app, &mut self.semantic, caller, arguments),

@@ -8,17 +8,23 @@ pub struct Model {
     pub name: &'static str,
     /// Its folder in the cache.
     pub folder: &'static str,
+    /// How far a negation alone may lower the cosine of two texts, beyond what `dedup.link_above`
+    /// allows for.
+    pub negation_cost: f64,
     pub(super) repository: &'static str,
     /// The commit that has the files with these hashes.
     pub(super) revision: &'static str,
     pub(super) files: Files,
-    /// It was trained on texts of up to this many tokens.
+    /// It reads up to this many tokens of a text, which is enough for any piece.
     pub(super) max_tokens: usize,
 }
 
 /// The files that fastembed needs, for embedding and for reranking alike.
 pub(super) struct Files {
-    pub weights: ModelFile,
+    /// The weights with eight bits each. These are what is downloaded.
+    pub quantised: ModelFile,
+    /// They serve too, more slowly. The two give vectors that are alike enough to be compared.
+    pub unquantised: ModelFile,
     pub tokenizer: ModelFile,
     pub config: ModelFile,
     pub special_tokens: ModelFile,
@@ -35,11 +41,17 @@ pub(super) struct ModelFile {
 pub static ENGLISH: Model = Model {
     name: "minilm-l6-v2",
     folder: "all-MiniLM-L6-v2",
+    negation_cost: 0.0,
     repository: "Xenova/all-MiniLM-L6-v2",
     revision: "751bff37182d3f1213fa05d7196b954e230abad9",
     max_tokens: 256,
     files: Files {
-        weights: ModelFile {
+        quantised: ModelFile {
+            remote: "onnx/model_quantized.onnx",
+            bytes: 22_972_370,
+            sha256: "afdb6f1a0e45b715d0bb9b11772f032c399babd23bfc31fed1c170afc848bdb1",
+        },
+        unquantised: ModelFile {
             remote: "onnx/model.onnx",
             bytes: 90_387_606,
             sha256: "759c3cd2b7fe7e93933ad23c4c9181b7396442a2ed746ec7c1d46192c469c46e",
@@ -67,17 +79,64 @@ pub static ENGLISH: Model = Model {
     },
 };
 
+pub static MULTILINGUAL: Model = Model {
+    name: "multilingual-minilm-l12-v2",
+    folder: "paraphrase-multilingual-MiniLM-L12-v2",
+    negation_cost: 0.35,
+    repository: "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2",
+    revision: "e8f8c211226b894fcb81acc59f3b34ba3efd5f42",
+    max_tokens: 256,
+    files: Files {
+        // Despite its name, it runs on any processor.
+        quantised: ModelFile {
+            remote: "onnx/model_quint8_avx2.onnx",
+            bytes: 118_453_870,
+            sha256: "98a01d88b7de996cdea58c32ca71208c09968d143798814b2ea09d3439dc334f",
+        },
+        unquantised: ModelFile {
+            remote: "onnx/model.onnx",
+            bytes: 470_301_610,
+            sha256: "10f7a088420252b26caf819236ca2c9d2987afd0fc06fec7553b542a5655a05a",
+        },
+        tokenizer: ModelFile {
+            remote: "tokenizer.json",
+            bytes: 9_081_518,
+            sha256: "2c3387be76557bd40970cec13153b3bbf80407865484b209e655e5e4729076b8",
+        },
+        config: ModelFile {
+            remote: "config.json",
+            bytes: 645,
+            sha256: "6300193cb75e01cf80c96decef7187dfb33094d97cc1490b7ead6ff134476e4e",
+        },
+        special_tokens: ModelFile {
+            remote: "special_tokens_map.json",
+            bytes: 239,
+            sha256: "378eb3bf733eb16e65792d7e3fda5b8a4631387ca04d2015199c4d4f22ae554d",
+        },
+        tokenizer_config: ModelFile {
+            remote: "tokenizer_config.json",
+            bytes: 526,
+            sha256: "5036ea374ffedd706e3bef33e2e0d6953cb868ef8a490e76e32ba0faa37a6b9b",
+        },
+    },
+};
+
+pub(super) static ALL: [&Model; 2] = [&ENGLISH, &MULTILINGUAL];
+
 impl Model {
     /// The size of the whole download.
-    pub fn bytes(&self) -> u64 {
-        self.files.all().iter().map(|file| file.bytes).sum()
+    pub fn megabytes(&self) -> u64 {
+        let files = self.files.with(&self.files.quantised);
+        let bytes: u64 = files.iter().map(|file| file.bytes).sum();
+        bytes.div_ceil(1_000_000)
     }
 }
 
 impl Files {
-    pub fn all(&self) -> [&ModelFile; 5] {
+    /// All that it takes to run the model with these weights.
+    pub fn with<'a>(&'a self, weights: &'a ModelFile) -> [&'a ModelFile; 5] {
         [
-            &self.weights,
+            weights,
             &self.tokenizer,
             &self.config,
             &self.special_tokens,

@@ -1,5 +1,6 @@
 //! Fetches one file of a model from Hugging Face, resuming and verifying it.
 
+use std::fmt;
 use std::fs::{self, File, OpenOptions};
 use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::path::Path;
@@ -27,6 +28,18 @@ const USUAL_STALL_SECONDS: u64 = 30;
 const PAUSES: [u64; 3] = [1, 2, 4];
 const MAX_PAUSE: u64 = 30;
 const BUFFER_BYTES: usize = 64 * 1024;
+
+/// The server answered, but does not have the file or will not give it.
+#[derive(Debug)]
+pub struct NotServed(StatusCode);
+
+impl fmt::Display for NotServed {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "the server answered {}", self.0)
+    }
+}
+
+impl std::error::Error for NotServed {}
 
 pub fn url(model: &Model, revision: &str, file: &ModelFile) -> String {
     let hub = match std::env::var(HUB_VARIABLE) {
@@ -151,6 +164,9 @@ fn resume(
         response = get(&url(model, "main", file), done)?;
     }
     let status = response.status();
+    if matches!(status, StatusCode::NOT_FOUND | StatusCode::FORBIDDEN) {
+        bail!(NotServed(status));
+    }
     ensure!(status.is_success(), "the server answered {status}");
     // A server may ignore the range and send the whole file.
     if status != StatusCode::PARTIAL_CONTENT {

@@ -29,19 +29,20 @@
 use std::ffi::{CStr, CString, c_char, c_int, c_void};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::Path;
-use std::sync::{Arc, Once, OnceLock};
+use std::sync::Once;
 use std::{ptr, slice};
 
 use anyhow::{Context, Result, bail, ensure};
 use ort::sys::stub::Error;
 use ort::sys::{ONNXTensorElementDataType as Element, *};
-use rten::{Dimension, Model, NodeId, RunOptions, ThreadPool, Value};
+use rten::{Dimension, Model, NodeId};
+
+use super::inference::{self, Input};
 
 const INTEGER: Element = Element::ONNX_TENSOR_ELEMENT_DATA_TYPE_INT64;
 const FLOAT: Element = Element::ONNX_TENSOR_ELEMENT_DATA_TYPE_FLOAT;
 const PATH_PREFIX: &str = "path:";
-/// Text, token and dimension.
-const OUTPUT_RANK: usize = 3;
+const PREPACKED_PREFIX: &str = "prepacked:";
 /// How the C API writes a size that depends on the input.
 const DYNAMIC_SIZE: i64 = -1;
 
@@ -53,17 +54,15 @@ pub fn install() {
     });
 }
 
-static ONE_THREAD: OnceLock<Arc<ThreadPool>> = OnceLock::new();
-
-/// From now on, inference leaves the other cores alone.
-pub fn keep_to_one_thread() {
-    ONE_THREAD.get_or_init(|| ThreadPool::with_num_threads(1).into());
-}
-
 /// What to give fastembed in place of the model's bytes. That spares two copies of the weights.
-pub fn by_path(path: &Path) -> Result<Vec<u8>> {
+pub fn by_path(path: &Path, prepacks: bool) -> Result<Vec<u8>> {
     let path = path.to_str().context("its path is not valid Unicode")?;
-    Ok(format!("{PATH_PREFIX}{path}").into_bytes())
+    let prefix = if prepacks {
+        PREPACKED_PREFIX
+    } else {
+        PATH_PREFIX
+    };
+    Ok(format!("{prefix}{path}").into_bytes())
 }
 
 #[derive(Clone)]
@@ -168,51 +167,36 @@ fn node_layout(model: &Model, node: NodeId, element: Element) -> Layout {
 }
 
 fn load(bytes: &[u8]) -> Result<Model> {
-    let path = std::str::from_utf8(bytes)?
-        .strip_prefix(PATH_PREFIX)
-        .context("a model must be given by its path")?;
-    Ok(Model::load_file(path)?)
+    let given = std::str::from_utf8(bytes)?;
+    if let Some(path) = given.strip_prefix(PREPACKED_PREFIX) {
+        return inference::load(path, true);
+    }
+    let path = given.strip_prefix(PATH_PREFIX);
+    inference::load(path.context("a model must be given by its path")?, false)
 }
 
-fn run(model: &Model, inputs: Vec<(&str, &Tensor)>, outputs: Vec<&str>) -> Result<Vec<Tensor>> {
-    let mut values = Vec::new();
-    for (name, tensor) in inputs {
-        values.push((model.node_id(name)?, input_value(name, tensor)?.into()));
+fn run(model: &Model, tensors: Vec<(&str, &Tensor)>, outputs: Vec<&str>) -> Result<Vec<Tensor>> {
+    let mut inputs = Vec::new();
+    let mut padded_length = 0;
+    for (name, tensor) in tensors {
+        let (Data::Integers(numbers), [_, length]) = (&tensor.data, &tensor.layout.shape[..])
+        else {
+            bail!("the input {name} is not a matrix of integers")
+        };
+        padded_length = usize::try_from(*length)?;
+        inputs.push(Input { name, numbers });
     }
-    let mut wanted = Vec::new();
-    for name in outputs {
-        wanted.push(model.node_id(name)?);
-    }
-    let options = RunOptions::default().with_thread_pool(ONE_THREAD.get().cloned());
-    let results = model.run(values, &wanted, Some(options))?;
-    results.into_iter().map(output_tensor).collect()
-}
-
-fn input_value(name: &str, tensor: &Tensor) -> Result<Value> {
-    let Data::Integers(integers) = &tensor.data else {
-        bail!("the input {name} is not of integers")
+    let [output] = outputs[..] else {
+        bail!("only a model with one output is supported")
     };
-    let mut shape = Vec::new();
-    for size in &tensor.layout.shape {
-        shape.push(usize::try_from(*size)?);
-    }
-    // rten computes with 32-bit integers, which hold any token id.
-    let mut narrowed = Vec::with_capacity(integers.len());
-    for integer in integers {
-        narrowed.push(i32::try_from(*integer)?);
-    }
-    Ok(Value::from_shape(shape, narrowed)?)
-}
-
-fn output_tensor(value: Value) -> Result<Tensor> {
-    let (shape, floats) = value.into_shape_vec::<f32, OUTPUT_RANK>()?;
-    Ok(Tensor {
+    let output = inference::run(model, &inputs, padded_length, output)?;
+    Ok(vec![Tensor {
         layout: Layout {
             element: FLOAT,
-            shape: shape.map(|size| size as i64).into(),
+            shape: output.shape.map(|size| size as i64).into(),
         },
-        data: Data::Floats(floats),
-    })
+        data: Data::Floats(output.floats),
+    }])
 }
 
 /// Turns an error or a panic into a status, since neither may cross into the C calling convention.

@@ -6,16 +6,19 @@ mod embedder;
 #[allow(unsafe_code)]
 mod engine;
 mod http;
+mod inference;
 mod local;
 pub mod ollama;
 pub mod pieces;
 pub mod program;
 pub mod reply;
+pub mod signs;
 pub mod vector;
+mod vocabulary;
 
-pub use catalogue::ENGLISH;
+pub use catalogue::{ENGLISH, MULTILINGUAL, Model};
 pub use embedder::Embedder;
-pub use engine::keep_to_one_thread;
+pub use inference::keep_to_one_thread;
 pub use local::LocalModel;
 
 /// Why a language model gave no answer.

@@ -4,7 +4,7 @@ use crate::text;
 
 /// In `text::tokens`, which counts about half as many again as the model's tokenizer.
 const PIECE_TOKENS: usize = 300;
-const MAX_PIECES: usize = 48;
+pub const MAX_PIECES: usize = 48;
 /// A long sentence is taken in steps of this many characters, each well within a piece.
 const ASCII_STEP_CHARS: usize = 400;
 /// Other scripts take more tokens for their length.
@@ -13,9 +13,20 @@ const MIN_CONCLUSION_BYTES: usize = 30;
 /// A conclusion is split off only if more than this stays before it.
 const MIN_BYTES_BEFORE_CONCLUSION: usize = 100;
 
-/// Cuts at line and sentence ends. Of a very long text it keeps evenly spread pieces, the first
-/// and the last among them.
-pub fn split(text: &str) -> Vec<&str> {
+/// Up to `count` of the text's pieces, evenly spread: the first, and from two on also the last.
+pub fn spread(text: &str, count: usize) -> Vec<&str> {
+    let mut pieces = split(text);
+    if pieces.len() <= count || count < 2 {
+        pieces.truncate(count);
+        return pieces;
+    }
+    (0..count)
+        .map(|index| pieces[index * (pieces.len() - 1) / (count - 1)])
+        .collect()
+}
+
+/// Cuts at line and sentence ends.
+fn split(text: &str) -> Vec<&str> {
     let mut pieces = Vec::new();
     let (mut start, mut end) = (0, 0);
     let mut tokens = 0;
@@ -44,7 +55,7 @@ pub fn split(text: &str) -> Vec<&str> {
     } else {
         pieces.push(last);
     }
-    thin_out(pieces)
+    pieces
 }
 
 fn sentences(text: &str) -> impl Iterator<Item = &str> {
@@ -71,15 +82,6 @@ fn split_conclusion(piece: &str) -> Option<(&str, &str)> {
     Some(piece.split_at(boundary + 1))
 }
 
-fn thin_out(pieces: Vec<&str>) -> Vec<&str> {
-    if pieces.len() <= MAX_PIECES {
-        return pieces;
-    }
-    (0..MAX_PIECES)
-        .map(|index| pieces[index * (pieces.len() - 1) / (MAX_PIECES - 1)])
-        .collect()
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -96,7 +98,9 @@ mod tests {
             assert!(text::tokens(piece) <= PIECE_TOKENS);
         }
         let long = text.repeat(30);
-        assert_eq!(split(&long).len(), MAX_PIECES);
-        assert!(split(&long).last().unwrap().ends_with("The end."));
+        assert_eq!(spread(&long, MAX_PIECES).len(), MAX_PIECES);
+        assert!(spread(&long, 2)[1].ends_with("The end."));
+        assert!(long.starts_with(&spread(&long, 1).concat()));
+        assert!(spread(&long, 0).is_empty());
     }
 }

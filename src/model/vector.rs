@@ -24,6 +24,8 @@ const LANES: usize = 8;
 const BLOCK_BYTES: usize = 2 * LANES;
 
 type Piece = [u8; PIECE_BYTES];
+/// A bit for each dimension, in the order of [`sign_dimension`].
+pub type Signs = [u8; DIMENSIONS / u8::BITS as usize];
 
 /// `vector` has length 1.
 pub fn pack(vector: &[f32]) -> Vec<u8> {
@@ -64,6 +66,30 @@ fn level(piece: &Piece, dimension: usize) -> u8 {
     } else {
         piece[SCALE_BYTES + dimension - HALF] >> LEVEL_BITS
     }
+}
+
+/// The signs of each of the pieces.
+pub fn signs(pieces: &[u8]) -> impl Iterator<Item = Signs> {
+    /// A level's highest bit says on which side of zero it lies.
+    const SIGN_BITS: u8 = 0b1000_1000;
+    pieces_of(pieces).iter().map(|piece| {
+        let mut signs = [0; size_of::<Signs>()];
+        // Each quarter of the piece gives two bits to every byte.
+        let quarters = piece[SCALE_BYTES..].chunks_exact(signs.len());
+        for (shift, quarter) in quarters.enumerate() {
+            for (signs, levels) in signs.iter_mut().zip(quarter) {
+                *signs |= (levels & SIGN_BITS) >> shift;
+            }
+        }
+        signs
+    })
+}
+
+/// The dimension whose sign [`signs`] puts in this bit.
+pub fn sign_dimension(byte: usize, bit: usize) -> usize {
+    let half = bit / LEVEL_BITS;
+    let quarter = LEVEL_BITS - 1 - bit % LEVEL_BITS;
+    half * HALF + quarter * size_of::<Signs>() + byte
 }
 
 /// A vector to compare others with, laid out so that the compiler can use SIMD instructions.

@@ -10,6 +10,7 @@ pub mod blame;
 mod bm25;
 mod brief;
 pub mod choose;
+mod coarse;
 pub mod completion;
 mod failure;
 mod handoff;

@@ -1,32 +1,50 @@
 //! The entries that are nearest to a query in meaning.
 
-use std::borrow::Cow;
-use std::ops::{ControlFlow, Range};
 use std::thread::JoinHandle;
 
 use anyhow::{Result, anyhow};
 
+use super::coarse::CoarseIndex;
 use super::ids::{IdMap, TopIds};
 use super::retrieve::Eligible;
 use crate::domain::EntryId;
+use crate::model::signs::SignProbe;
 use crate::model::vector::Probe;
 use crate::model::{Embedder, LocalModel};
-use crate::store::Store;
+use crate::store::{Store, VectorKey};
 
-/// Vectors beyond this are read from the store for each query, so that memory stays bounded.
-const MAX_CACHED_BYTES: usize = 32 << 20;
+/// For each entry that is wanted, this many of the most promising vectors are compared in full.
+const COMPARED_PER_WANTED: usize = 5;
+/// The index is read afresh once more than one in this many of those turn out to be deleted.
+const DELETED_ONE_IN: usize = 4;
 
-/// Keeps the model and the vectors between queries.
+/// Keeps the model and the index between queries.
 #[derive(Default)]
 pub struct Semantic {
+    is_for_one_query: bool,
+    loaded: Option<Loaded>,
+}
+
+/// All that belongs to one model, so that it is dropped together when another is chosen.
+struct Loaded {
+    model: &'static str,
     embedder: Option<Embedder>,
-    cache: VectorCache,
+    index: CoarseIndex,
 }
 
 /// A query that another thread is embedding.
 pub struct PendingQuery {
     model: &'static str,
-    thread: JoinHandle<Result<(Embedder, Probe)>>,
+    /// How far that thread's index goes.
+    last_serial: i64,
+    thread: JoinHandle<Result<Scanned>>,
+}
+
+struct Scanned {
+    loaded: Loaded,
+    vector: Vec<f32>,
+    /// For the pieces in the index.
+    estimates: Vec<i16>,
 }
 
 /// A query's vector.
@@ -36,154 +54,152 @@ pub struct EmbeddedQuery {
 }
 
 impl Semantic {
-    /// Loading the model takes longer than all the rest of a search, so that goes on meanwhile.
-    pub(super) fn begin(&mut self, model: LocalModel, query: &str) -> PendingQuery {
-        let loaded = self.embedder.take();
-        let query = query.to_string();
-        PendingQuery {
-            model: model.model.name,
-            thread: std::thread::spawn(move || embed(loaded, &model, &query)),
+    /// It loads no more of the model than the query needs, and keeps none of it.
+    pub fn for_one_query() -> Self {
+        Self {
+            is_for_one_query: true,
+            loaded: None,
         }
     }
 
-    pub(super) fn finish(&mut self, pending: PendingQuery, store: &Store) -> Result<EmbeddedQuery> {
-        let PendingQuery { model, thread } = pending;
-        self.cache.fill(store, model)?;
-        let outcome = thread
-            .join()
-            .map_err(|_| anyhow!("the model failed on this query"))?;
-        let (embedder, probe) = outcome?;
-        self.embedder = Some(embedder);
-        Ok(EmbeddedQuery { model, probe })
+    /// Embeds the query and scans the index while the search by words goes on.
+    pub(super) fn begin(&mut self, local: LocalModel, query: &str) -> PendingQuery {
+        let model = local.model.name;
+        let loaded = match self.loaded.take() {
+            Some(loaded) if loaded.model == model => loaded,
+            _ => Loaded {
+                model,
+                embedder: None,
+                index: CoarseIndex::default(),
+            },
+        };
+        let query = query.to_string();
+        let is_only_query = self.is_for_one_query;
+        PendingQuery {
+            model,
+            last_serial: loaded.index.last_serial(),
+            thread: std::thread::spawn(move || scan(loaded, &local, &query, is_only_query)),
+        }
     }
 
-    /// The `count` nearest entries whose cosine is at least `least`, in no order.
+    /// The query's vector, and the `count` nearest entries whose cosine is at least `least`, in no
+    /// order.
     pub(super) fn nearest(
         &mut self,
         store: &Store,
-        query: &EmbeddedQuery,
+        pending: PendingQuery,
         eligible: &Eligible,
         least: f32,
         count: usize,
-    ) -> Result<Vec<EntryId>> {
-        let mut top = TopIds::new(count);
-        let mut compare = |id: EntryId, pieces: &[u8]| {
-            if eligible.contains(id) {
-                let cosine = query.probe.best(pieces);
-                if cosine >= least {
-                    top.offer(id, cosine.into());
-                }
-            }
+    ) -> Result<(EmbeddedQuery, Vec<EntryId>)> {
+        let model = pending.model;
+        // The first time this is all of them, and the model is still loading.
+        let added = CoarseIndex::read(store, model, pending.last_serial)?;
+        let joined = pending.thread.join();
+        let Scanned {
+            loaded,
+            vector,
+            mut estimates,
+        } = joined.map_err(|_| anyhow!("the model failed on this query"))??;
+        let index = &mut self.loaded.insert(loaded).index;
+        let sign_probe = SignProbe::new(&vector);
+        estimates.extend(added.estimates(&sign_probe));
+        index.append(added);
+
+        let query = EmbeddedQuery {
+            model,
+            probe: Probe::new(|dimension| vector[dimension]),
         };
-        // Those that did not fit go first, since they may outdate some that did.
-        store.scan_vectors(query.model, self.cache.last_serial, |row| {
-            self.cache.remove(row.entry);
-            compare(row.entry, row.pieces);
-            ControlFlow::Continue(())
-        })?;
-        for (id, pieces) in self.cache.iter() {
-            compare(id, pieces);
+        let compared = count.saturating_mul(COMPARED_PER_WANTED);
+        let keys = index.most_promising(&estimates, eligible, compared);
+        let mut cosines = query.compare(store, &keys)?;
+        let deleted = keys.len() - cosines.len();
+        if deleted * DELETED_ONE_IN > keys.len() {
+            *index = CoarseIndex::read(store, model, 0)?;
+            let keys = index.most_promising(&index.estimates(&sign_probe), eligible, compared);
+            cosines = query.compare(store, &keys)?;
         }
-        Ok(top.into_ids())
-    }
 
-    pub(super) fn meaning<'a>(&'a self, store: &'a Store, query: EmbeddedQuery) -> Meaning<'a> {
-        Meaning {
-            store,
-            cache: &self.cache,
-            query,
+        let mut top = TopIds::new(count);
+        for (id, cosine) in cosines {
+            if cosine >= least {
+                top.offer(id, cosine.into());
+            }
         }
+        Ok((query, top.into_ids()))
     }
 }
 
-/// Compares a query with chosen entries.
-pub struct Meaning<'a> {
-    store: &'a Store,
-    cache: &'a VectorCache,
-    query: EmbeddedQuery,
+fn scan(
+    mut loaded: Loaded,
+    local: &LocalModel,
+    query: &str,
+    is_only_query: bool,
+) -> Result<Scanned> {
+    let vector = match &mut loaded.embedder {
+        Some(embedder) => embedder.embed(query)?,
+        None if is_only_query => Embedder::embed_once(local, query)?,
+        absent => absent.insert(Embedder::load(local)?).embed(query)?,
+    };
+    Ok(Scanned {
+        estimates: loaded.index.estimates(&SignProbe::new(&vector)),
+        loaded,
+        vector,
+    })
 }
 
-impl Meaning<'_> {
-    pub(super) fn probe(&self) -> &Probe {
-        &self.query.probe
-    }
-
-    /// An entry's vector, if it has one.
-    pub(super) fn pieces(&self, id: EntryId) -> Result<Option<Cow<'_, [u8]>>> {
-        if let Some(pieces) = self.cache.get(id) {
-            return Ok(Some(pieces.into()));
-        }
-        Ok(self.store.vector(id, self.query.model)?.map(Cow::Owned))
-    }
-
-    /// The cosines of those of the entries that have a vector.
-    pub(super) fn cosines(&self, ids: &[EntryId]) -> Result<IdMap<f64>> {
-        let mut cosines = IdMap::default();
-        for id in ids {
-            if let Some(pieces) = self.pieces(*id)? {
-                cosines.insert(*id, self.probe().best(&pieces).into());
+impl EmbeddedQuery {
+    /// The cosines of those of the vectors that are still stored.
+    fn compare(&self, store: &Store, keys: &[VectorKey]) -> Result<Vec<(EntryId, f32)>> {
+        let mut cosines = Vec::new();
+        for key in keys {
+            if let Some(pieces) = store.vector_by_key(*key, self.model)? {
+                cosines.push((key.entry, self.probe.best(&pieces)));
             }
         }
         Ok(cosines)
     }
 }
 
-fn embed(loaded: Option<Embedder>, model: &LocalModel, query: &str) -> Result<(Embedder, Probe)> {
-    let mut embedder = match loaded {
-        Some(embedder) => embedder,
-        None => Embedder::load(model)?,
-    };
-    let vector = embedder.embed(query)?;
-    let probe = Probe::new(|index| vector[index]);
-    Ok((embedder, probe))
+/// Compares a query with chosen entries.
+pub struct Meaning<'a> {
+    store: &'a Store,
+    query: EmbeddedQuery,
 }
 
-/// The vectors that were written first, as many as fit.
-#[derive(Default)]
-struct VectorCache {
-    pieces: Vec<u8>,
-    /// In the order of `pieces`, which is the fastest to go through. An outdated one is `None`.
-    slots: Vec<Option<(EntryId, Range<usize>)>>,
-    slot_of: IdMap<usize>,
-    last_serial: i64,
-}
+impl<'a> Meaning<'a> {
+    pub(super) fn new(store: &'a Store, query: EmbeddedQuery) -> Self {
+        Self { store, query }
+    }
 
-impl VectorCache {
-    /// Adds what has been written since the last time.
-    fn fill(&mut self, store: &Store, model: &str) -> Result<()> {
-        store.scan_vectors(model, self.last_serial, |row| {
-            if self.pieces.len() + row.pieces.len() > MAX_CACHED_BYTES {
-                return ControlFlow::Break(());
+    pub(super) fn probe(&self) -> &Probe {
+        &self.query.probe
+    }
+
+    /// An entry's vector, unless it still waits for one. It is empty if the entry needs none.
+    pub(super) fn pieces(&self, id: EntryId) -> Result<Option<Vec<u8>>> {
+        self.store.vector(id, self.query.model)
+    }
+
+    pub(super) fn cosines(&self, ids: &[EntryId]) -> Result<Cosines> {
+        let mut cosines = Cosines::default();
+        for id in ids {
+            match self.pieces(*id)? {
+                None => cosines.waiting.push(*id),
+                Some(pieces) if pieces.is_empty() => {}
+                Some(pieces) => {
+                    cosines.known.insert(*id, self.probe().best(&pieces).into());
+                }
             }
-            self.insert(row.entry, row.pieces);
-            self.last_serial = row.serial;
-            ControlFlow::Continue(())
-        })
-    }
-
-    fn insert(&mut self, id: EntryId, pieces: &[u8]) {
-        // An entry that was embedded again comes twice, and the later vector wins.
-        if let Some(outdated) = self.slot_of.insert(id, self.slots.len()) {
-            self.slots[outdated] = None;
         }
-        let start = self.pieces.len();
-        self.pieces.extend_from_slice(pieces);
-        self.slots.push(Some((id, start..self.pieces.len())));
+        Ok(cosines)
     }
+}
 
-    fn remove(&mut self, id: EntryId) {
-        if let Some(slot) = self.slot_of.remove(&id) {
-            self.slots[slot] = None;
-        }
-    }
-
-    fn get(&self, id: EntryId) -> Option<&[u8]> {
-        let (_, range) = self.slots[*self.slot_of.get(&id)?].as_ref()?;
-        Some(&self.pieces[range.clone()])
-    }
-
-    fn iter(&self) -> impl Iterator<Item = (EntryId, &[u8])> {
-        let current = self.slots.iter().flatten();
-        current.map(|(id, range)| (*id, &self.pieces[range.clone()]))
-    }
+/// Of some entries with a query. An entry that needs no vector is in neither.
+#[derive(Default)]
+pub struct Cosines {
+    pub known: IdMap<f64>,
+    /// Those that have yet to be embedded.
+    pub waiting: Vec<EntryId>,
 }

@@ -176,7 +176,7 @@ pub fn focused_snippet(
 fn range_of(focus: Focus, text: &str) -> Option<Range<usize>> {
     let part = match focus {
         Focus::Passage { start, end } => text.get(start..end)?,
-        Focus::Piece(index) => pieces::split(text).get(index)?,
+        Focus::Piece { index, among } => pieces::spread(text, among).get(index)?,
     };
     Some(text::range_in(text, part))
 }

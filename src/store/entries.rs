@@ -14,7 +14,7 @@ use crate::text::words;
 /// Of a memory's files, this many go into the index.
 const INDEXED_FILES: usize = 10;
 /// Added to a job's priority, which is otherwise a time, so that memories go before messages.
-const MEMORIES_FIRST: i64 = 1 << 50;
+pub(super) const MEMORIES_FIRST: i64 = 1 << 50;
 /// The least number of index pages that one step of merging writes.
 const MERGE_PAGES: i64 = 20;
 /// How much of an index one transaction of `scrub` rewrites.

@@ -13,8 +13,12 @@ pub enum MetaKey<'a> {
     LastPrune,
     /// The time before which history was declined, by `install --no-import`.
     HistoryStart,
-    /// The person has been told that there is a model to download.
+    /// When a worker last started.
+    LastWork,
+    /// The number of the model that the person has been told to download.
     ToldOfModel,
+    /// The number of the model that made every vector whose entry is not queued for embedding.
+    VectorModel,
     /// The store is from before Claude was asked for notes, and the person has not been told.
     OwesNoticeOfAsking,
     /// When the session was last asked for notes.
@@ -33,6 +37,8 @@ impl MetaKey<'_> {
             Self::LastCapture => "last_capture".into(),
             Self::LastPrune => "last_prune".into(),
             Self::HistoryStart => "history_start".into(),
+            Self::LastWork => "last_work".into(),
+            Self::VectorModel => "vector_model".into(),
             Self::ToldOfModel => "told_of_model".into(),
             Self::OwesNoticeOfAsking => "owes_notice_of_asking".into(),
             Self::AskedAt(session) => format!("asked:{session}"),
@@ -53,5 +59,9 @@ impl Tx<'_> {
     pub fn set_meta(&self, key: MetaKey, value: i64) -> Result<()> {
         let set = "INSERT INTO meta VALUES (?1, ?2) ON CONFLICT DO UPDATE SET value = ?2";
         self.run(set, (key.name(), value))
+    }
+
+    pub fn unset_meta(&self, key: MetaKey) -> Result<()> {
+        self.run("DELETE FROM meta WHERE key = ?", [key.name()])
     }
 }

@@ -67,3 +67,4 @@ pub use streams::StreamRow;
 pub use tombstones::{Tombstone, TombstoneKey};
 pub use turn_index::{DocumentId, IndexedTurn, branch_term};
 pub use turns::TurnRow;
+pub use vectors::VectorKey;

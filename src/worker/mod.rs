@@ -17,13 +17,19 @@ use crate::app::App;
 use crate::capture::spool;
 use crate::config::{Config, Mode};
 use crate::curate::prune;
-use crate::domain::time;
+use crate::domain::time::{self, MINUTE, Millis};
 use crate::paths::Paths;
 use crate::store::{self, JobKind, MetaKey};
 use crate::{log, model, platform};
 pub use drain::Done;
 use drain::Pace;
 use lock::Lock;
+
+/// Starting a worker and loading the model cost more than a turn's own jobs, so these wait for a
+/// batch: until there are so many, or until a turn ends this long after the last worker started.
+const BATCHED_KINDS: [JobKind; 2] = [JobKind::CatchUp, JobKind::Embed];
+const BATCH_JOBS: usize = 100;
+const BATCH_INTERVAL: Millis = 30 * MINUTE;
 
 /// The kinds of job that a background worker could do now.
 fn feasible(app: &App) -> Result<Vec<JobKind>> {
@@ -43,9 +49,22 @@ fn feasible(app: &App) -> Result<Vec<JobKind>> {
     Ok(kinds)
 }
 
-fn has_work(app: &App) -> Result<bool> {
+fn has_jobs(app: &App, kind: JobKind, least: usize) -> Result<bool> {
+    if app.store.due_jobs(kind, time::now(), least)?.len() == least {
+        return Ok(true);
+    }
+    Ok(kind == JobKind::Embed && embed::has_model_changed(app)? && app.store.has_any_vector()?)
+}
+
+/// With fewer than `batch` jobs of a batched kind, those do not count.
+fn has_work(app: &App, batch: usize) -> Result<bool> {
     for kind in feasible(app)? {
-        if !app.store.due_jobs(kind, time::now(), 1)?.is_empty() {
+        let least = if BATCHED_KINDS.contains(&kind) {
+            batch
+        } else {
+            1
+        };
+        if has_jobs(app, kind, least)? {
             return Ok(true);
         }
     }
@@ -58,12 +77,44 @@ fn spawn() -> Result<Child> {
     platform::spawn_detached(&mut command).context("cannot start the worker")
 }
 
-/// Starts a background worker if there is something for it to do and none is running.
-pub fn start_if_needed(app: &App) -> Result<Option<Child>> {
-    if app.config.worker.auto && has_work(app)? && Lock::Worker.try_take(&app.paths)?.is_some() {
+fn start_if(app: &App, is_needed: impl FnOnce() -> Result<bool>) -> Result<Option<Child>> {
+    if app.config.worker.auto && is_needed()? && Lock::Worker.try_take(&app.paths)?.is_some() {
         return spawn().map(Some);
     }
     Ok(None)
+}
+
+/// Starts a background worker if there is something for it to do and none is running.
+pub fn start_if_needed(app: &App) -> Result<Option<Child>> {
+    start_if(app, || has_work(app, 1))
+}
+
+/// The same, for the middle of a session, when more jobs are sure to follow.
+pub fn start_for_batch(app: &App) -> Result<Option<Child>> {
+    start_if(app, || {
+        let last = app.store.meta(MetaKey::LastWork)?;
+        // The clock may have been set back.
+        let is_recent = last.is_some_and(|at| (0..BATCH_INTERVAL).contains(&(time::now() - at)));
+        has_work(app, if is_recent { BATCH_JOBS } else { 1 })
+    })
+}
+
+/// The same, for a search, which has a use for vectors alone.
+pub fn start_for_waiting_vectors(app: &App) -> Result<Option<Child>> {
+    let kind = JobKind::Embed;
+    start_if(app, || {
+        Ok(feasible(app)?.contains(&kind) && has_jobs(app, kind, 1)?)
+    })
+}
+
+/// What a worker does once it has the lock.
+fn prepare(app: &App, kinds: &[JobKind]) -> Result<()> {
+    app.store
+        .write(|tx| tx.set_meta(MetaKey::LastWork, time::now()))?;
+    if kinds.contains(&JobKind::Embed) {
+        embed::follow_model(app)?;
+    }
+    Ok(())
 }
 
 /// Starts a worker, which upgrades the store as it opens it, unless that must wait. The
@@ -81,7 +132,9 @@ pub fn in_background(mut app: App) -> Result<()> {
     // once more.
     while let Some(lock) = Lock::Worker.try_take(&app.paths)? {
         stop::clear(&app.paths);
-        let done = drain::drain(&app, &feasible(&app)?, Pace::Background, |_| {})?;
+        let kinds = feasible(&app)?;
+        prepare(&app, &kinds)?;
+        let done = drain::drain(&app, &kinds, Pace::Background, |_| {})?;
         for (kind, why) in &done.postponed {
             match kind {
                 JobKind::Embed => app.log().failure(why),
@@ -98,19 +151,20 @@ pub fn in_background(mut app: App) -> Result<()> {
                 break;
             }
         }
-        if !has_work(&app)? {
+        if !has_work(&app, 1)? {
             break;
         }
     }
     Ok(())
 }
 
-/// Does every job now. `waiting` is called if a background worker must finish first.
+/// Does every job now. `waiting` is called if a background worker must finish first. `progress`
+/// is given the number of jobs tried, and of all.
 pub fn in_foreground(
     app: &App,
     kinds: &[JobKind],
     waiting: impl FnOnce(),
-    progress: impl FnMut(u64),
+    mut progress: impl FnMut(u64, u64),
 ) -> Result<Done> {
     let _lock = Lock::Worker.take(&app.paths, waiting)?;
     stop::clear(&app.paths);
@@ -122,7 +176,14 @@ pub fn in_foreground(
     })?;
     let mut feasible = feasible(app)?;
     feasible.retain(|kind| kinds.contains(kind));
-    let done = drain::drain(app, &feasible, Pace::Foreground, progress)?;
+    prepare(app, &feasible)?;
+    let mut total = 0;
+    for kind in &feasible {
+        total += app.store.pending_jobs(*kind)? as u64;
+    }
+    let done = drain::drain(app, &feasible, Pace::Foreground, |tried| {
+        progress(tried, total)
+    })?;
     stop::clear(&app.paths);
     ensure!(
         !done.is_cut_short,

@@ -51,4 +51,5 @@ mod speakers;
 mod summaries;
 mod turns;
 mod upgrade;
+mod vectors;
 mod written;

@@ -138,7 +138,22 @@ fn every_real_agent_hangs_below_its_call() {
 #[test]
 #[ignore = "needs the data sets in AFTERWORD_TEST_DATA, and the model in AFTERWORD_TEST_MODEL"]
 fn no_labelled_contradiction_merges() {
-    let home = Home::with_model();
+    relate_labelled_pairs(&Home::with_model());
+}
+
+#[test]
+#[ignore = "needs AFTERWORD_TEST_DATA and the model in AFTERWORD_TEST_MULTILINGUAL"]
+fn no_labelled_contradiction_merges_under_the_multilingual_model() {
+    let mut home = Home::new();
+    home.set(
+        "AFTERWORD_EMBEDDING_DIR",
+        given("AFTERWORD_TEST_MULTILINGUAL"),
+    );
+    home.set("AFTERWORD_EMBEDDING_MODEL", "multilingual");
+    relate_labelled_pairs(&home);
+}
+
+fn relate_labelled_pairs(home: &Home) {
     let (sick, questions) = (
         read(data("pairs/sick-trial.tsv")),
         read(data("pairs/sts2016-questions.tsv")),

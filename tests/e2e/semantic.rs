@@ -230,7 +230,9 @@ fn a_broken_download_resumes_and_a_damaged_model_is_replaced() {
     assert!(server.requests()[1].from > 0 && home.count("vectors") == 1);
 
     write(
-        &home.path.join("afterword/all-MiniLM-L6-v2/model.onnx"),
+        &home
+            .path
+            .join("afterword/all-MiniLM-L6-v2/model_quantized.onnx"),
         "damaged",
     );
     home.refuses(&["search", "cache"], 0, "by words alone");

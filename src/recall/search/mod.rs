@@ -22,7 +22,7 @@ use super::period::Period;
 use super::query::Query;
 use super::rank::{self, Evidence, Ranked};
 use super::retrieve::{Eligible, Retriever};
-use super::semantic::{EmbeddedQuery, PendingQuery, Semantic};
+use super::semantic::{EmbeddedQuery, Meaning, PendingQuery, Semantic};
 use crate::app::App;
 use crate::domain::{EntryId, Kind, named_enum};
 use crate::store::{Filter, Store};
@@ -138,7 +138,7 @@ pub enum Focus {
     /// In bytes.
     Passage { start: usize, end: usize },
     /// Which of the pieces that it was embedded in.
-    Piece(usize),
+    Piece { index: usize, among: usize },
 }
 
 /// A way in which a search did less than was asked.
@@ -284,7 +284,7 @@ impl Search<'_> {
             // A question lends its words to the answer even if a filter leaves the question out.
             pool.extend(candidates.iter().filter_map(|entry| entry.previous));
         }
-        let meaning = embedded.map(|query| self.semantic.meaning(store, query));
+        let meaning = embedded.map(|query| Meaning::new(store, query));
         let cosines = match &meaning {
             Some(meaning) => Some(meaning.cosines(&pool)?),
             None => None,
@@ -307,6 +307,7 @@ impl Search<'_> {
             return Ok(self.found);
         }
 
+        let cosines = cosines.as_ref().map(|cosines| &cosines.known);
         let ranked = if request.ranks_turns() {
             turns::rank(&turns::Evidence {
                 store,
@@ -317,13 +318,13 @@ impl Search<'_> {
                 meaning: meaning.as_ref(),
                 pool: &pool,
                 words: &words,
-                cosines: cosines.as_ref(),
+                cosines,
             })?
         } else {
             let ranked = rank::rank(&Evidence {
                 candidates: &candidates,
                 words: &words,
-                cosines: cosines.as_ref(),
+                cosines,
                 period: Period::of(request.query),
             });
             entry_hits(ranked, request)
@@ -373,13 +374,12 @@ impl Search<'_> {
         eligible: &Eligible,
         pool: &mut Vec<EntryId>,
     ) -> Result<EmbeddedQuery> {
-        let query = self.semantic.finish(pending, self.store)?;
         let least = self.request.least_cosine();
         let count = self.request.max_hits().max(MEANING_POOL);
-        pool.extend(
-            self.semantic
-                .nearest(self.store, &query, eligible, least, count)?,
-        );
+        let (query, nearest) = self
+            .semantic
+            .nearest(self.store, pending, eligible, least, count)?;
+        pool.extend(nearest);
         Ok(query)
     }
 }

@@ -3,6 +3,7 @@
 use crate::domain::EntryId;
 use crate::recall::bm25::{Bm25, WordScore};
 use crate::recall::ids::IdMap;
+use crate::recall::semantic::Cosines;
 use crate::text::words;
 
 /// Confidence is the best cosine, plus this weight of the most of the query that one entry has.
@@ -25,14 +26,14 @@ pub struct Matches<'a> {
     pub query: &'a str,
     pub bm25: &'a Bm25<'a>,
     pub words: &'a IdMap<WordScore>,
-    pub cosines: Option<&'a IdMap<f64>>,
+    pub cosines: Option<&'a Cosines>,
     /// An entry that has one of the words is a result, however little that says.
     pub keeps_word_matches: bool,
 }
 
 impl Matches<'_> {
     pub fn relevance(&self) -> Relevance {
-        let coverage = self.best_coverage(|_| true);
+        let coverage = self.best_coverage(self.words.keys());
         let Some(cosines) = self.cosines else {
             return weak_below(GOOD_COVERAGE, coverage);
         };
@@ -41,12 +42,12 @@ impl Matches<'_> {
             return Relevance::None;
         }
         // What has no vector yet is judged by its words.
-        let unembedded = self.best_coverage(|id| !cosines.contains_key(id));
+        let unembedded = self.best_coverage(cosines.waiting.iter());
         if unembedded > 0.0 && unembedded == coverage {
             return weak_below(GOOD_COVERAGE, coverage);
         }
 
-        let confidence = COVERAGE * coverage + cosines.values().copied().fold(0.0, f64::max);
+        let confidence = COVERAGE * coverage + cosines.known.values().copied().fold(0.0, f64::max);
         let is_kept =
             self.bm25.store_size() < SMALL_STORE || (self.keeps_word_matches && coverage > 0.0);
         if confidence < LEAST_CONFIDENCE && !is_kept {
@@ -55,10 +56,9 @@ impl Matches<'_> {
         weak_below(GOOD_CONFIDENCE, confidence)
     }
 
-    fn best_coverage(&self, counts: impl Fn(&EntryId) -> bool) -> f64 {
-        let counted = self.words.iter().filter(|(id, _)| counts(id));
-        counted
-            .map(|(_, words)| self.bm25.coverage(words.terms))
+    fn best_coverage<'i>(&self, ids: impl Iterator<Item = &'i EntryId>) -> f64 {
+        ids.filter_map(|id| self.words.get(id))
+            .map(|words| self.bm25.coverage(words.terms))
             .fold(0.0, f64::max)
     }
 }

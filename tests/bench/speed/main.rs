@@ -171,6 +171,9 @@ fn hooks(scene: &mut Scene, runs: usize) {
         eventually("the worker ended", || {
             std::fs::File::open(&lock).map_or(true, |lock| lock.try_lock().is_ok())
         });
+        // Otherwise only a Stop that completes a batch would start one.
+        let forget_last = "DELETE FROM meta WHERE key = 'last_work'";
+        scene.home.connect().execute(forget_last, []).unwrap();
         let mut case = scene.stop_in_usual_session();
         case.0.env("AFTERWORD_WORKER_AUTO", "true");
         case

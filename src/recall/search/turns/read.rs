@@ -209,7 +209,10 @@ impl Reader<'_> {
             };
             part.cosine = Some(nearest.cosine.into());
             if part.terms == 0 {
-                part.focus = Some(Focus::Piece(nearest.index));
+                part.focus = Some(Focus::Piece {
+                    index: nearest.index,
+                    among: nearest.among,
+                });
             }
             if !part.is_repeat && centroid.pieces() < CENTROID_PIECES {
                 let bytes_per_piece = part.entry.length as f64 / nearest.among as f64;
