@@ -54,4 +54,5 @@ mod summaries;
 mod systems;
 mod turns;
 mod upgrade;
+mod vectors;
 mod written;
