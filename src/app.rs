@@ -49,6 +49,9 @@ impl App {
         if self.config.distills_at_session_end() {
             kinds.push(JobKind::Distill);
         }
+        if self.config.syncs_at_session_end() {
+            kinds.push(JobKind::Sync);
+        }
         kinds
     }
 

@@ -1,6 +1,7 @@
 //! What is wrong, and how to mend it.
 
 mod projects;
+mod sync;
 
 use std::path::{Path, PathBuf};
 
@@ -78,6 +79,7 @@ pub fn examine(paths: &Paths) -> Vec<Check> {
             projects::check(checks, &app.store)
         });
         checks.push(model(&app));
+        attempt(&mut checks, "sync", |checks| sync::check(checks, &app));
         attempt(&mut checks, "jobs", |checks| jobs(checks, &app));
     }
     checks.push(failures(&Log::new(paths), last_capture));
@@ -160,7 +162,7 @@ fn storage(checks: &mut Vec<Check>, paths: &Paths) -> Result<Store> {
         checks.push(Check::warning(
             "store",
             "it seems to be in a synced or network folder, where SQLite can be corrupted",
-            "set AFTERWORD_HOME to a local folder, and share through `export`",
+            "set AFTERWORD_HOME to a local folder, and share through `afterword sync`",
         ));
     }
     Ok(store)

@@ -123,6 +123,24 @@ pub fn spawn_detached(command: &mut Command) -> io::Result<std::process::Child> 
         .spawn()
 }
 
+/// Lets [`kill_group`] reach what the command starts in turn.
+pub fn in_own_group(command: &mut Command) -> &mut Command {
+    #[cfg(unix)]
+    std::os::unix::process::CommandExt::process_group(command, 0);
+    command
+}
+
+/// Ends a child that was started [`in_own_group`]. On Windows its own children go on.
+pub fn kill_group(child: &mut std::process::Child) {
+    #[cfg(unix)]
+    {
+        use rustix::process::{Pid, Signal, kill_process_group};
+        let _ = kill_process_group(Pid::from_child(child), Signal::KILL);
+    }
+    let _ = child.kill();
+    let _ = child.wait();
+}
+
 /// On Windows, [`spawn_detached`] has done this already.
 pub fn lower_priority() {
     #[cfg(unix)]

@@ -120,7 +120,10 @@ fn list_line(row: &Row, query: &Query, width: usize) -> Line<'static> {
     };
     let label = text::clip(label, LABEL_WIDTH);
     let pin = if entry.pinned { '*' } else { ' ' };
-    let facts = format!("{}{pin}{label:<LABEL_WIDTH$} ", time::date(entry.place.at));
+    let mut facts = format!("{}{pin}{label:<LABEL_WIDTH$} ", time::date(entry.place.at));
+    if let Some(author) = &entry.content.detail.author {
+        facts += &format!("{}: ", text::safe_line(author));
+    }
     let room = width.saturating_sub(facts.chars().count() + "> ".len());
     let words =
         snippet::focused_snippet(&entry.content.text, row.focus, query, room, str::to_string);

@@ -36,7 +36,7 @@ mod written;
 pub use cutting::outdating_time;
 pub use derive::{Derivation, agents_fetched_web};
 pub use hook::for_hook;
-pub use policy::{Policy, is_excluded, is_session_excluded};
+pub use policy::{Policy, is_excluded, is_project_excluded, is_session_excluded};
 pub use recover::recover;
 pub use redact_stored::redact_stored;
 pub use reextract::reextract;

@@ -46,6 +46,11 @@ pub fn is_excluded(folder: &str, project: &Project, config: &Config) -> bool {
     config.excludes_folder(folder) || root.is_some_and(|root| config.excludes_folder(root))
 }
 
+/// The same, for a project that may be known only from a record.
+pub fn is_project_excluded(project: &Project, config: &Config) -> bool {
+    config.excludes_folder(project.root.as_deref().unwrap_or(&project.name))
+}
+
 /// Whether a hook's session started in an excluded folder. It needs no store, so that it can be
 /// asked before anything is spooled.
 pub fn is_session_excluded(call: &HookCall, config: &Config) -> bool {

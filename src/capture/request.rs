@@ -31,6 +31,9 @@ pub struct Request {
     /// The session has ended, and is to be distilled once it is captured.
     #[serde(default)]
     pub distills: bool,
+    /// Likewise, a sync is to follow.
+    #[serde(default)]
+    pub syncs: bool,
     pub files: Vec<RequestedFile>,
     #[serde(alias = "talk")]
     pub payload: Option<PayloadMessages>,

@@ -52,13 +52,18 @@ impl<'a> Run<'a> {
     pub fn request(&mut self, request: &Request) -> Result<()> {
         self.dialogue_of(request)?;
         let store = &self.app.store;
-        if request.distills
+        if (request.distills || request.syncs)
             && !self.unfinished
             && let Some(session) = &request.session
             && let Some(row) = store.session_row(session)?
         {
-            // The oldest goes first, so that later notes can replace its own.
-            store.write(|tx| tx.queue(store::Job::Distill(row), -request.at))?;
+            if request.distills {
+                // The oldest goes first, so that later notes can replace its own.
+                store.write(|tx| tx.queue(store::Job::Distill(row), -request.at))?;
+            }
+            if request.syncs {
+                store.write(|tx| tx.queue(store::Job::Sync(row), request.at))?;
+            }
         }
         Ok(())
     }

@@ -63,6 +63,13 @@ pub fn run(app: &App, args: &Args, out: &mut Out) -> Result<()> {
         "Erased {}{cut}. The agents' own transcripts and earlier exports are untouched.",
         count(erased.erased, "entry")
     ))?;
+    for remote in app.store.remotes()? {
+        out.say(format!(
+            "Whatever of it was sent to {} stays in git's history, there and in every clone. \
+             The next sync takes it out of this machine's files there.",
+            remote.url
+        ))?;
+    }
     super::repair::warn_of_damaged_files(app);
     if !is_scrubbed {
         notice(

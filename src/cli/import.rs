@@ -50,7 +50,7 @@ pub fn history_of(hosts: &[&dyn Integration]) -> Result<Vec<PathBuf>> {
 
 pub fn without_worker(app: &App, args: &Args, out: &mut Out) -> Result<()> {
     let mut progress = Progress::new("Importing");
-    let permit = |path: &Path, loss: Loss| permit(path, loss, args.yes);
+    let permit = |path: &Path, loss: Loss| permit(&path.to_string_lossy(), loss, args.yes);
     let report = import::run(app, &args.paths, &permit, move |done, total| {
         progress.show(done, total, output::bytes)
     })?;
@@ -74,10 +74,9 @@ pub fn without_worker(app: &App, args: &Args, out: &mut Out) -> Result<()> {
     fail_for(report.failures)
 }
 
-fn permit(path: &Path, loss: Loss, yes: bool) -> Result<()> {
+pub(super) fn permit(source: &str, loss: Loss, yes: bool) -> Result<()> {
     notice(format!(
-        "{} says to forget {} of this store, {} of them pinned.",
-        path.display(),
+        "{source} says to forget {} of this store, {} of them pinned.",
         count(loss.entries, "entry"),
         loss.pinned
     ));

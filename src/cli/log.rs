@@ -228,5 +228,9 @@ fn memory_line(memory: &Entry) -> String {
         _ => &content.text,
     };
     let said = prose::plain(said.trim_start_matches("- "));
-    format!("{label}: {}", text::excerpt(&said, MEMORY_LENGTH))
+    let said = text::excerpt(&said, MEMORY_LENGTH);
+    match &content.detail.author {
+        Some(author) => format!("{label} by {author}: {said}"),
+        None => format!("{label}: {said}"),
+    }
 }

@@ -27,6 +27,7 @@ mod search;
 mod sessions;
 mod show;
 mod stats;
+mod sync;
 mod tree;
 mod work;
 
@@ -137,6 +138,13 @@ enum Command {
         "afterword export --project shop --no-messages > shop.jsonl",
     ]))]
     Export(export::Args),
+    /// Exchange memory with your other machines, or with a team, through a git repository
+    #[command(after_help = examples(&[
+        "afterword sync git@github.com:me/memory.git",
+        "afterword sync --team git@github.com:acme/memory.git",
+        "afterword sync",
+    ]))]
+    Sync(sync::Args),
     /// Remove old, unused, low-quality memories, and apply capture.retain_days
     #[command(after_help = example("afterword prune --dry-run"))]
     Prune(prune::Args),
@@ -249,6 +257,7 @@ fn dispatch(command: Command, out: &mut Out) -> Result<()> {
         Command::Forget(args) => forget::run(&reading()?, &args, out),
         Command::Import(args) => import::run(&writing()?, args, out),
         Command::Export(args) => export::run(&reading()?, &args, out),
+        Command::Sync(args) => sync::run(&writing()?, &args, out),
         Command::Prune(args) => prune::run(&reading()?, &args, out),
         Command::Dedupe(args) => dedupe::run(&reading()?, &args, out),
         Command::Project(action) => project::run(&reading()?, &action, out),

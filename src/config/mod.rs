@@ -97,6 +97,7 @@ section!(Prune {
     after_days: u32 = 180,
     below_quality: f64 = 0.5
 });
+section!(Syncing { auto: bool = false });
 section!(Worker { auto: bool = true });
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -110,6 +111,7 @@ pub struct Config {
     pub distill: Distill,
     pub recall: Recall,
     pub prune: Prune,
+    pub sync: Syncing,
     pub worker: Worker,
     /// Unknown keys, each with the nearest known one.
     #[serde(skip)]
@@ -167,6 +169,10 @@ impl Config {
 
     pub fn distills_at_session_end(&self) -> bool {
         self.distill.auto && self.capture.mode == Mode::Always
+    }
+
+    pub fn syncs_at_session_end(&self) -> bool {
+        self.sync.auto && self.capture.mode != Mode::Off
     }
 
     pub fn excludes_text(&self, text: &str) -> bool {

@@ -107,8 +107,8 @@ pub fn relate(tx: &Tx, app: &App, id: EntryId, report: &mut Report) -> Result<()
 
 fn may_replace(newer: &Content, older: &Content) -> bool {
     let (new, old) = (&newer.text, &older.text);
-    if newer.type_is(MemoryType::comes_from_tool_calls) {
-        // Each fix happened, however alike the two are.
+    if newer.type_is(MemoryType::comes_from_tool_calls) || newer.is_a_teammates() {
+        // Each fix happened, however alike the two are. A teammate has no say over others' notes.
         false
     } else if newer.is(MemoryType::Discovery) {
         // A finding that is made again comes in other words.
@@ -187,6 +187,10 @@ fn search_terms(text: &str) -> Vec<String> {
 }
 
 fn may_merge(store: &Store, app: &App, keeper: &Stored, other: &Stored) -> Result<bool> {
+    // A merge would hide who said what.
+    if keeper.content.is_a_teammates() || other.content.is_a_teammates() {
+        return Ok(false);
+    }
     let model = app.embedding_model().model.name;
     let (Some(a), Some(b)) = (
         store.vector(keeper.id, model)?,

@@ -94,6 +94,7 @@ fn revised(app: &App, old: &Content, text: Option<&str>, change: &Change) -> Con
             origin: Origin::Manual,
             edited: true,
             errors: old.detail.errors.clone(),
+            author: old.detail.author.clone(),
             ..Detail::default()
         },
         ..old.clone()
@@ -103,6 +104,10 @@ fn revised(app: &App, old: &Content, text: Option<&str>, change: &Change) -> Con
     {
         content.title = Some(extract::title(text));
         content.text = text.into();
+        // Keeping a teammate's words does not make one their author, but changing them does.
+        if hash::content(text) != old.hash() {
+            content.detail.author = None;
+        }
         extract::annotate(&mut content, &old.files, &app.config);
     }
     content

@@ -70,7 +70,7 @@ named_enum! {
         /// A model that read the session afterwards.
         Model = "model",
         Rule = "rule",
-        /// Another tool.
+        /// Another tool, or a teammate.
         Import = "import",
     }
 }
@@ -153,6 +153,9 @@ pub struct Detail {
     /// The person edited or kept it, so this sighting's wording and type outrank the others'.
     #[serde(skip_serializing_if = "is_default")]
     pub edited: bool,
+    /// The teammate who shared it.
+    #[serde(skip_serializing_if = "is_default")]
+    pub author: Option<String>,
     /// For a message.
     #[serde(skip_serializing_if = "is_default")]
     pub provenance: Provenance,
@@ -195,6 +198,10 @@ impl Content {
 
     pub fn error_lines(&self) -> impl Iterator<Item = &str> {
         self.detail.error.iter().flat_map(|error| error.lines())
+    }
+
+    pub fn is_a_teammates(&self) -> bool {
+        self.detail.author.is_some()
     }
 
     pub fn is(&self, memory_type: MemoryType) -> bool {

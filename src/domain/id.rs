@@ -70,6 +70,7 @@ row_id! {
     EntryId
 }
 row_id!(ProjectId);
+row_id!(RemoteId);
 row_id!(StreamId);
 row_id!(SessionRowId);
 

@@ -22,7 +22,9 @@ pub use conversation::{
     TurnFacts,
 };
 pub use entry::{Entry, Links, Source};
-pub use id::{AgentId, Digest, EntryId, ProjectId, SessionId, SessionRowId, StreamId, StreamKey};
+pub use id::{
+    AgentId, Digest, EntryId, ProjectId, RemoteId, SessionId, SessionRowId, StreamId, StreamKey,
+};
 pub use key::{RecordKey, TurnKey};
 pub use memory_type::MemoryType;
 pub(crate) use named::named_enum;

@@ -24,6 +24,7 @@ pub fn of(host: HostName, call: &HookCall, config: &Config) -> Option<Request> {
         prompt_id: call.prompt_id.clone(),
         automated: call.attended == Some(false),
         distills: call.trigger == Trigger::SessionEnd && config.distills_at_session_end(),
+        syncs: call.trigger == Trigger::SessionEnd && config.syncs_at_session_end(),
         ..Request::default()
     };
     match &call.trigger {

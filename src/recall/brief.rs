@@ -169,7 +169,8 @@ fn notes(selection: &Selection) -> Result<(Vec<Offer>, Vec<Offer>)> {
 
     let mut ranked = Vec::new();
     for mut list in lists {
-        list.retain(|entry| is_ours(entry) && !is_from_memory_file(entry));
+        list.retain(|entry| is_ours(entry) || entry.content.is_a_teammates());
+        list.retain(|entry| !is_from_memory_file(entry));
         sort_by_trust(&mut list);
         ranked.extend(list.into_iter().enumerate());
     }

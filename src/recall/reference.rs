@@ -74,6 +74,9 @@ fn short_label(entry: &Entry) -> String {
 pub fn caveats(entry: &Entry) -> Vec<String> {
     let links = &entry.links;
     let mut caveats = Vec::new();
+    if let Some(author) = &entry.content.detail.author {
+        caveats.push(format!("from teammate {author}"));
+    }
     if entry.pinned {
         caveats.push("pinned".into());
     }

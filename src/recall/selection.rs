@@ -232,6 +232,7 @@ impl<'a> Selection<'a> {
         {
             if let Some(later) = self.store.stored(other)?
                 && later.place.at > entry.place.at
+                && !later.content.is_a_teammates()
                 && !later.content.type_is(MemoryType::comes_from_tool_calls)
                 && Claim::of(text::head(&later.content.text, CLAIM_CHARS)).overturns(claim)
             {
@@ -318,7 +319,9 @@ fn later_and_outdated(one: &Taken, other: &Taken) -> Option<(EntryId, EntryId)> 
     }
     let overturns = if old.links.may_be_replaced_by.contains(&new.id) {
         true
-    } else if new.place.turn.is_some() && new.place.turn == old.place.turn {
+    } else if new.content.is_a_teammates()
+        || (new.place.turn.is_some() && new.place.turn == old.place.turn)
+    {
         false
     } else if can_be_overturned(new) && can_be_overturned(old) {
         later.claim.overturns(&earlier.claim)

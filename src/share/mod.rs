@@ -4,3 +4,4 @@ pub mod export;
 mod format_1;
 pub mod import;
 mod record;
+pub mod sync;

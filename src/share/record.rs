@@ -3,7 +3,10 @@
 use serde::{Deserialize, Serialize};
 
 use crate::domain::time::Millis;
-use crate::domain::{Action, Agent, Content, Digest, Place, SessionId, StreamKey, is_default};
+use crate::domain::{
+    Action, Agent, Content, Digest, Place, RecordKey, SessionId, StreamKey, is_default,
+};
+use crate::redact::redact_strings;
 use crate::store::{Alias, Curation, PortableId, TombstoneKey, TurnRow};
 
 pub const FORMAT: &str = "afterword";
@@ -56,12 +59,29 @@ pub enum Record {
     Agent(Agent),
     Action(Box<Action>),
     Entry(Box<EntryRecord>),
+    /// The messages that a fork holds and another session owns, where those are in another file.
+    Copies {
+        session: SessionId,
+        messages: Vec<(RecordKey, Digest)>,
+    },
     Curation {
         project: Option<String>,
         of: PortableId,
         #[serde(flatten)]
         curation: Curation,
     },
+}
+
+impl Record {
+    /// Goes by the JSON, so that no field can be missed, not even one that is added later.
+    pub fn redacted(self) -> serde_json::Result<Self> {
+        let mut json = serde_json::to_value(&self)?;
+        if redact_strings(&mut json) {
+            serde_json::from_value(json)
+        } else {
+            Ok(self)
+        }
+    }
 }
 
 #[derive(Debug, Default, Serialize, Deserialize)]

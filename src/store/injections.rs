@@ -11,6 +11,8 @@ use crate::domain::{
 
 /// A brief draws on this many of the newest memories of a type.
 const RECENT_WINDOW: i64 = 100;
+/// Teammates write much more than one person, and must not push that person's notes out.
+const TEAM_WINDOW: i64 = 2000;
 
 named_enum! {
     Moment {
@@ -139,6 +141,8 @@ impl Store {
         memory_type: Option<&MemoryType>,
         limit: usize,
     ) -> Result<Vec<EntryId>> {
+        let has_team = self.holds("SELECT 1 FROM remotes WHERE project IS NOT NULL", [])?;
+        let window = if has_team { TEAM_WINDOW } else { RECENT_WINDOW };
         let best = "
             SELECT id FROM (
                 SELECT id, votes, producer, created_at FROM entries
@@ -148,7 +152,7 @@ impl Store {
             ORDER BY votes DESC, producer IN ('rule', 'import'), created_at DESC LIMIT ?";
         self.column(
             best,
-            (project, kind, memory_type, RECENT_WINDOW, sql::limit(limit)),
+            (project, kind, memory_type, window, sql::limit(limit)),
         )
     }
 }

@@ -19,6 +19,7 @@ named_enum! {
         Embed = "embed",
         Summarise = "summarise",
         Distill = "distill",
+        Sync = "sync",
     }
 }
 stored_by_name!(JobKind);
@@ -34,6 +35,8 @@ pub enum Job {
     Embed(EntryId),
     Summarise(EntryId),
     Distill(SessionRowId),
+    /// Sync with every remote, since this session has ended.
+    Sync(SessionRowId),
 }
 
 impl Job {
@@ -44,6 +47,7 @@ impl Job {
             JobKind::Rederive => Self::Rederive(SessionRowId(target)),
             JobKind::Embed => Self::Embed(EntryId(target)),
             JobKind::Summarise => Self::Summarise(EntryId(target)),
+            JobKind::Sync => Self::Sync(SessionRowId(target)),
             JobKind::Distill => Self::Distill(SessionRowId(target)),
         }
     }
@@ -56,13 +60,16 @@ impl Job {
             Self::Embed(_) => JobKind::Embed,
             Self::Summarise(_) => JobKind::Summarise,
             Self::Distill(_) => JobKind::Distill,
+            Self::Sync(_) => JobKind::Sync,
         }
     }
 
     pub fn target(self) -> i64 {
         match self {
             Self::CatchUp(StreamId(id)) | Self::Reread(StreamId(id)) => id,
-            Self::Rederive(SessionRowId(id)) | Self::Distill(SessionRowId(id)) => id,
+            Self::Rederive(SessionRowId(id))
+            | Self::Distill(SessionRowId(id))
+            | Self::Sync(SessionRowId(id)) => id,
             Self::Embed(EntryId(id)) | Self::Summarise(EntryId(id)) => id,
         }
     }

@@ -87,6 +87,19 @@ impl Store {
         self.rows(&at_record, [record], sighting_row)
     }
 
+    /// Those at the [parts](RecordKey::part) of a record.
+    pub fn sightings_in_parts(&self, record: &RecordKey) -> Result<Vec<Sighting>> {
+        let longer = format!("{SIGHTINGS} WHERE record > ?1 AND record < ?1 || char(1114111)");
+        let mut sightings = self.rows(&longer, [record], sighting_row)?;
+        sightings.retain(|sighting| sighting.place.record.is_part_of(record));
+        Ok(sightings)
+    }
+
+    pub fn sessionless_sightings(&self, memory: EntryId) -> Result<Vec<Sighting>> {
+        let outside = format!("{SIGHTINGS} WHERE entry_id = ? AND +session_id IS NULL");
+        self.rows(&outside, [memory], sighting_row)
+    }
+
     pub fn sightings_in_turn(&self, turn: &TurnKey) -> Result<Vec<Sighting>> {
         let in_turn = format!("{SIGHTINGS} WHERE turn_id = (SELECT id FROM turns WHERE key = ?)");
         self.rows(&in_turn, [turn], sighting_row)
@@ -177,8 +190,12 @@ impl Tx<'_> {
         let mut sightings = match &shown {
             Some(shown) if shown.content.kind == Kind::Command => self.last_sightings(id, 1)?,
             _ => self.first_sightings(id, SHOWN_SIGHTINGS)?,
+        };
+        // A teammate who says the same changes nothing of this person's own memory.
+        if sightings.iter().any(|it| !it.content.is_a_teammates()) {
+            sightings.retain(|it| !it.content.is_a_teammates());
         }
-        .into_iter();
+        let mut sightings = sightings.into_iter();
         let (Some(earliest), Some(shown)) = (sightings.next(), shown) else {
             self.delete_entry(id)?;
             return Ok(true);

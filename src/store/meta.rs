@@ -25,12 +25,15 @@ pub enum MetaKey<'a> {
     AbsentUntil(JobKind),
     /// The tokens that `distill` has spent on the day, in UTC, of this time.
     DistillTokensOn(Millis),
+    /// The random number that names this store's folder in teams' repositories.
+    TeamMember,
 }
 
 impl MetaKey<'_> {
     fn name(self) -> String {
         match self {
             Self::LastCapture => "last_capture".into(),
+            Self::TeamMember => "team_member".into(),
             Self::LastPrune => "last_prune".into(),
             Self::HistoryStart => "history_start".into(),
             Self::ToldOfModel => "told_of_model".into(),

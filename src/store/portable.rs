@@ -126,8 +126,7 @@ impl Tx<'_> {
                 project
             };
             if let Some(successor) = self.local_id(project, successor)? {
-                let replace = "UPDATE entries SET replaced_at = ?, replaced_by = ? WHERE id = ?";
-                self.run(replace, (at, successor, id))?;
+                self.join_replacement(id, successor, *at)?;
             }
         }
         for feedback in &theirs.feedback {
@@ -141,6 +140,18 @@ impl Tx<'_> {
             }
         }
         Ok(())
+    }
+
+    /// Replacing a memory also made its successor current, which is how a person goes back to an
+    /// earlier wording. So of two that replace each other, the later stands.
+    fn join_replacement(&self, id: EntryId, successor: EntryId, at: Millis) -> Result<()> {
+        let revive = "UPDATE entries SET replaced_by = NULL, replaced_at = ?1
+                      WHERE id = ?2 AND replaced_by IS NOT NULL AND replaced_at < ?1";
+        self.run(revive, (at, successor))?;
+        let replace = "
+            UPDATE entries SET replaced_at = ?1, replaced_by = ?2 WHERE id = ?3
+            AND NOT EXISTS (SELECT 1 FROM entries WHERE replaced_by = ?3 AND replaced_at > ?1)";
+        self.run(replace, (at, successor, id))
     }
 
     fn join_merge(

@@ -10,7 +10,7 @@ use super::errors::is_damage;
 use super::{Store, Tx};
 use crate::domain::{
     AgentId, Digest, EntryId, Kind, Level, MemoryType, Outcome, Producer, ProjectId, RecordKey,
-    Role, SessionId, SessionRowId, StreamId, StreamKey, Tool, TurnKey,
+    RemoteId, Role, SessionId, SessionRowId, StreamId, StreamKey, Tool, TurnKey,
 };
 
 impl Store {
@@ -169,7 +169,7 @@ macro_rules! stored_as_number {
         }
     )+};
 }
-stored_as_number!(EntryId, ProjectId, SessionRowId, StreamId, Digest);
+stored_as_number!(EntryId, ProjectId, RemoteId, SessionRowId, StreamId, Digest);
 
 macro_rules! stored_as_text {
     ($($name:ty),+) => {$(

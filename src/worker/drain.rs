@@ -6,7 +6,7 @@ use std::time::Duration;
 use anyhow::Result;
 
 use super::outcome::JobOutcome;
-use super::{distill, embed, stop, summarise};
+use super::{distill, embed, stop, summarise, sync};
 use crate::app::App;
 use crate::capture::{Policy, Run, spool, upgrade};
 use crate::curate::{dedupe, prune};
@@ -135,6 +135,7 @@ impl Worker<'_> {
                 )
             }
             Job::Distill(session) => Ok(vec![distill::job(self.app, session)?]),
+            Job::Sync(_) => sync::run(self.app, jobs),
             Job::Summarise(entry) => Ok(vec![summarise::run(self.app, entry)?]),
         }
     }

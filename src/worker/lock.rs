@@ -11,6 +11,7 @@ use crate::platform;
 pub enum Lock {
     Worker,
     Distill,
+    Sync,
 }
 
 impl Lock {
@@ -18,6 +19,7 @@ impl Lock {
         let path = paths.beside_database(match self {
             Self::Worker => "-worker.lock",
             Self::Distill => "-distill.lock",
+            Self::Sync => "-sync.lock",
         });
         platform::open_private(&path, OpenOptions::new().write(true))
     }

@@ -8,6 +8,7 @@ mod lock;
 mod outcome;
 pub mod stop;
 mod summarise;
+mod sync;
 
 use std::process::{Child, Command};
 
@@ -23,7 +24,7 @@ use crate::store::{self, JobKind, MetaKey};
 use crate::{log, model, platform};
 pub use drain::Done;
 use drain::Pace;
-use lock::Lock;
+pub use lock::Lock;
 
 /// The kinds of job that a background worker could do now.
 fn feasible(app: &App) -> Result<Vec<JobKind>> {
@@ -34,7 +35,7 @@ fn feasible(app: &App) -> Result<Vec<JobKind>> {
             // Under another mode it would read other sessions' turns as this one's.
             JobKind::CatchUp => matches!(app.config.capture.mode, Mode::Always | Mode::Decisions),
             JobKind::Distill => !distill::is_within_call(),
-            JobKind::Reread | JobKind::Rederive | JobKind::Summarise => true,
+            JobKind::Reread | JobKind::Rederive | JobKind::Summarise | JobKind::Sync => true,
         };
         if is_possible && app.store.meta(MetaKey::AbsentUntil(kind))? < Some(time::now()) {
             kinds.push(kind);

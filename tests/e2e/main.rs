@@ -46,6 +46,8 @@ mod sharing;
 mod shell;
 mod speakers;
 mod summaries;
+mod sync;
+mod sync_team;
 mod turns;
 mod upgrade;
 mod written;

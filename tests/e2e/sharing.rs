@@ -10,11 +10,11 @@ fn send(from: &Home, to: &Home) -> serde_json::Value {
     to.import(&file)
 }
 
-fn exported(home: &Home) -> Vec<String> {
+pub fn exported(home: &Home) -> Vec<String> {
     home.run(&["export"]).lines().map(String::from).collect()
 }
 
-fn busy_home(seed: u64) -> Home {
+pub fn busy_home(seed: u64) -> Home {
     let (home, mut history) = (Home::new(), History::new(seed));
     let mut session = home.session(&format!("s{seed}"));
     history.turns(&mut session, 6);
@@ -128,7 +128,7 @@ fn two_machines_end_up_the_same_whatever_they_did() {
 }
 
 /// Whether it is the transcript of a main conversation.
-fn is_transcript(file: &std::path::Path) -> bool {
+pub fn is_transcript(file: &std::path::Path) -> bool {
     let name = file.file_name().unwrap().to_string_lossy();
     let is_in_history = file
         .iter()

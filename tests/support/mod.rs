@@ -3,6 +3,7 @@
 // Each test or benchmark uses a part.
 #![allow(dead_code, unused_imports)]
 
+mod bare;
 mod client;
 mod history;
 mod home;
@@ -12,6 +13,7 @@ mod transcript;
 
 use std::path::{Path, PathBuf};
 
+pub use bare::Bare;
 pub use client::{Answered, Client};
 pub use history::History;
 pub use home::{BINARY, Home, Ran};

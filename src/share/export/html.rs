@@ -81,6 +81,8 @@ struct PageEntry {
     #[serde(skip_serializing_if = "is_default")]
     model: Option<String>,
     #[serde(skip_serializing_if = "is_default")]
+    author: Option<String>,
+    #[serde(skip_serializing_if = "is_default")]
     pinned: bool,
     sighting_count: i64,
     #[serde(skip_serializing_if = "is_default")]
@@ -178,6 +180,7 @@ impl PageEntry {
             session_id: place.session,
             agent,
             model: content.detail.model,
+            author: content.detail.author,
             pinned: entry.pinned,
             sighting_count: entry.sighting_count,
             replaced_by: links.replaced_by,

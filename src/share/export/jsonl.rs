@@ -38,11 +38,11 @@ type Holders = HashMap<RecordKey, Vec<(SessionId, Digest)>>;
 
 /// What the exported entries refer to.
 #[derive(Default)]
-struct References {
-    projects: BTreeSet<ProjectId>,
-    sessions: BTreeSet<SessionId>,
-    streams: BTreeSet<StreamKey>,
-    turns: BTreeSet<TurnKey>,
+pub struct References {
+    pub projects: BTreeSet<ProjectId>,
+    pub sessions: BTreeSet<SessionId>,
+    pub streams: BTreeSet<StreamKey>,
+    pub turns: BTreeSet<TurnKey>,
 }
 
 impl References {
@@ -64,7 +64,7 @@ impl References {
         Ok(references)
     }
 
-    fn add(&mut self, place: &Place) {
+    pub fn add(&mut self, place: &Place) {
         self.sessions.extend(place.session.clone());
         self.streams.extend(place.stream.clone());
         self.turns.extend(place.turn.clone());
@@ -99,16 +99,9 @@ pub fn write(
         .projects
         .extend(tombstones.iter().map(|(_, project, _)| *project));
 
-    let mut writer = Writer {
-        store,
-        version,
-        out,
-        project_keys: HashMap::new(),
-    };
-    writer.line(Record::Header {
-        format: FORMAT.into(),
-        version: VERSION,
-    })?;
+    let mut emit = |record| write_line(record, version, out);
+    let mut writer = Writer::new(store, &mut emit);
+    writer.header()?;
     writer.projects(&references.projects)?;
     writer.tombstones(tombstones, selection.is_whole)?;
     writer.sessions(&sessions)?;
@@ -118,7 +111,7 @@ pub fn write(
     }
     writer.entries(selection, holders)?;
     writer.curation(selection.ids)?;
-    writer.end()
+    write_end(version, out)
 }
 
 /// The tombstones that go along with a selection.
@@ -167,38 +160,57 @@ fn holders(store: &Store) -> Result<Holders> {
     Ok(holders)
 }
 
-struct Writer<'a, W> {
+pub fn write_line(record: Record, version: Version, out: &mut impl Write) -> Result<()> {
+    let json = match version {
+        Version::One => match format_1::write::record(record) {
+            Some(old) => serde_json::to_string(&old)?,
+            None => return Ok(()),
+        },
+        Version::Two => serde_json::to_string(&record)?,
+    };
+    writeln!(out, "{}", text::json::printable(&json))?;
+    Ok(())
+}
+
+pub fn write_end(version: Version, out: &mut impl Write) -> Result<()> {
+    if matches!(version, Version::Two) {
+        writeln!(out, "{}", serde_json::json!({"record": END}))?;
+    }
+    Ok(())
+}
+
+/// Turns what the store has into records.
+pub struct Writer<'a> {
     store: &'a Store,
-    version: Version,
-    out: W,
+    emit: &'a mut dyn FnMut(Record) -> Result<()>,
     project_keys: HashMap<ProjectId, String>,
 }
 
-impl<W: Write> Writer<'_, W> {
-    fn line(&mut self, record: Record) -> Result<()> {
-        let json = match self.version {
-            Version::One => match format_1::write::record(record) {
-                Some(old) => serde_json::to_string(&old)?,
-                None => return Ok(()),
-            },
-            Version::Two => serde_json::to_string(&record)?,
-        };
-        writeln!(self.out, "{}", text::json::printable(&json))?;
-        Ok(())
-    }
-
-    fn end(&mut self) -> Result<()> {
-        if matches!(self.version, Version::Two) {
-            writeln!(self.out, "{}", serde_json::json!({"record": END}))?;
+impl<'a> Writer<'a> {
+    pub fn new(store: &'a Store, emit: &'a mut dyn FnMut(Record) -> Result<()>) -> Self {
+        Self {
+            store,
+            emit,
+            project_keys: HashMap::new(),
         }
-        Ok(())
     }
 
-    fn project_key(&self, project: ProjectId) -> Option<String> {
+    pub fn line(&mut self, record: Record) -> Result<()> {
+        (self.emit)(record)
+    }
+
+    pub fn header(&mut self) -> Result<()> {
+        self.line(Record::Header {
+            format: FORMAT.into(),
+            version: VERSION,
+        })
+    }
+
+    pub fn project_key(&self, project: ProjectId) -> Option<String> {
         self.project_keys.get(&project).cloned()
     }
 
-    fn projects(&mut self, wanted: &BTreeSet<ProjectId>) -> Result<()> {
+    pub fn projects(&mut self, wanted: &BTreeSet<ProjectId>) -> Result<()> {
         let mut by_key = BTreeMap::new();
         for row in self.store.projects()? {
             if wanted.contains(&row.id) {
@@ -238,7 +250,7 @@ impl<W: Write> Writer<'_, W> {
         Ok(())
     }
 
-    fn tombstones(
+    pub fn tombstones(
         &mut self,
         mut tombstones: Vec<(TombstoneKey, ProjectId, Millis)>,
         is_whole: bool,
@@ -265,7 +277,7 @@ impl<W: Write> Writer<'_, W> {
         Ok(())
     }
 
-    fn sessions(&mut self, sessions: &[SessionRow]) -> Result<()> {
+    pub fn sessions(&mut self, sessions: &[SessionRow]) -> Result<()> {
         for session in sessions {
             self.line(Record::Session {
                 id: session.id.clone(),
@@ -277,7 +289,7 @@ impl<W: Write> Writer<'_, W> {
         Ok(())
     }
 
-    fn transcripts(&mut self, streams: &BTreeSet<StreamKey>) -> Result<()> {
+    pub fn transcripts(&mut self, streams: &BTreeSet<StreamKey>) -> Result<()> {
         for stream in streams {
             if let Some(path) = self.store.stream_file(stream)? {
                 let key = stream.clone();
@@ -288,7 +300,7 @@ impl<W: Write> Writer<'_, W> {
     }
 
     /// A session's turns, agents and tool calls.
-    fn lineage(
+    pub fn lineage(
         &mut self,
         session: &SessionId,
         references: &References,
@@ -363,7 +375,7 @@ impl<W: Write> Writer<'_, W> {
         Ok(record)
     }
 
-    fn curation(&mut self, ids: &[EntryId]) -> Result<()> {
+    pub fn curation(&mut self, ids: &[EntryId]) -> Result<()> {
         for id in ids {
             let curation = self.store.curation(*id)?;
             if curation != Curation::default()

@@ -121,6 +121,9 @@ pub fn write(
 
 fn write_item(entry: &Entry, out: &mut impl Write) -> Result<()> {
     let mut label = time::date(entry.place.at);
+    if let Some(author) = &entry.content.detail.author {
+        label += &format!(", from {}", literal::inline(&text::safe_line(author)));
+    }
     if !entry.links.may_be_replaced_by.is_empty() {
         label += ", may be outdated";
     }

@@ -4,6 +4,7 @@ mod html;
 mod jsonl;
 pub mod literal;
 mod markdown;
+mod part;
 
 use std::collections::HashSet;
 use std::io::Write;
@@ -15,6 +16,7 @@ use crate::domain::EntryId;
 use crate::recall::search::{self, Mode};
 use crate::store::Filter;
 pub use jsonl::Version;
+pub use part::Parts;
 
 #[derive(Clone, Copy)]
 pub enum Format {

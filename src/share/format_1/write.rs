@@ -72,6 +72,7 @@ pub fn record(record: Record) -> Option<old::Record> {
             key: key.to_string(),
             path,
         },
+        Record::Copies { .. } => return None,
         Record::Turn(new) => old::Record::Turn(turn(new)),
         Record::Agent(new) => old::Record::Agent(agent(new)),
         Record::Action(new) => old::Record::Action(action(*new).into()),

@@ -1,8 +1,6 @@
 //! Reads an export of any version, and yields today's records.
 
-use std::fs::File;
-use std::io::{BufRead, BufReader, Read};
-use std::path::Path;
+use std::io::{BufRead, Read};
 
 use anyhow::{Result, ensure};
 use serde_json::Value;
@@ -24,9 +22,9 @@ pub fn is_export(start: &str) -> bool {
 }
 
 /// Hands over the file's items, a batch at a time. Returns whether the file is whole.
-pub fn read(path: &Path, mut visit: impl FnMut(Vec<Item>) -> Result<()>) -> Result<bool> {
+pub fn read(input: impl BufRead, mut visit: impl FnMut(Vec<Item>) -> Result<()>) -> Result<bool> {
     let mut reader = Reader {
-        input: BufReader::new(File::open(path)?),
+        input,
         version: format_1::VERSION,
         format_1: format_1::read::Reader::default(),
         awaits_end: false,
@@ -47,8 +45,8 @@ fn is_end(line: &[u8]) -> bool {
     serde_json::from_slice::<Value>(line).is_ok_and(|line| line["record"] == END)
 }
 
-struct Reader {
-    input: BufReader<File>,
+struct Reader<R> {
+    input: R,
     /// That of the last header. Several exports may have been joined into one file.
     version: u32,
     format_1: format_1::read::Reader,
@@ -58,7 +56,7 @@ struct Reader {
     is_truncated: bool,
 }
 
-impl Reader {
+impl<R: BufRead> Reader<R> {
     /// The items of the next line, or `None` at the end of the file.
     fn next_line(&mut self) -> Result<Option<Vec<Item>>> {
         let mut line = Vec::new();

@@ -4,9 +4,12 @@ mod claude_mem;
 mod driver;
 mod export_file;
 mod files;
+mod intake;
 mod item;
 mod report;
 
+use std::fs::File;
+use std::io::BufReader;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
@@ -17,6 +20,7 @@ pub use claude_mem::usual_path as claude_mem_path;
 use driver::Driver;
 pub use driver::Loss;
 use files::Format;
+pub use intake::Intake;
 pub use report::Report;
 
 type Import = fn(&App, &Path, Permit, &mut Report) -> Result<()>;
@@ -61,17 +65,23 @@ pub fn run(
             report.failures.push(error);
         }
     }
-    // Reading a forgotten project's files has told us its name again.
+    erase_forgotten_names(app)?;
+    Ok(report)
+}
+
+/// Reading a forgotten project's files has told us its name again.
+fn erase_forgotten_names(app: &App) -> Result<()> {
     if app.store.write(|tx| tx.erase_forgotten_names())? {
         app.store.scrub()?;
     }
-    Ok(report)
+    Ok(())
 }
 
 fn import_export(app: &App, path: &Path, permit: Permit, report: &mut Report) -> Result<()> {
     let permit = |loss| permit(path, loss);
     let mut driver = Driver::new(app, report);
-    let is_whole = export_file::read(path, |batch| driver.store_export(batch, &permit))?;
+    let input = BufReader::new(File::open(path)?);
+    let is_whole = export_file::read(input, |batch| driver.store_export(batch, &permit))?;
     driver.finish_export(&permit)?;
     ensure!(
         is_whole,

@@ -313,3 +313,30 @@ END;
 -- Format 1 dated these after its latest record, which may lie in the future.
 UPDATE tombstones SET at = min(at, unixepoch() * 1000 + 999)
 WHERE key = '"project"' OR key GLOB '{"session":*';
+
+-- The git repositories that `sync` uses; see `remotes.rs`. Only a team's has a project.
+CREATE TABLE remotes (
+    id INTEGER PRIMARY KEY,
+    url TEXT NOT NULL,
+    project TEXT,
+    folder TEXT,
+    machine TEXT NOT NULL,
+    taken TEXT,
+    offered TEXT,
+    exclusions TEXT,
+    -- Set only inside a transaction that stores what came from it.
+    is_taking INTEGER NOT NULL DEFAULT 0,
+    synced_at INTEGER,
+    error TEXT
+);
+
+-- The parts of the store that each has yet to be sent; see `unsent.rs`.
+CREATE TABLE unsent (
+    remote_id INTEGER NOT NULL REFERENCES remotes ON DELETE CASCADE,
+    kind TEXT NOT NULL,
+    key TEXT NOT NULL,
+    is_echo INTEGER NOT NULL,
+    is_claimed INTEGER NOT NULL,
+    PRIMARY KEY (remote_id, kind, key)
+) WITHOUT ROWID;
+CREATE INDEX tombstones_by_time ON tombstones (at) WHERE NOT local;

@@ -25,11 +25,12 @@ function sessionIdOf(id) {
 }
 
 function entryMeta(entry) {
-  const { agent, pinned, model, sighting_count: sightings } = entry.stored;
+  const { agent, author, pinned, model, sighting_count: sightings } = entry.stored;
   return el('div', { className: 'meta' },
     el('span', { className: 'kind' }, labelOf(entry)),
     el('span', {}, highlighted(projectLabel(entry.project))),
     agent && el('span', {}, highlighted(`${agent.type ?? 'sub'} agent`)),
+    author && badge(`From ${author}`),
     pinned && badge('Pinned'),
     sightings > 1 && badge(`Seen ${number(sightings)} times`),
     model && badge(`Written by ${model}`),

@@ -247,7 +247,7 @@ fn is_taken_over(tx: &Tx, place: &Place, session: &SessionId, digest: Digest) ->
         ))
 }
 
-fn mark_holders(tx: &Tx, record: &RecordKey, held_by: &[(SessionId, Digest)]) -> Result<()> {
+pub fn mark_holders(tx: &Tx, record: &RecordKey, held_by: &[(SessionId, Digest)]) -> Result<()> {
     let mark = Mark {
         record: record.clone(),
         withheld_by: None,

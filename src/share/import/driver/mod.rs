@@ -16,7 +16,7 @@ use super::report::Report;
 use crate::app::App;
 use crate::capture::{self, Derivation, erase::Erasure};
 use crate::domain::time::Millis;
-use crate::domain::{Content, Digest, Place, ProjectId, SessionId};
+use crate::domain::{Content, Digest, Place, ProjectId, RemoteId, SessionId};
 use crate::project::Project;
 use crate::store::{self, Tx};
 pub use tombstones::Loss;
@@ -26,6 +26,8 @@ use tombstones::{Pending, Permit};
 pub struct Driver<'a> {
     app: &'a App,
     report: &'a mut Report,
+    /// Where the items come from, if that is a remote. It need not be sent them.
+    remote: Option<RemoteId>,
     /// By the file's key for each; `None` if the project is excluded.
     projects: HashMap<String, Option<Target>>,
     /// By the file's key, when a project was forgotten that has been merged with another since.
@@ -54,6 +56,7 @@ impl<'a> Driver<'a> {
         Self {
             app,
             report,
+            remote: None,
             projects: HashMap::new(),
             forgotten_projects: HashMap::new(),
             forgotten: Vec::new(),
@@ -64,17 +67,24 @@ impl<'a> Driver<'a> {
         }
     }
 
+    pub fn taking_from(mut self, remote: RemoteId) -> Self {
+        self.remote = Some(remote);
+        self
+    }
+
     /// Stores a batch in one transaction, and then lets a waiting hook have its turn.
     pub fn store(&mut self, batch: Vec<Item>) -> Result<()> {
         let app = self.app;
         app.store.write(|tx| {
-            for item in batch {
-                match self.join(tx, item) {
-                    Err(error) if store::is_refusal(&error) => self.count_malformed(),
-                    outcome => outcome?,
+            tx.taking_from(self.remote, || {
+                for item in batch {
+                    match self.join(tx, item) {
+                        Err(error) if store::is_refusal(&error) => self.count_malformed(),
+                        outcome => outcome?,
+                    }
                 }
-            }
-            Ok(())
+                Ok(())
+            })
         })?;
         store::give_way();
         Ok(())
@@ -128,7 +138,6 @@ impl<'a> Driver<'a> {
     }
 
     fn is_excluded(&self, project: &Project) -> bool {
-        let folder = project.root.as_deref().unwrap_or(&project.name);
-        capture::is_excluded(folder, project, &self.app.config)
+        capture::is_project_excluded(project, &self.app.config)
     }
 }

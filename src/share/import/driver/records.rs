@@ -4,12 +4,11 @@ use std::collections::BTreeMap;
 
 use anyhow::{Context, Result};
 
-use super::{Driver, Pending, Target, lineage};
+use super::{Driver, Pending, Target, entries, lineage};
 use crate::curate::inventory;
 use crate::domain::time::Millis;
 use crate::domain::{HostName, Place, ProjectId};
 use crate::project::Project;
-use crate::redact::redact_strings;
 use crate::share::record::{EntryRecord, Record};
 use crate::store::{
     self, Alias, Curation, PortableId, ProjectEvidence, SessionRow, Tombstone, TombstoneKey, Tx,
@@ -17,7 +16,7 @@ use crate::store::{
 
 impl Driver<'_> {
     pub(super) fn join_record(&mut self, tx: &Tx, record: Record) -> Result<()> {
-        let Ok(record) = redacted(record) else {
+        let Ok(record) = record.redacted() else {
             self.count_malformed();
             return Ok(());
         };
@@ -88,6 +87,11 @@ impl Driver<'_> {
             Record::Agent(agent) => lineage::join_agent(tx, agent)?,
             Record::Action(action) => lineage::join_action(tx, config, &action)?,
             Record::Entry(entry) => self.join_exported_entry(tx, *entry)?,
+            Record::Copies { session, messages } => {
+                for (record, digest) in messages {
+                    entries::mark_holders(tx, &record, &[(session.clone(), digest)])?;
+                }
+            }
             Record::Curation {
                 project,
                 of,
@@ -247,14 +251,4 @@ fn join_curation(tx: &Tx, project: ProjectId, of: PortableId, theirs: &Curation)
         tx.clear_feedback(id, tombstone.at)?;
     }
     Ok(())
-}
-
-/// Goes by the JSON, so that no field can be missed, not even one that is added later.
-fn redacted(record: Record) -> serde_json::Result<Record> {
-    let mut json = serde_json::to_value(&record)?;
-    if redact_strings(&mut json) {
-        serde_json::from_value(json)
-    } else {
-        Ok(record)
-    }
 }

@@ -57,8 +57,10 @@ impl Driver<'_> {
         self.store(run)
     }
 
-    pub(super) fn apply_tombstones(&mut self, permit: Permit) -> Result<()> {
+    pub fn apply_tombstones(&mut self, permit: Permit) -> Result<()> {
         let app = self.app;
+        // They may be from several files.
+        self.pending.sort_by_key(|pending| pending.item.at);
         let steps = app.store.read(|store| self.steps(store))?;
         let loss = loss(&app.store, &steps)?;
         if loss.entries >= MUCH || loss.pinned > 0 {
