@@ -408,11 +408,8 @@ impl<'a> Ingest<'a> {
         if action.tool.is_written() && turn.level.min(self.policy.level()) < Level::Everything {
             return Ok(());
         }
-        if action.tool.describes_session() {
-            let key = written::tombstone_of(&action.place, written::description(action));
-            if self.tx.has_tombstone(&key)? {
-                return Ok(());
-            }
+        if written::is_forgotten_description(self.tx, action)? {
+            return Ok(());
         }
         if let Some(known) = self.tx.action(&action.place.record)? {
             if !action.place.outranks(&known.place) {

@@ -46,3 +46,4 @@ pub use session::{CapturedSession, session};
 pub use sightings::{is_the_persons, overturn};
 pub use spool::begin_explicitly;
 pub use tally::Tally;
+pub use written::is_forgotten_description;

@@ -21,6 +21,12 @@ pub fn description(action: &Action) -> &str {
     action.input.as_deref().unwrap_or(&action.target)
 }
 
+/// Whether the action is a title or recap that was forgotten.
+pub fn is_forgotten_description(tx: &Tx, action: &Action) -> Result<bool> {
+    Ok(action.tool.describes_session()
+        && tx.has_tombstone(&tombstone_of(&action.place, description(action)))?)
+}
+
 /// Blanks the action that a forgotten command, commit, pull request or note came from, with its
 /// earlier drafts and the commands that carried them. Returns what summaries may quote.
 pub fn blank(tx: &Tx, place: &Place, forgotten: &Content) -> Result<Vec<String>> {

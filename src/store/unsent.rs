@@ -103,13 +103,27 @@ const VIEW: &str = "
         WHERE is_claimed OR is_echo > excluded.is_echo;
     END;";
 
+/// What comes from a remote may move this machine's own rows into another part: a fork's turn goes
+/// to the original session, or a merge of projects makes one memory of two. That is no echo.
+const MOVES: &str = "
+    CREATE TRIGGER unsent_turn_moved AFTER UPDATE OF session_id ON turns
+    WHEN old.session_id != new.session_id BEGIN
+        INSERT INTO unsent SELECT id, 'session', new.session_id, 0, 0 FROM remotes
+        WHERE project IS NULL ON CONFLICT DO UPDATE SET is_echo = 0, is_claimed = 0;
+    END;
+    CREATE TRIGGER unsent_sighting_moved AFTER UPDATE OF entry_id ON sightings BEGIN
+        INSERT INTO unsent SELECT id, kind, new.entry_id >> ID_BITS, 0, 0
+        FROM remotes, (SELECT 'notes' AS kind UNION SELECT 'curation')
+        WHERE project IS NULL ON CONFLICT DO UPDATE SET is_echo = 0, is_claimed = 0;
+    END;";
+
 fn with_sizes(sql: &str) -> String {
     sql.replace("ID_BITS", &ID_BITS.to_string())
         .replace("TIME_BITS", &TIME_BITS.to_string())
 }
 
 fn triggers() -> String {
-    let mut sql = VIEW.to_string();
+    let mut sql = [VIEW, MOVES].concat();
     for source in SOURCES {
         let Source { name, table, .. } = source;
         for event in source.events {

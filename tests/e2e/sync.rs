@@ -417,3 +417,43 @@ fn a_repaired_store_goes_on_syncing() {
     settle(&[&one, &other], "repaired");
     assert_eq!(other.texts(&["--kind", "note"]).len(), 2);
 }
+
+#[test]
+fn a_merge_of_projects_travels_with_what_only_the_other_machine_had() {
+    let (one, other, bare) = pair();
+    let in_blog = |home: &Home, text: &str| {
+        let mut capture = home.command(&["capture", text]);
+        capture.current_dir(home.repository("blog", "git@example.com:acme/blog.git"));
+        Ran::of(&mut capture, "").ok();
+    };
+    one.note(&["Said in both projects"]);
+    in_blog(&one, "Only in the blog");
+    settle(&[&one, &other], "apart");
+    in_blog(&other, "Said in both projects");
+    one.run(&["project", "merge", "blog", "shop"]);
+    settle(&[&one, &other], "merged");
+    let late = Home::new();
+    join(&late, &bare);
+    assert_same(&exported(&late), &exported(&one), "a new machine");
+    assert_eq!(late.count("projects"), 1);
+}
+
+#[test]
+fn a_forgotten_title_does_not_come_back_from_another_machines_file() {
+    let (one, other, bare) = pair();
+    let said = "The vault is hidden behind the zebrafish tank";
+    let mut session = one.session("titled");
+    session.user(said).assistant("Noted.");
+    let title = json!({"type": "custom-title", "customTitle": said, "sessionId": "titled"});
+    session.lines.push(format!("{title}\n"));
+    session.save();
+    one.import(&session.path);
+    settle(&[&one, &other], "titled");
+    other.run(&["forget", &other.id(&["--kind", "message", "zebrafish"])]);
+    sync(&other);
+    let late = Home::new();
+    join(&late, &bare);
+    assert!(!late.is_on_disk("zebrafish"));
+    settle(&[&one, &other, &late], "forgotten");
+    assert_lacks(&bare.text(), "zebrafish");
+}

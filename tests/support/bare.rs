@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use super::{Home, Ran, files_under, read};
+use super::{Home, Ran, files_under};
 
 pub struct Bare {
     /// Its git runs here, with no configuration.
@@ -52,7 +52,8 @@ impl Bare {
         for file in files_under(&folder) {
             let name = file.strip_prefix(&folder).unwrap();
             if !name.starts_with(".git") {
-                text += &format!("{}\n{}", name.display(), read(&file));
+                let content = std::fs::read(&file).unwrap();
+                text += &format!("{}\n{}", name.display(), String::from_utf8_lossy(&content));
             }
         }
         text

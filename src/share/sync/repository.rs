@@ -121,7 +121,9 @@ impl<'a> Repository<'a> {
 
     /// It reads the whole clone, so it is asked only after a failure.
     pub fn is_sound(&self) -> bool {
-        self.git.text(&["fsck", "--no-dangling"]).is_ok()
+        let is_bare = self.git.text(&["rev-parse", "--is-bare-repository"]);
+        is_bare.is_ok_and(|answer| answer == "true")
+            && self.git.text(&["fsck", "--no-dangling"]).is_ok()
     }
 
     pub fn fetch(&self) -> Result<()> {

@@ -2,10 +2,11 @@
 
 use anyhow::Result;
 
+use crate::capture::is_forgotten_description;
 use crate::config::Config;
 use crate::domain::time::Millis;
 use crate::domain::{Action, Agent, Outcome, RecordKey, SessionId, TurnFacts};
-use crate::store::{TombstoneKey, TurnRow, Tx};
+use crate::store::{Store, TombstoneKey, TurnRow, Tx};
 
 /// Whether `bare` is the key of the same call as `scoped`, without its scope. An export of format
 /// 1 that leaves out the tool calls cannot tell their scopes.
@@ -87,6 +88,7 @@ pub fn join_action(tx: &Tx, config: &Config, theirs: &Action) -> Result<()> {
         theirs.result.detail.as_ref(),
     ];
     if !is_open
+        || is_forgotten_description(tx, theirs)?
         || texts
             .into_iter()
             .flatten()
@@ -102,4 +104,16 @@ pub fn join_action(tx: &Tx, config: &Config, theirs: &Action) -> Result<()> {
         tx.finish_action(&theirs.place.record, &theirs.result)?;
     }
     tx.blank_forgotten_texts(&theirs.place.record)
+}
+
+/// The tombstone of a title or recap is a hash of its text, so each must be tried against those.
+pub fn remove_forgotten_descriptions(store: &Store) -> Result<()> {
+    store.write_in_steps(false, store.session_ids()?, |tx, session| {
+        for action in tx.descriptions_of(&session)? {
+            if is_forgotten_description(tx, &action)? {
+                tx.delete_action(&action.place.record)?;
+            }
+        }
+        Ok(())
+    })
 }

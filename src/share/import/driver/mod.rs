@@ -93,6 +93,9 @@ impl<'a> Driver<'a> {
     /// Does what can be done only once all of another store's entries are here.
     pub fn finish_export(mut self, permit: Permit) -> Result<()> {
         self.apply_tombstones(permit)?;
+        if self.has_erased {
+            lineage::remove_forgotten_descriptions(&self.app.store)?;
+        }
         self.app.store.write_durably(|tx| {
             tx.break_merge_chains()?;
             let mut erasure = Erasure::new(tx, &self.app.config);
