@@ -123,6 +123,7 @@ impl<'a> Repository<'a> {
     pub fn is_sound(&self) -> bool {
         let is_bare = self.git.text(&["rev-parse", "--is-bare-repository"]);
         is_bare.is_ok_and(|answer| answer == "true")
+            && self.branches().is_ok()
             && self.git.text(&["fsck", "--no-dangling"]).is_ok()
     }
 
