@@ -34,6 +34,9 @@ pub struct Request {
     /// Likewise, a sync is to follow.
     #[serde(default)]
     pub syncs: bool,
+    /// The turn's end is neither on disk yet nor in the payload, so the worker must look again.
+    #[serde(default)]
+    pub reads_again: bool,
     pub files: Vec<RequestedFile>,
     #[serde(alias = "talk")]
     pub payload: Option<PayloadMessages>,

@@ -7,6 +7,7 @@ mod bare;
 mod client;
 mod history;
 mod home;
+mod hosted;
 mod mcp;
 mod server;
 mod transcript;
