@@ -215,6 +215,14 @@ fn a_chat_in_one_json_object_is_imported_by_its_path() {
 }
 
 #[test]
+fn a_session_that_was_never_read_is_found_by_its_whole_id() {
+    let home = Home::new();
+    home.restore_history(HOST);
+    home.run(&["capture", "--session", COMPRESSED]);
+    assert_eq!(home.dialogue(COMPRESSED)[0], "First question");
+}
+
+#[test]
 fn a_new_format_is_a_warning() {
     let home = Home::new();
     let mut chat = Chat::new(&home);

@@ -59,7 +59,7 @@ pub fn project_root(transcript: &Path) -> Option<String> {
 }
 
 /// The start of the session's id.
-pub fn session_in_name(transcript: &Path) -> Option<&str> {
+fn session_in_name(transcript: &Path) -> Option<&str> {
     let name = transcript.file_stem()?.to_str()?;
     name.strip_prefix(SESSION_PREFIX)?.rsplit('-').next()
 }

@@ -8,6 +8,7 @@ use anyhow::Result;
 use super::record::Record;
 use super::{files, prompt};
 use crate::domain::{Agent, HostName, SessionId, Stamp, time};
+use crate::host::interface::open_file;
 use crate::host::payload;
 use crate::transcript::Header;
 use crate::transcript::records::{self, Position, Records};
@@ -54,6 +55,13 @@ pub fn read(file: &File, path: &Path) -> Result<Option<Header>> {
         });
     }
     Ok(Some(header))
+}
+
+/// The file's name has only the start of it.
+pub fn session_id(path: &Path) -> Option<String> {
+    let file = open_file(path).ok()??;
+    let mut records = Records::new(&file, Position::default()).ok()?;
+    next(&mut records).ok()??.session_id
 }
 
 fn next(records: &mut Records<&File>) -> Result<Option<Record>> {

@@ -68,7 +68,7 @@ impl Integration for Gemini {
     }
 
     fn session_in_path(&self, transcript: &Path) -> Option<String> {
-        files::session_in_name(transcript).map(String::from)
+        header::session_id(transcript)
     }
 
     fn is_agent_transcript(&self, path: &Path) -> bool {
