@@ -72,3 +72,4 @@ pub use tombstones::{Tombstone, TombstoneKey};
 pub use turn_index::{DocumentId, IndexedTurn, branch_term};
 pub use turns::TurnRow;
 pub use unsent::{PartKind, Unsent};
+pub use vectors::VectorKey;

@@ -53,4 +53,5 @@ mod sync;
 mod sync_team;
 mod turns;
 mod upgrade;
+mod vectors;
 mod written;

@@ -126,11 +126,17 @@ fn shareable_project(app: &App, id: ProjectId) -> Result<Project> {
 fn author(project: &Project) -> String {
     let root = project.root.as_deref().map(Path::new);
     let folder = root.filter(|root| root.is_dir()).unwrap_or(Path::new("."));
-    let logins = ["USER", "USERNAME"].map(|variable| std::env::var(variable).ok());
-    let names = git::setting(folder, "user.name").into_iter();
+    let variable = |name| std::env::var(name).ok();
+    let names = [
+        variable("GIT_AUTHOR_NAME"),
+        git::setting(folder, "user.name"),
+        variable("USER"),
+        variable("USERNAME"),
+    ];
     names
-        .chain(logins.into_iter().flatten())
+        .into_iter()
+        .flatten()
         .map(|name| file::author_name(&name))
         .find(|name| !name.is_empty())
-        .unwrap_or_else(|| "a teammate".into())
+        .unwrap_or_else(|| "(unnamed)".into())
 }
