@@ -4,10 +4,10 @@ use std::collections::HashMap;
 use std::path::Path;
 
 use anyhow::Result;
+use rusqlite::Connection;
 use rusqlite::types::ValueRef;
-use rusqlite::{Connection, OpenFlags};
 
-use crate::paths::with_suffix;
+use super::foreign;
 
 pub struct Database(Connection);
 
@@ -50,19 +50,7 @@ impl Row {
 impl Database {
     /// Returns `None` for another program's database.
     pub fn open(path: &Path) -> Result<Option<Self>> {
-        // With no log beside it nobody is writing, and `immutable` keeps SQLite from creating one.
-        let option = if with_suffix(path, "-wal").exists() {
-            "mode=ro"
-        } else {
-            "immutable=1"
-        };
-        let escaped = path
-            .to_string_lossy()
-            .replace('%', "%25")
-            .replace('?', "%3F")
-            .replace('#', "%23");
-        let flags = OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_URI;
-        let connection = Connection::open_with_flags(format!("file:{escaped}?{option}"), flags)?;
+        let connection = foreign::open(path)?;
         connection.busy_timeout(super::COMMAND_TIMEOUT)?;
         let is_claude_mem = connection.column_exists(None, "observations", "project")?;
         Ok(is_claude_mem.then_some(Self(connection)))

@@ -18,7 +18,7 @@ use crate::domain::{Skipped, Stamp};
 use crate::text::hash;
 
 /// A piece ends at the first turn that starts past either of these, to keep transactions short.
-const PIECE_EVENTS: usize = 300;
+pub(super) const PIECE_EVENTS: usize = 300;
 const PIECE_BYTES: u64 = 16 << 20;
 const FINGERPRINT_BYTES: u64 = 2048;
 /// A file is no transcript if none of this many first records is known.

@@ -99,8 +99,11 @@ impl<'a, P: Clone> Sink<'a, P> {
     /// The place of the record being read. One without a time takes the last that was seen, and
     /// one without a uuid is known by its time and `content`.
     pub fn place(&mut self, uuid: Option<String>, timestamp: Option<&str>, content: &str) -> Place {
+        self.place_at(uuid, timestamp.and_then(time::parse), content)
+    }
+
+    pub fn place_at(&mut self, uuid: Option<String>, at: Option<Millis>, content: &str) -> Place {
         self.turn_is_full = self.state.turn_events >= MAX_TURN_EVENTS;
-        let at = timestamp.and_then(time::parse);
         if let Some(at) = at {
             self.state.last_at = at;
         } else if self.state.last_at == 0 {

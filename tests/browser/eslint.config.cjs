@@ -1,4 +1,4 @@
-// Lints the exported page's script and its test. `.ci/run` installs the packages and runs it.
+// Lints the exported page's script, its test and OpenCode's plugin. `.ci/run` installs the packages and runs it.
 
 const js = require('@eslint/js');
 const globals = require('globals');

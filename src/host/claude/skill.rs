@@ -1,81 +1,19 @@
 //! The skill that says when to search. `install` writes the same text that the plugin carries.
 
-use std::fs;
-use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 
 use crate::host::interface::{Change, Outcome};
-use crate::platform;
-use crate::text::hash;
+use crate::host::owned_file::OwnedFile;
 
 const TEXT: &str = include_str!("../../../hooks/skills/afterword-search/SKILL.md");
 const FILE: &str = "skills/afterword-search/SKILL.md";
-/// The skill's own folder, and `skills`.
-const FOLDERS_CREATED: usize = 2;
-const STAMP_START: &str = "\n<!-- Written by afterword install, checksum ";
-
-/// The checksum tells an edited skill from one that another version wrote.
-fn stamped(text: &str) -> String {
-    format!("{text}{STAMP_START}{} -->\n", hash::key(&[text]))
-}
-
-fn is_unedited(found: &str) -> bool {
-    found
-        .rsplit_once(STAMP_START)
-        .is_some_and(|(text, _)| stamped(text) == found)
-}
-
-/// Git may have changed the line endings of a project's skill, which is no edit.
-fn with_unix_newlines(text: &str) -> String {
-    text.replace("\r\n", "\n")
-}
-
-fn read(path: &Path) -> Result<Option<String>> {
-    match fs::read(path) {
-        Ok(bytes) => Ok(Some(with_unix_newlines(&String::from_utf8_lossy(&bytes)))),
-        Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => {
-            Ok(None)
-        }
-        Err(error) => Err(error).with_context(|| format!("cannot read {}", path.display())),
-    }
-}
-
-fn write(path: &Path, dry_run: bool) -> Result<Outcome> {
-    let wanted = stamped(&with_unix_newlines(TEXT));
-    if let Some(found) = read(path)? {
-        if found == wanted {
-            return Ok(Outcome::Unchanged);
-        }
-        if !is_unedited(&found) {
-            return Ok(Outcome::Edited);
-        }
-    }
-    if !dry_run {
-        platform::write_atomically(path, wanted.as_bytes())?;
-    }
-    Ok(Outcome::Changed)
-}
-
-fn remove(path: &Path, dry_run: bool) -> Result<Outcome> {
-    let Some(found) = read(path)? else {
-        return Ok(Outcome::Unchanged);
-    };
-    if !is_unedited(&found) {
-        return Ok(Outcome::Edited);
-    }
-    if !dry_run {
-        fs::remove_file(path).with_context(|| format!("cannot remove {}", path.display()))?;
-        for folder in path.ancestors().skip(1).take(FOLDERS_CREATED) {
-            // A folder that holds anything else stays.
-            if fs::remove_dir(folder).is_err() {
-                break;
-            }
-        }
-    }
-    Ok(Outcome::Changed)
-}
+const SKILL: OwnedFile = OwnedFile {
+    comment: ["<!--", "-->"],
+    // The skill's own folder, and `skills`.
+    folders: 2,
+};
 
 /// Everything else works without the skill, so a failure here does not stop the command.
 fn change(path: PathBuf, outcome: Result<Outcome>) -> Change {
@@ -89,13 +27,13 @@ fn change(path: PathBuf, outcome: Result<Outcome>) -> Change {
 
 pub fn install(config_dir: &Path, dry_run: bool) -> Change {
     let path = config_dir.join(FILE);
-    let outcome = write(&path, dry_run);
+    let outcome = SKILL.write(&path, TEXT, dry_run);
     change(path, outcome)
 }
 
 pub fn uninstall(config_dir: &Path, dry_run: bool) -> Change {
     let path = config_dir.join(FILE);
-    let outcome = remove(&path, dry_run);
+    let outcome = SKILL.remove(&path, dry_run);
     change(path, outcome)
 }
 
