@@ -11,7 +11,7 @@ use super::source::{Limit, Source, has_news, stored_path};
 use crate::app::App;
 use crate::config::{Config, Mode};
 use crate::domain::time::Millis;
-use crate::domain::{SessionId, Stamp};
+use crate::domain::SessionId;
 use crate::host::{self, INTEGRATIONS, Integration};
 use crate::project::Project;
 use crate::store::{MetaKey, Store};
@@ -22,7 +22,7 @@ const RECHECKED_FILES: usize = 60;
 const SAME_MOMENT: Millis = 5000;
 
 pub fn modified(path: &Path) -> Millis {
-    fs::metadata(path).map_or(0, |metadata| Stamp::of(&metadata).modified_at)
+    host::stamp(path).map_or(0, |stamp| stamp.modified_at)
 }
 
 fn history_start(store: &Store) -> Result<Millis> {

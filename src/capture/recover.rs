@@ -11,7 +11,7 @@ use super::tally::Tally;
 use super::upgrade;
 use crate::app::App;
 use crate::config::Mode;
-use crate::store;
+use crate::{host, store};
 
 /// Tombstones and sealed turns keep out what must stay out, as in any reading.
 pub fn recover(app: &App) -> Result<Tally> {
@@ -19,7 +19,7 @@ pub fn recover(app: &App) -> Result<Tally> {
     let reads_now = matches!(mode, Mode::Always | Mode::Decisions);
     let mut run = Run::new(app, Policy::Hook(mode), None);
     for (stream, path) in app.store.streams()? {
-        if !Path::new(&path).exists() {
+        if host::stamp(Path::new(&path)).is_none() {
             continue;
         }
         app.store.write(|tx| {

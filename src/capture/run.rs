@@ -13,9 +13,9 @@ use super::tally::Tally;
 use super::{admit, commit};
 use crate::app::App;
 use crate::config::Mode;
-use crate::domain::{Stamp, time};
+use crate::domain::time;
 use crate::project::Project;
-use crate::store;
+use crate::{host, store};
 
 pub struct Run<'a> {
     app: &'a App,
@@ -128,13 +128,13 @@ impl<'a> Run<'a> {
 
     /// `length` is how long the file was when a postponed hook fired.
     pub(super) fn file_until(&mut self, path: &Path, length: Option<u64>) -> Result<()> {
-        let metadata = std::fs::metadata(path);
+        let stamp = host::stamp(path);
         if let Some(source) = Source::open(path, None, self.app)? {
             return self.source(&source, None, length);
         }
         // Old clients left many files without dialogue. Noting them spares opening them at every
         // start.
-        if let Ok(stamp) = metadata.as_ref().map(Stamp::of)
+        if let Some(stamp) = stamp
             && stamp.modified_at < time::now() - time::DAY
         {
             let name = source::stored_path(path);

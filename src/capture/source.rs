@@ -46,7 +46,7 @@ pub fn stored_path(path: &Path) -> String {
 
 /// Whether the file's length is not what it was when it was last read.
 pub fn has_news(store: &Store, path: &Path) -> Result<bool> {
-    let length = std::fs::metadata(path).map_or(0, |metadata| metadata.len());
+    let length = host::stamp(path).map_or(0, |stamp| stamp.length);
     Ok(length > 0 && !store.has_read(&stored_path(path), length)?)
 }
 

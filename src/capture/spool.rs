@@ -17,7 +17,7 @@ use crate::app::App;
 use crate::config::Mode;
 use crate::paths::Paths;
 use crate::project::Project;
-use crate::{platform, store};
+use crate::{host, platform, store};
 
 const MAX_WAITING: usize = 5000;
 const EXTENSION: &str = "request";
@@ -51,7 +51,7 @@ pub fn postpone(paths: &Paths, mut request: Request) -> Result<()> {
         "{MAX_WAITING} captures are waiting already; run `afterword doctor`"
     );
     for file in &mut request.files {
-        file.length = Some(fs::metadata(&file.path).map_or(0, |metadata| metadata.len()));
+        file.length = Some(host::stamp(&file.path).map_or(0, |stamp| stamp.length));
     }
     if request.repository.is_none() {
         let here = request.cwd.as_deref().map(Project::of);

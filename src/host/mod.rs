@@ -4,17 +4,19 @@ mod claude;
 mod codex;
 mod handlers;
 mod interface;
+mod opencode;
+mod owned_file;
 mod payload;
 mod program;
 mod settings;
 
 use std::fs::File;
 use std::io;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
-use crate::domain::{HostName, SessionId};
+use crate::domain::{HostName, SessionId, Stamp};
 use crate::transcript::Opened;
 pub use claude::ClaudeCode;
 pub use handlers::reinstall;
@@ -30,7 +32,7 @@ pub static CLAUDE_CODE: ClaudeCode = ClaudeCode;
 static SELF_NAMING: &[&dyn Host] = &[&codex::Codex];
 
 /// The hosts that run our hooks.
-pub static INTEGRATIONS: &[&dyn Integration] = &[&CLAUDE_CODE];
+pub static INTEGRATIONS: &[&dyn Integration] = &[&CLAUDE_CODE, &opencode::OpenCode];
 
 pub fn integration(name: HostName) -> Result<&'static dyn Integration> {
     let found = INTEGRATIONS.iter().find(|host| host.name() == name);
@@ -67,6 +69,9 @@ pub fn is_agent_transcript(path: &Path) -> bool {
 /// Whether a model has replied in a main conversation. A sub-agent may be only a warm-up.
 pub fn has_turns(path: &Path) -> bool {
     let look = || -> Result<bool> {
+        if let Some(session) = opencode::Session::at(path) {
+            return session.has_reply();
+        }
         let Some(file) = interface::open_file(path)? else {
             return Ok(false);
         };
@@ -90,6 +95,29 @@ pub fn resume_arguments(host: &str, session: &SessionId) -> Option<Vec<String>> 
     Some(words.chain([session.as_str()]).map(String::from).collect())
 }
 
+/// How far a transcript has grown, or `None` if it is not there. It need not be a file.
+pub fn stamp(transcript: &Path) -> Option<Stamp> {
+    match std::fs::metadata(transcript) {
+        Ok(metadata) => Some(Stamp::of(&metadata)),
+        Err(_) => opencode::Session::at(transcript)?.stamp().ok()?,
+    }
+}
+
+/// Whether the file is named like a host's database of many sessions.
+pub fn is_database_name(path: &Path) -> bool {
+    opencode::is_database_name(path)
+}
+
+/// The transcripts in an SQLite file, or `None` if it is no host's.
+pub fn transcripts_in_database(path: &Path) -> Result<Option<Vec<PathBuf>>> {
+    opencode::sessions_in(path)
+}
+
+/// Whether a path names one session in a host's database.
+pub fn is_in_database(path: &Path) -> bool {
+    opencode::Session::at(path).is_some_and(|session| matches!(session.stamp(), Ok(Some(_))))
+}
+
 /// Whether some host wrote the file.
 pub fn is_transcript(path: &Path) -> Result<bool> {
     let file = File::open(path)?;
@@ -109,6 +137,9 @@ fn self_named(file: &File) -> io::Result<Option<&'static dyn Host>> {
 /// session. `session` is for a transcript that names none.
 pub fn open_transcript(path: &Path, session: Option<&SessionId>) -> Result<Option<Opened>> {
     let open = || {
+        if let Some(session) = opencode::Session::at(path) {
+            return session.open();
+        }
         let Some(file) = interface::open_file(path)? else {
             return Ok(None);
         };

@@ -85,3 +85,32 @@ pub fn read(path: &Path) -> Result<Option<String>> {
         Err(error) => Err(error).with_context(|| format!("cannot read {}", path.display())),
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const FILE: OwnedFile = OwnedFile {
+        comment: ["<!--", "-->"],
+        folders: 0,
+    };
+
+    #[test]
+    fn the_file_of_another_version_is_replaced() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("SKILL.md");
+        fs::write(&path, FILE.stamped("Older advice.\n").replace('\n', "\r\n")).unwrap();
+        let write = || FILE.write(&path, "Advice.\n", false);
+        assert!(matches!(write(), Ok(Outcome::Changed)));
+        assert!(matches!(write(), Ok(Outcome::Unchanged)));
+    }
+
+    #[test]
+    fn an_edit_anywhere_is_noticed() {
+        let text = FILE.stamped("Advice.\n");
+        assert!(FILE.is_unedited(&text));
+        assert!(!FILE.is_unedited(&text.replace("Advice", "advice")));
+        assert!(!FILE.is_unedited(&format!("{text}More.\n")));
+        assert!(!FILE.is_unedited("Advice.\n"));
+    }
+}

@@ -29,6 +29,8 @@ mod migration;
 mod modes;
 mod observations;
 mod ollama;
+mod opencode;
+mod opencode_client;
 mod privacy;
 mod projects;
 mod real_data;

@@ -7,6 +7,7 @@ mod client;
 mod history;
 mod home;
 mod mcp;
+mod opencode;
 mod server;
 mod transcript;
 
@@ -16,6 +17,7 @@ pub use client::{Answered, Client};
 pub use history::History;
 pub use home::{BINARY, Home, Ran};
 pub use mcp::Mcp;
+pub use opencode::OpenCodeSession;
 pub use server::{Request, Server};
 pub use transcript::{Transcript, insight};
 

@@ -36,26 +36,3 @@ pub fn uninstall(config_dir: &Path, dry_run: bool) -> Change {
     let outcome = SKILL.remove(&path, dry_run);
     change(path, outcome)
 }
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn the_skill_of_another_version_is_replaced() {
-        let folder = tempfile::tempdir().unwrap();
-        let path = folder.path().join("SKILL.md");
-        fs::write(&path, stamped("Older advice.\n").replace('\n', "\r\n")).unwrap();
-        assert!(matches!(write(&path, false), Ok(Outcome::Changed)));
-        assert!(matches!(write(&path, false), Ok(Outcome::Unchanged)));
-    }
-
-    #[test]
-    fn an_edit_anywhere_is_noticed() {
-        let skill = stamped("Advice.\n");
-        assert!(is_unedited(&skill));
-        assert!(!is_unedited(&skill.replace("Advice", "advice")));
-        assert!(!is_unedited(&format!("{skill}More.\n")));
-        assert!(!is_unedited("Advice.\n"));
-    }
-}

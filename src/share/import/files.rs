@@ -16,9 +16,10 @@ use crate::{host, platform};
 const START_BYTES: u64 = 512;
 const SQLITE_MAGIC: &[u8] = b"SQLite format 3\0";
 
-#[derive(Clone, Copy)]
 pub enum Format {
     Transcript,
+    /// A host's database, with the transcripts in it.
+    Sessions(Vec<PathBuf>),
     ClaudeMem,
     Export,
 }
@@ -32,7 +33,12 @@ pub fn find(
     let store = platform::real_path(store);
     let mut found = Vec::new();
     for root in roots {
-        let walk = WalkDir::new(std::path::absolute(root)?)
+        let absolute = std::path::absolute(root)?;
+        if host::is_in_database(&absolute) {
+            found.push((Format::Transcript, absolute));
+            continue;
+        }
+        let walk = WalkDir::new(absolute)
             .follow_links(true)
             .sort_by_file_name();
         for entry in walk
@@ -75,7 +81,7 @@ pub fn find(
 
 /// An export is named like a transcript.
 fn has_likely_name(path: &Path) -> bool {
-    host::is_transcript_name(path) || path.ends_with(claude_mem::FILE_NAME)
+    host::is_transcript_name(path) || host::is_database_name(path) || path.ends_with(claude_mem::FILE_NAME)
 }
 
 fn detect(path: &Path) -> Result<Option<Format>> {
@@ -88,6 +94,9 @@ fn detect(path: &Path) -> Result<Option<Format>> {
         .take(START_BYTES)
         .read_to_end(&mut start)?;
     if start.starts_with(SQLITE_MAGIC) {
+        if let Some(sessions) = host::transcripts_in_database(path)? {
+            return Ok(Some(Format::Sessions(sessions)));
+        }
         return Ok(Database::open(path)?.map(|_| Format::ClaudeMem));
     }
     if export_file::is_export(&String::from_utf8_lossy(&start)) {

@@ -38,9 +38,14 @@ pub fn run(
     let mut transcripts = Vec::new();
     let mut others: Vec<(Import, PathBuf)> = Vec::new();
     for (format, path) in files::find(paths, &app.paths.database, &mut report)? {
-        report.files += 1;
+        // Each session of a database counts as a file, as it does when it is found unchanged.
+        report.files += match &format {
+            Format::Sessions(sessions) => sessions.len() as u64,
+            _ => 1,
+        };
         match format {
             Format::Transcript => transcripts.push(path),
+            Format::Sessions(sessions) => transcripts.extend(sessions),
             Format::ClaudeMem => others.push((import_claude_mem, path)),
             Format::Export => others.push((import_export, path)),
         }
