@@ -13,7 +13,6 @@ use crate::recall::reference;
 use crate::text;
 
 /// How much of an agent's id is enough to tell it from the others.
-pub const SHORT_AGENT_ID: usize = 7;
 const REDRAW_INTERVAL: Duration = Duration::from_millis(100);
 
 // SGR codes.
@@ -130,10 +129,7 @@ impl Style {
         let mut facts = vec![project.to_string(), when];
         facts.extend(entry.place.session.as_ref().map(wording::session));
         if let Some(agent) = &entry.agent {
-            facts.push(format!(
-                "agent {}",
-                text::head(agent.id.as_str(), SHORT_AGENT_ID)
-            ));
+            facts.push(format!("agent {}", agent.id.short()));
         }
         facts.extend(reference::caveats(entry));
         let facts: Vec<String> = facts.iter().map(|fact| text::excerpt(fact, 60)).collect();

@@ -4,7 +4,7 @@ use std::io::Write;
 
 use anyhow::Result;
 
-use super::output::{Out, SHORT_AGENT_ID, Style, notice};
+use super::output::{Out, Style, notice};
 use crate::app::App;
 use crate::domain::time;
 use crate::recall::search::Request;
@@ -13,7 +13,6 @@ use crate::recall::sessions;
 use crate::recall::tree::{self, AgentNode, SessionTree};
 use crate::text::{self, count};
 
-const SHORT_SESSION_ID: usize = 8;
 /// How much is quoted of what was said in a turn, and of an agent's task or reply.
 const TURN_QUOTE: usize = 80;
 const AGENT_QUOTE: usize = 50;
@@ -44,8 +43,8 @@ pub fn run(app: &App, request: Request, json: bool, out: &mut Out) -> Result<()>
 }
 
 fn heading(tree: &SessionTree, style: Style) -> String {
-    let id = text::head(tree.session_id.as_str(), SHORT_SESSION_ID);
-    let name = format!("Session {}", text::excerpt(id, SHORT_SESSION_ID));
+    let id = tree.session_id.short();
+    let name = format!("Session {}", text::one_line(id));
     let project = text::excerpt(tree.project.as_deref().unwrap_or("global"), 60);
     let facts = format!("· {project} · {}", time::age(tree.last_at));
     format!("{} {}", style.bold(&name), style.dim(&facts))
@@ -104,7 +103,7 @@ fn agent_label(agent: &AgentNode, style: Style) -> String {
     // A teammate's id is `name@team`.
     let name = match agent.id.as_str().split_once('@') {
         Some((name, _)) => name,
-        None => text::head(agent.id.as_str(), SHORT_AGENT_ID),
+        None => agent.id.short(),
     };
     let name = style.label(&format!("[{}]", text::excerpt(name, 30)));
     format!("{name} {}", facts.join(" · "))

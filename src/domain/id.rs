@@ -97,3 +97,28 @@ impl StreamKey {
 /// A short hash of who said which words. It joins a payload's text to its record in a transcript.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Digest(pub i64);
+
+impl SessionId {
+    /// Enough of its start to tell it from others, as a rule.
+    pub fn short(&self) -> &str {
+        shortened(self.as_str(), SHORT_SESSION_ID)
+    }
+}
+
+impl AgentId {
+    pub fn short(&self) -> &str {
+        shortened(self.as_str(), SHORT_AGENT_ID)
+    }
+}
+
+const SHORT_SESSION_ID: usize = 8;
+const SHORT_AGENT_ID: usize = 7;
+/// OpenCode's ids and version 7 UUIDs begin with the time. This many bytes reach its milliseconds.
+const SHORT_TIMED_ID: usize = 13;
+/// Where a UUID gives its version, with the dash before.
+const UUID_VERSION: std::ops::Range<usize> = 13..15;
+
+fn shortened(id: &str, length: usize) -> &str {
+    let is_timed = id.starts_with("ses_") || id.get(UUID_VERSION) == Some("-7");
+    crate::text::head(id, if is_timed { SHORT_TIMED_ID } else { length })
+}

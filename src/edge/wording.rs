@@ -14,7 +14,6 @@ use crate::text;
 const NEUTRAL_QUALITY: f64 = 0.5;
 const FACT_LENGTH: usize = 60;
 /// How much of a session's id is enough for `--session` to tell it from the others.
-const SHORT_SESSION_ID: usize = 8;
 
 /// `3 messages, 1 insight`, or `nothing`.
 pub fn new_entries(tally: &Tally) -> String {
@@ -75,7 +74,7 @@ pub fn session_facts(session: &Overview) -> Vec<String> {
 
 /// `session 60cacdf6`
 pub fn session(id: &SessionId) -> String {
-    format!("session {}", text::head(id.as_str(), SHORT_SESSION_ID))
+    format!("session {}", id.short())
 }
 
 pub fn vote_outcome(entry: &Entry) -> String {

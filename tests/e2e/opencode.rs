@@ -34,9 +34,10 @@ fn dialogue(home: &Home) -> Vec<String> {
 
 pub fn assert_work_was_captured(home: &Home) {
     let said = dialogue(home);
-    assert_eq!(said.len(), 5, "{said:#?}");
+    assert_eq!(said.len(), 7, "{said:#?}");
     assert_eq!(said[0], "Make the \"add\" test pass. The cue is [work].");
-    assert_eq!(said[3..], ["Go on in a fork.", "This is the fork."]);
+    assert_eq!(said[2..4], ["Do this: review", "The ledger is sound."]);
+    assert_eq!(said[5..], ["Go on in a fork.", "This is the fork."]);
     let notes = home.texts(&["--type", "decision"]);
     assert_eq!(notes.len(), 1, "{notes:#?}");
     assert_has(&notes[0], "integer cents");
@@ -46,8 +47,6 @@ pub fn assert_work_was_captured(home: &Home) {
     assert_has(&home.run(&["search", "subtracting"]), "Add the arguments");
     let tree = home.run(&["search", "--agent-tree"]);
     assert_eq!(tree.matches("Review the ledger").count(), 1, "{tree}");
-    let report = home.texts(&["--agents", "--kind", "message", "ledger is sound"]);
-    assert_eq!(report[0], "The ledger is sound.");
 }
 
 #[test]
@@ -63,7 +62,9 @@ fn plain_import_reads_the_database_and_leaves_it_as_it_was() {
 
     let first = home.search(&["--kind", "message", "cue"]).remove(0);
     let session = first["session"].as_str().unwrap();
-    let line = home.run(&["resume", "--print", session]);
+    // The id as it is shown is enough, though the fork's begins alike.
+    assert_has(&home.run(&["search", "cue"]), &session[..13]);
+    let line = home.run(&["resume", "--print", &session[..13]]);
     assert_has(&line, &format!("opencode --session {session}"));
 }
 
@@ -143,7 +144,10 @@ fn patches_answers_and_refusals_are_kept() {
                    following feedback: Keep the data.";
     session.user("Store the orders.").begin("assistant");
     let input = json!({"patchText": patch});
-    session.tool("apply_patch", json!({"status": "completed", "input": input}));
+    session.tool(
+        "apply_patch",
+        json!({"status": "completed", "input": input}),
+    );
     let asked = json!({
         "status": "completed",
         "input": {"questions": questions},
@@ -207,6 +211,8 @@ fn a_new_format_or_a_damaged_database_is_reported() {
     let mut hook = home.command(&["hook", "--host", "opencode"]);
     Ran::of(&mut hook, payload).hook_output();
     assert_has(&home.attempt(&["doctor"]).out, "OpenCode's database");
+    home.session("claude").user("One.").save();
+    home.run(&["capture", "--session", "claude"]);
     home.assert_sound();
 }
 
@@ -287,6 +293,7 @@ fn racing_and_killed_hooks_change_nothing() {
     for keeps_messages in [true, false] {
         let (home, is_over) = (&Home::new(), AtomicBool::new(false));
         home.configure("capture.messages", &keeps_messages.to_string());
+        home.configure("embedding.enabled", "false");
         let _open = home.opencode_database();
         std::thread::scope(|scope| {
             scope.spawn(|| {

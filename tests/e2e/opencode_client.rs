@@ -17,6 +17,7 @@ const TEST: &str = r#". ./add.sh
 
 fn project() -> Home {
     let home = Home::new();
+    home.configure("embedding.enabled", "false");
     write(&home.project.join("test.sh"), TEST);
     write(&home.project.join("add.sh"), "add() { echo $(($1 - $2)); }");
     home
@@ -54,7 +55,11 @@ fn a_session_is_captured_by_the_plugin_exactly_once() {
     let home = project();
     let client = Client::new("opencode", &home);
     install(&home, &[]);
-    client.run("Make the \"add\" test pass. The cue is [work].", &[], work());
+    client.run(
+        "Make the \"add\" test pass. The cue is [work].",
+        &[],
+        work(),
+    );
     let fork = json!([{"when": "a fork", "replies": [[{"text": "This is the fork."}]]}]);
     client.run("Go on in a fork.", &["--continue", "--fork"], fork);
     // A hook that ran out of time has left its request.
@@ -106,7 +111,7 @@ fn what_claude_code_learned_reaches_the_model() {
         assert_eq!(asked.matches(part).count(), 1, "{part} in {asked}");
     }
     let results = of_role("tool");
-    assert_has(&results[0], "Fixed by editing add.sh");
+    assert_has(&results[0], "passed after editing add.sh");
     assert_has(&results[1], "The function subtracts");
     assert_eq!(home.texts(&["--kind", "note"]), [NOTE]);
 

@@ -92,6 +92,19 @@ fn transcripts() {
 }
 
 #[test]
+fn opencode_sessions() {
+    let database = rusqlite::Connection::open_in_memory().unwrap();
+    let sql = fixtures("tests/fixtures/opencode", ".sql").concat();
+    let setup = format!("PRAGMA foreign_keys = 0; {}", String::from_utf8_lossy(&sql));
+    database.execute_batch(&setup).unwrap();
+    let lines = "SELECT group_concat(data, char(10) ORDER BY time_created)
+                 FROM (SELECT data, time_created FROM message
+                       UNION ALL SELECT data, time_created FROM part)";
+    let sample: String = database.query_row(lines, [], |row| row.get(0)).unwrap();
+    fuzz(targets::opencode, &[sample.into()], 200);
+}
+
+#[test]
 fn insights_and_observations() {
     fuzz(targets::rules, &[PROSE.into()], 500);
 }

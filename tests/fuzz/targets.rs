@@ -15,9 +15,10 @@ use crate::{redact, text};
 
 pub type Target = fn(&[u8]);
 
-pub const ALL: [(&str, Target); 11] = [
+pub const ALL: [(&str, Target); 12] = [
     ("payload", payload),
     ("transcript", transcript),
+    ("opencode", opencode),
     ("rules", rules),
     ("query", query),
     ("redaction", redaction),
@@ -44,10 +45,42 @@ pub fn payload(bytes: &[u8]) {
 }
 
 pub fn transcript(bytes: &[u8]) {
-    let config = Config::default();
     let mut file = tempfile::NamedTempFile::new().unwrap();
     file.write_all(bytes).unwrap();
-    let Ok(Some(opened)) = host::open_transcript(file.path(), Some(&"session".into())) else {
+    read_transcript(file.path());
+}
+
+/// Each line is the JSON of a message, or of a part of the message before.
+pub fn opencode(bytes: &[u8]) {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    let database = rusqlite::Connection::open(file.path()).unwrap();
+    let schema = include_str!("../fixtures/opencode/schema.sql");
+    let session = "
+        INSERT INTO session (id, project_id, slug, directory, title, version, time_created,
+                             time_updated)
+        VALUES ('s', '', '', '/shop', '', '', 0, 0)";
+    let setup =
+        format!("PRAGMA foreign_keys = 0; PRAGMA synchronous = 0; BEGIN; {schema}{session}");
+    database.execute_batch(&setup).unwrap();
+    let mut message = 0;
+    for (line, data) in (0..).zip(bytes.split(|byte| *byte == b'\n')) {
+        let inserted = if memchr::memmem::find(data, b"\"role\"").is_some() {
+            message = line;
+            let insert = "INSERT INTO message VALUES (?1, 's', ?1, ?1, ?2)";
+            database.execute(insert, (line, data))
+        } else {
+            let insert = "INSERT INTO part VALUES (?, ?, 's', 0, 0, ?)";
+            database.execute(insert, (line, message, data))
+        };
+        inserted.unwrap();
+    }
+    database.execute_batch("COMMIT").unwrap();
+    read_transcript(&file.path().join("s"));
+}
+
+fn read_transcript(path: &std::path::Path) {
+    let config = Config::default();
+    let Ok(Some(opened)) = host::open_transcript(path, Some(&"session".into())) else {
         return;
     };
     let options = ReadOptions {

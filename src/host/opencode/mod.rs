@@ -39,17 +39,6 @@ impl Host for OpenCode {
     }
 }
 
-/// The sessions that `list` picks from each database.
-fn sessions(list: fn(&Database) -> Result<Vec<String>>) -> Result<Vec<PathBuf>> {
-    let mut paths = Vec::new();
-    for path in files::databases()? {
-        let ids = Database::open(&path).and_then(|database| list(&database));
-        let ids = ids.with_context(|| format!("cannot read {}", path.display()))?;
-        paths.extend(session::paths_of(&path, ids));
-    }
-    Ok(paths)
-}
-
 impl Integration for OpenCode {
     fn name(&self) -> HostName {
         HostName::OpenCode
@@ -69,11 +58,23 @@ impl Integration for OpenCode {
     }
 
     fn transcripts(&self) -> Result<Vec<PathBuf>> {
-        sessions(Database::session_ids)
+        let mut paths = Vec::new();
+        for path in files::databases()? {
+            let found = sessions_in(&path);
+            let found = found.with_context(|| format!("cannot read {}", path.display()))?;
+            paths.extend(found.unwrap_or_default());
+        }
+        Ok(paths)
     }
 
+    /// A database that cannot be read must not hinder the search for another host's session.
     fn main_transcripts(&self) -> Result<Vec<PathBuf>> {
-        sessions(Database::main_session_ids)
+        let mut paths = Vec::new();
+        for path in files::databases()? {
+            let ids = Database::open(&path).and_then(|database| database.main_session_ids());
+            paths.extend(session::paths_of(&path, ids.unwrap_or_default()));
+        }
+        Ok(paths)
     }
 
     fn is_agent_transcript(&self, path: &Path) -> bool {

@@ -65,7 +65,10 @@ fn locate(record: &Record, sink: &mut Sink) -> Place {
 fn prompt(record: &Record, sink: &mut Sink) {
     let place = locate(record, sink);
     let texts: Vec<String> = record.texts().into_iter().map(unquoted).collect();
-    let is_command = record.parts.iter().any(|part| matches!(part, Part::Subtask));
+    let is_command = record
+        .parts
+        .iter()
+        .any(|part| matches!(part, Part::Subtask));
     // OpenCode prompts itself too, such as to go on after a compaction.
     if texts.is_empty() && !is_command {
         return;

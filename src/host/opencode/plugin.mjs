@@ -116,7 +116,9 @@ export const Afterword = async ({ client, directory }) => {
     // OpenCode does not wait for this, but it does for `dispose`.
     async event({ event }) {
       const id = event.properties?.sessionID;
-      if (event.type === 'session.idle') {
+      if (event.type === 'session.created' && event.properties.info.parentID) {
+        ensureSession(id).isAgent = true;
+      } else if (event.type === 'session.idle') {
         ensureSession(id);
         await send(id, 'idle');
       } else if (event.type === 'session.compacted') {
@@ -129,7 +131,8 @@ export const Afterword = async ({ client, directory }) => {
 
     async dispose() {
       served.delete(client);
-      await Promise.all([...sessions.keys()].map((id) => send(id, 'end')));
+      // The end of a session covers its sub-agents.
+      await Promise.all([...sessions].map(([id, session]) => (session.isAgent ? session.lastHook : send(id, 'end'))));
     },
   };
   return Object.fromEntries(Object.entries(handlers).map(([name, handler]) => [name, harmless(handler)]));

@@ -81,7 +81,9 @@ pub fn find(
 
 /// An export is named like a transcript.
 fn has_likely_name(path: &Path) -> bool {
-    host::is_transcript_name(path) || host::is_database_name(path) || path.ends_with(claude_mem::FILE_NAME)
+    host::is_transcript_name(path)
+        || host::is_database_name(path)
+        || path.ends_with(claude_mem::FILE_NAME)
 }
 
 fn detect(path: &Path) -> Result<Option<Format>> {
