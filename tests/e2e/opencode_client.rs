@@ -35,9 +35,10 @@ fn work() -> Value {
         "prompt": "Do this: review",
         "subagent_type": "general",
     });
+    let cause = "The function subtracts its arguments instead of adding them.";
     let replies = json!([
         [{"shell": "sh test.sh"}, {"tool": "read", "input": {"filePath": "add.sh"}}],
-        [{"text": "The function subtracts its arguments."}, {"tool": "edit", "input": edit}],
+        [{"text": cause}, {"tool": "edit", "input": edit}],
         [{"shell": "sh test.sh"}],
         [{"tool": "task", "input": task}],
         [{"shell": "git commit -am 'Add the arguments instead of subtracting them'"}],

@@ -13,7 +13,18 @@ use crate::transcript::{Event, Parser, Understood};
 const COMPACTION: &str = "compaction";
 
 #[derive(Clone, Default, Serialize, Deserialize)]
-pub struct Conversation {}
+#[serde(default)]
+pub struct Conversation {
+    position: i64,
+}
+
+impl Conversation {
+    /// The rules go by the order of what was said and done, so each call has its own position.
+    fn advance(&mut self) -> i64 {
+        self.position += 1;
+        self.position
+    }
+}
 
 type Sink<'a> = crate::transcript::Sink<'a, Conversation>;
 
@@ -49,6 +60,7 @@ fn locate(record: &Record, sink: &mut Sink) -> Place {
     let key = key(record, sink.header.agent_id());
     sink.setting.automated = record.is_scripted;
     let mut place = sink.place_at(Some(key), Some(record.created_at), "");
+    place.position = sink.state.parser.advance();
     if let Some(agent) = &sink.header.agent {
         place.agent = Some(agent.id.clone());
         if sink.state.turn.is_none() {
@@ -85,17 +97,19 @@ fn prompt(record: &Record, sink: &mut Sink) {
 }
 
 fn reply(record: &Record, sink: &mut Sink) {
-    let place = locate(record, sink);
+    let mut place = locate(record, sink);
     if record.info.agent.as_deref() == Some(COMPACTION) {
         return;
     }
     sink.message(&place, Role::Assistant, &record.texts());
     for (index, part) in record.parts.iter().enumerate() {
         let Part::Tool(call) = part else { continue };
+        place.position = sink.state.parser.advance();
         tools::call(call, &place, sink);
         if let Some(feedback) = tools::rejection_feedback(call) {
             let place = Place {
                 record: place.record.part(index),
+                position: sink.state.parser.advance(),
                 ..place.clone()
             };
             sink.message(&place, Role::User, &[feedback]);
