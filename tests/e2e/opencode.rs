@@ -44,7 +44,8 @@ pub fn assert_work_was_captured(home: &Home) {
     let fixes = home.search(&["--type", "bugfix"]);
     assert_eq!((fixes.len(), &fixes[0]["files"]), (1, &json!(["add.sh"])));
     assert_has(fixes[0]["text"].as_str().unwrap(), "FAIL: add 2 3 gave -1");
-    assert_has(&home.run(&["search", "subtracting"]), "Add the arguments");
+    let commit = "Add the arguments instead of subtracting them";
+    assert_eq!(home.texts(&["--kind", "commit"]), [commit]);
     let tree = home.run(&["search", "--agent-tree"]);
     assert_eq!(tree.matches("Review the ledger").count(), 1, "{tree}");
 }

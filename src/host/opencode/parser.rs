@@ -15,15 +15,9 @@ const COMPACTION: &str = "compaction";
 #[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Conversation {
-    position: i64,
-}
-
-impl Conversation {
-    /// The rules go by the order of what was said and done, so each call has its own position.
-    fn advance(&mut self) -> i64 {
-        self.position += 1;
-        self.position
-    }
+    /// How many positions the messages so far have taken. The rules go by the order of what was
+    /// said and done, so each part has its own, after that of its message's text.
+    positions: i64,
 }
 
 type Sink<'a> = crate::transcript::Sink<'a, Conversation>;
@@ -36,6 +30,8 @@ impl Parser for Conversation {
             Speaker::Assistant => reply(&record, sink),
             Speaker::Unknown => return Ok(Understood::No),
         }
+        // Last, because a turn that opens keeps the state as it was before its record.
+        sink.state.parser.positions += 1 + record.parts.len() as i64;
         Ok(Understood::Yes)
     }
 }
@@ -60,7 +56,7 @@ fn locate(record: &Record, sink: &mut Sink) -> Place {
     let key = key(record, sink.header.agent_id());
     sink.setting.automated = record.is_scripted;
     let mut place = sink.place_at(Some(key), Some(record.created_at), "");
-    place.position = sink.state.parser.advance();
+    place.position = sink.state.parser.positions + 1;
     if let Some(agent) = &sink.header.agent {
         place.agent = Some(agent.id.clone());
         if sink.state.turn.is_none() {
@@ -103,13 +99,12 @@ fn reply(record: &Record, sink: &mut Sink) {
     }
     sink.message(&place, Role::Assistant, &record.texts());
     for (index, part) in record.parts.iter().enumerate() {
+        place.position += 1;
         let Part::Tool(call) = part else { continue };
-        place.position = sink.state.parser.advance();
         tools::call(call, &place, sink);
         if let Some(feedback) = tools::rejection_feedback(call) {
             let place = Place {
                 record: place.record.part(index),
-                position: sink.state.parser.advance(),
                 ..place.clone()
             };
             sink.message(&place, Role::User, &[feedback]);
