@@ -62,7 +62,7 @@ fn plain_import_reads_the_database_and_leaves_it_as_it_was() {
     assert!(std::fs::read(home.opencode_path()).unwrap() == before);
 
     let first = home.search(&["--kind", "message", "cue"]).remove(0);
-    let session = first["session"].as_str().unwrap();
+    let session = first["session_id"].as_str().unwrap();
     // The id as it is shown is enough, though the fork's begins alike.
     assert_has(&home.run(&["search", "cue"]), &session[..13]);
     let line = home.run(&["resume", "--print", &session[..13]]);
