@@ -101,16 +101,19 @@ fn a_reply_is_read_once_it_has_settled() {
 }
 
 #[test]
-fn what_follows_an_undo_is_captured() {
+fn an_undone_turn_gives_no_memories_and_the_next_is_captured() {
     let home = Home::new();
     let mut session = OpenCodeSession::new(&home, "ses_a");
     session.user("One.").assistant("Two.");
     let kept = session.message.clone();
-    session.user("Undone.").assistant("Gone.").fire("idle");
+    let decision = "We decided to use PostgreSQL for the orders table.";
+    session.user("Undone.").assistant(decision).fire("idle");
+    assert_eq!(home.texts(&["--type", "decision"]), [decision]);
     let undo = "DELETE FROM message WHERE id > ?";
     session.database.execute(undo, [kept]).unwrap();
     session.user("Three.").assistant("Four.").fire("idle");
-    let expected = ["One.", "Two.", "Undone.", "Gone.", "Three.", "Four."];
+    let expected = ["One.", "Two.", "Undone.", decision, "Three.", "Four."];
+    assert_eq!(home.texts(&["--type", "decision"]), [""; 0]);
     assert_eq!(dialogue(&home), expected);
 }
 
@@ -155,12 +158,19 @@ fn patches_answers_and_refusals_are_kept() {
         "metadata": {"answers": [["PostgreSQL"]]},
     });
     session.tool("question", asked);
+    let opened = json!({
+        "status": "completed",
+        "input": {"title": "Store the orders", "body": "They were lost at each restart."},
+        "output": "https://example.com/acme/shop/pull/7",
+    });
+    session.tool("github_create_pull_request", opened);
     let input = json!({"command": "rm -r data"});
     let refused = json!({"status": "error", "input": input, "error": refusal});
     session.tool("bash", refused).complete().fire("idle");
 
     assert_eq!(dialogue(&home), ["Store the orders.", "Keep the data."]);
     assert_has(&home.texts(&["--type", "decision"])[0], "PostgreSQL");
+    assert_has(&home.texts(&["--kind", "commit"])[0], "at each restart");
     let content = home.content().concat();
     assert_has(&content, "\"src/a.rs\"");
     assert_has(&content, "\"src/b.rs\"");
@@ -187,9 +197,31 @@ fn a_start_catches_up_and_gives_the_brief() {
     let mut crashed = OpenCodeSession::new(&home, "ses_a");
     crashed.user("From now on, never skip the linter before a commit.");
     crashed.assistant("I will run it.");
-    let brief = OpenCodeSession::new(&home, "ses_b").fire("start");
+    let session = OpenCodeSession::new(&home, "ses_b");
+    let brief = session.fire("start");
     assert_has(&brief, "never skip the linter");
     assert_has(&brief, "★ Remember");
+    assert_lacks(&session.fire("start"), "never skip the linter");
+    assert_has(&session.fire("compacted"), "never skip the linter");
+
+    let agent = OpenCodeSession::new(&home, "ses_c");
+    let adopt = "UPDATE session SET parent_id = 'ses_b' WHERE id = 'ses_c'";
+    agent.database.execute(adopt, []).unwrap();
+    let brief = agent.fire("start");
+    assert_has(&brief, "never skip the linter");
+    assert_lacks(&brief, "★ Remember");
+}
+
+#[test]
+fn reading_a_file_recalls_its_fix() {
+    let home = Home::new();
+    let mut earlier = home.session("claude");
+    let cause = "The pool is too small for the report's eight queries.";
+    earlier.user("Make the test pass.");
+    earlier.fix("error: pool exhausted", cause, "src/pool.rs");
+    home.fire("Stop", &earlier);
+    let session = OpenCodeSession::new(&home, "ses_a");
+    assert_has(&session.send("read", json!({"file": "src/pool.rs"})), cause);
 }
 
 #[test]

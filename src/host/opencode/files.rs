@@ -44,10 +44,3 @@ pub fn databases() -> Result<Vec<PathBuf>> {
     found.retain(|path| path.is_file());
     Ok(found)
 }
-
-/// A path as a tool takes it, which may be relative to the session's folder.
-pub fn in_folder(path: &str, folder: Option<&str>) -> String {
-    let joined = Path::new(folder.unwrap_or_default()).join(path);
-    let tidied: PathBuf = joined.components().collect();
-    tidied.to_string_lossy().into_owned()
-}

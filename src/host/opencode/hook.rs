@@ -7,9 +7,8 @@ use serde_json::json;
 use super::files;
 use super::record::unquoted;
 use super::session::{Lineage, Session};
-use crate::domain::command;
 use crate::host::interface::{Answer, HookCall, Trigger};
-use crate::host::payload;
+use crate::host::{payload, tools};
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
@@ -34,22 +33,15 @@ impl Payload {
                 after_compaction: self.event == "compacted",
             },
             ("prompt", false) => Trigger::Prompt(typed_text(&self.prompt)),
-            ("read", _) => Trigger::FileRead(files::in_folder(&self.file, self.cwd.as_deref())),
-            ("command", _) => Trigger::CommandFailed(self.error_line()?),
+            ("read", _) => Trigger::FileRead(tools::in_folder(&self.file, self.cwd.as_deref())),
+            ("command", _) => {
+                payload::command_failure(&self.command, &self.output, self.exit? != 0)?
+            }
             ("idle" | "end", true) => Trigger::AgentEnd,
             ("idle", false) => Trigger::TurnEnd,
             ("end", false) => Trigger::SessionEnd,
             _ => return None,
         })
-    }
-
-    /// A build that is piped through `tail` fails with status 0.
-    fn error_line(&self) -> Option<String> {
-        let failed = self.exit? != 0;
-        if !failed && !command::is_check(&self.command) {
-            return None;
-        }
-        command::error_line(&self.output, failed)
     }
 }
 

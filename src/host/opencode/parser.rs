@@ -7,10 +7,12 @@ use super::tools;
 use crate::domain::{AgentId, Place, Role, TurnKey};
 use crate::host::payload;
 use crate::text::hash;
-use crate::transcript::{Event, Parser, Understood};
+use crate::transcript::{Event, Fact, Parser, Understood};
 
 /// The agent that writes a summary in place of the conversation.
 const COMPACTION: &str = "compaction";
+/// What a session's first prompt follows.
+const START: &str = "start";
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
@@ -18,6 +20,8 @@ pub struct Conversation {
     /// How many positions the messages so far have taken. The rules go by the order of what was
     /// said and done, so each part has its own, after that of its message's text.
     positions: i64,
+    /// The key of the last message.
+    previous: Option<String>,
 }
 
 type Sink<'a> = crate::transcript::Sink<'a, Conversation>;
@@ -32,6 +36,7 @@ impl Parser for Conversation {
         }
         // Last, because a turn that opens keeps the state as it was before its record.
         sink.state.parser.positions += 1 + record.parts.len() as i64;
+        sink.state.parser.previous = Some(key(&record, sink.header.agent_id()));
         Ok(Understood::Yes)
     }
 }
@@ -84,6 +89,9 @@ fn prompt(record: &Record, sink: &mut Sink) {
     if place.agent.is_none() {
         let turn = TurnKey::opened_by(&place.record);
         sink.open_turn(turn.clone(), &place);
+        // `/undo` deletes messages, so that the next prompt follows what the undone one did.
+        let previous = sink.state.parser.previous.as_deref().unwrap_or(START);
+        sink.turn_fact(&place, Fact::Follows(previous.into()));
         sink.state.prompt_id = payload::id(Some(&record.id));
         if let Some(id) = sink.state.prompt_id.clone() {
             sink.events.push(Event::Prompt { turn, id });

@@ -4,13 +4,12 @@ use serde_json::Value;
 
 use super::record::{Call, CallState};
 use crate::domain::{Action, Outcome, Place, Tool, WRAPPER};
+use crate::host::tools::{self, Choice, MAX_AGENT_TYPE, MAX_ANSWERS};
 use crate::redact::redact;
 use crate::text::{self, hash};
-use crate::transcript::{Event, Sink};
+use crate::transcript::{Event, Output, Sink};
 
-const MAX_ANSWERS: usize = 4000;
-const MAX_NAME: usize = 200;
-const PATCH_HEADERS: [&str; 3] = ["*** Update File: ", "*** Add File: ", "*** Delete File: "];
+const MAX_ID: usize = 200;
 const FEEDBACK: &str =
     "The user rejected permission to use this specific tool call with the following feedback: ";
 
@@ -40,19 +39,19 @@ pub fn call<P: Clone>(call: &Call, place: &Place, sink: &mut Sink<P>) {
         "bash" => return command(call, place, sink),
         "apply_patch" | "patch" => return patch(call, place, sink),
         "edit" | "multiedit" | "write" => {
-            let file = relative(string(&input["filePath"]), sink);
+            let file = tools::file(string(&input["filePath"]), sink);
             sink.action(place, key, Tool::Edit, &file)
         }
         "read" => {
-            let file = relative(string(&input["filePath"]), sink);
+            let file = tools::file(string(&input["filePath"]), sink);
             sink.action(place, key, Tool::Read, &file)
         }
         "webfetch" | "websearch" | "codesearch" => sink.action(place, key, Tool::Web, ""),
         "task" => {
             let mut action = sink.action(place, key, Tool::Agent, string(&input["description"]));
-            action.input = sink.fact(string(&input["subagent_type"]), MAX_NAME);
+            action.input = sink.fact(string(&input["subagent_type"]), MAX_AGENT_TYPE);
             action.prompt_hash = input["prompt"].as_str().map(prompt_hash);
-            action.result.detail = sink.fact(string(&metadata["sessionId"]), MAX_NAME);
+            action.result.detail = sink.fact(string(&metadata["sessionId"]), MAX_ID);
             action
         }
         "question" => {
@@ -60,29 +59,48 @@ pub fn call<P: Clone>(call: &Call, place: &Place, sink: &mut Sink<P>) {
             action.result.detail = sink.fact(&answers(&call.state), MAX_ANSWERS);
             action
         }
-        _ => return,
+        // An MCP tool's name begins with its server's.
+        name => match tools::of_mcp(name) {
+            Some(Tool::PullRequest) => return pull_request(call, place, sink),
+            Some(tool) => sink.action(place, key, tool, ""),
+            None => return,
+        },
     };
     finish(action, call, sink);
 }
 
-fn finish<P: Clone>(mut action: Action, call: &Call, sink: &mut Sink<P>) {
-    let detail = action.result.detail.take();
-    let key = action.place.record.clone();
-    sink.events.push(Event::Call(action));
+fn outcome(call: &Call) -> Outcome {
     if call.state.status == "completed" {
-        sink.result(key, Outcome::Passed, detail);
+        Outcome::Passed
     } else {
-        sink.result(key, Outcome::Void, None);
+        Outcome::Void
     }
 }
 
-/// The model may name a file from the session's folder, which need not be the project's top.
-fn relative<P: Clone>(path: &str, sink: &Sink<P>) -> String {
-    let folder = sink.header.cwd.as_deref();
-    if path.is_empty() {
-        return String::new();
+fn finish<P: Clone>(mut action: Action, call: &Call, sink: &mut Sink<P>) {
+    let mut detail = action.result.detail.take();
+    if outcome(call) != Outcome::Passed {
+        detail = None;
     }
-    sink.relative(&super::files::in_folder(path, folder), folder)
+    let key = action.place.record.clone();
+    sink.events.push(Event::Call(action));
+    sink.result(key, outcome(call), detail);
+}
+
+fn pull_request<P: Clone>(call: &Call, place: &Place, sink: &mut Sink<P>) {
+    let input = &call.state.input;
+    let body = input.get("body").unwrap_or(&input["description"]);
+    sink.pull_request(place, &call.id, string(&input["title"]), string(body));
+    let Some((key, _)) = sink.take_pending(&call.id) else {
+        return;
+    };
+    let output = Output {
+        text: string(&call.state.output),
+        failed: outcome(call) != Outcome::Passed,
+        commit: None,
+    };
+    sink.settle(&key, &output);
+    sink.result(key, outcome(call), None);
 }
 
 fn command<P: Clone>(call: &Call, place: &Place, sink: &mut Sink<P>) {
@@ -103,20 +121,14 @@ fn command<P: Clone>(call: &Call, place: &Place, sink: &mut Sink<P>) {
 /// One edit for each file.
 fn patch<P: Clone>(call: &Call, place: &Place, sink: &mut Sink<P>) {
     let key = sink.call_key(place, &call.id);
-    let lines = string(&call.state.input["patchText"]).lines();
-    let files = lines.filter_map(|line| {
-        let mut headers = PATCH_HEADERS.iter();
-        headers.find_map(|header| line.strip_prefix(header))
-    });
-    for (index, file) in files.enumerate() {
-        let file = relative(file.trim(), sink);
+    let paths = tools::patched_files(string(&call.state.input["patchText"]));
+    for (index, path) in paths.enumerate() {
+        let file = tools::file(path, sink);
         let action = sink.action(place, key.part(index), Tool::Edit, &file);
         finish(action, call, sink);
     }
 }
 
-/// One line for each question: the question, the answer and the chosen option's description,
-/// between tabs.
 fn answers(state: &CallState) -> String {
     let questions = list(&state.input["questions"]).iter();
     let mut lines = Vec::new();
@@ -129,8 +141,11 @@ fn answers(state: &CallState) -> String {
         let mut options = list(&asked["options"]).iter();
         let option = options.find(|option| option["label"] == answer);
         let meaning = option.map_or("", |option| string(&option["description"]));
-        let fields = [string(&asked["question"]), &answer, meaning];
-        lines.push(fields.map(text::one_line).join("\t"));
+        lines.push(tools::answers(&[Choice {
+            question: string(&asked["question"]),
+            answer: &answer,
+            meaning,
+        }]));
     }
     lines.join("\n")
 }
