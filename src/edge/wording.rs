@@ -13,7 +13,6 @@ use crate::text;
 /// What votes start from in an entry that has no quality of its own.
 const NEUTRAL_QUALITY: f64 = 0.5;
 const FACT_LENGTH: usize = 60;
-/// How much of a session's id is enough for `--session` to tell it from the others.
 
 /// `3 messages, 1 insight`, or `nothing`.
 pub fn new_entries(tally: &Tally) -> String {
