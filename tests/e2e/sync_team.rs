@@ -105,6 +105,9 @@ fn the_author_is_shown_wherever_it_is_recalled() {
     for text in [
         bob.run(&["search", "cents"]),
         bob.run(&["show", &id]),
+        Mcp::connect(&bob)
+            .call("memory_search", json!({"query": "cents"}))
+            .unwrap(),
         bob.injected("SessionStart", &bob.session("s1"), start),
         bob.injected("UserPromptSubmit", &bob.session("s2"), prompt),
     ] {
