@@ -3,20 +3,24 @@
 // Each test or benchmark uses a part.
 #![allow(dead_code, unused_imports)]
 
+mod bare;
 mod client;
 mod history;
 mod home;
 mod hosted;
 mod mcp;
+mod opencode;
 mod server;
 mod transcript;
 
 use std::path::{Path, PathBuf};
 
+pub use bare::Bare;
 pub use client::{Answered, Client};
 pub use history::History;
 pub use home::{BINARY, Home, Ran, registered_binary};
 pub use mcp::Mcp;
+pub use opencode::OpenCodeSession;
 pub use server::{Request, Server};
 pub use transcript::{Transcript, insight};
 
