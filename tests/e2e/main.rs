@@ -35,6 +35,7 @@ mod modes;
 mod observations;
 mod ollama;
 mod opencode;
+#[cfg(unix)]
 mod opencode_client;
 mod privacy;
 mod projects;

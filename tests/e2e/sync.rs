@@ -1,8 +1,7 @@
 //! One person's machines, which sync through a bare repository.
 
 use std::fs;
-use std::os::unix::fs::PermissionsExt;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use serde_json::{Value, json};
 
@@ -45,7 +44,9 @@ fn pair() -> (Home, Home, Bare) {
     (one, other, bare)
 }
 
-fn script(path: &Path, body: &str) {
+#[cfg(unix)]
+fn script(path: &std::path::Path, body: &str) {
+    use std::os::unix::fs::PermissionsExt;
     write(path, format!("#!/bin/sh\n{body}\n"));
     fs::set_permissions(path, fs::Permissions::from_mode(0o755)).unwrap();
 }
@@ -247,8 +248,12 @@ fn a_copied_home_loses_nothing() {
 fn the_clone_is_private_and_is_made_again() {
     let (one, other, _bare) = pair();
     let clone = clone_of(&one);
-    let mode = fs::metadata(&clone).unwrap().permissions().mode();
-    assert_eq!(mode & 0o777, 0o700);
+    #[cfg(unix)]
+    {
+        use std::os::unix::fs::PermissionsExt;
+        let mode = fs::metadata(&clone).unwrap().permissions().mode();
+        assert_eq!(mode & 0o777, 0o700);
+    }
     let garble = |part: &str| {
         for file in files_under(&clone.join(part)) {
             fs::remove_file(&file).unwrap();
@@ -270,6 +275,7 @@ fn the_clone_is_private_and_is_made_again() {
 }
 
 #[test]
+#[cfg(unix)]
 fn the_persons_git_settings_do_not_matter() {
     let (mut home, bare) = (busy_home(1), Bare::new());
     let (hooks, ran) = (home.path.join("hooks"), home.path.join("ran"));
@@ -290,6 +296,7 @@ fn the_persons_git_settings_do_not_matter() {
 }
 
 #[test]
+#[cfg(unix)]
 fn it_survives_being_offline_refused_and_rewound() {
     let (one, other, bare) = pair();
     one.note(&["Written on a plane"]);
@@ -348,6 +355,7 @@ fn a_bad_file_holds_up_nothing() {
 }
 
 #[test]
+#[cfg(unix)]
 fn a_password_is_used_but_never_kept_or_shown() {
     let (mut home, bare) = (busy_home(1), Bare::new());
     // Git runs this for the made-up scheme, with the address that it would connect to.
@@ -373,6 +381,7 @@ fn a_password_is_used_but_never_kept_or_shown() {
 }
 
 #[test]
+#[cfg(unix)]
 fn the_worker_syncs_after_a_session_and_never_asks() {
     let (mut home, bare) = (Home::new(), Bare::new());
     let (ssh, down) = (home.path.join("bin/ssh"), home.path.join("down"));

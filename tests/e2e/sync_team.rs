@@ -182,6 +182,7 @@ fn a_copied_home_withdraws_nothing_of_its_twins() {
 }
 
 #[test]
+#[cfg(unix)]
 fn whatever_the_files_hold_only_reference_comes_in() {
     let (ann, bob, bare) = team();
     ann.note(&[CENTS]);

@@ -150,6 +150,7 @@ impl Git<'_> {
 
 fn program() -> Command {
     let mut command = Command::new("git");
+    platform::without_window(&mut command);
     for variable in REPOSITORY_VARIABLES {
         command.env_remove(variable);
     }
