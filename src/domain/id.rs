@@ -92,6 +92,11 @@ impl StreamKey {
             None => Self(session.to_string()),
         }
     }
+
+    /// The key of a further file of the same conversation.
+    pub fn part(&self, name: &str) -> Self {
+        Self(format!("{self}/{name}"))
+    }
 }
 
 /// A short hash of who said which words. It joins a payload's text to its record in a transcript.

@@ -15,6 +15,9 @@ use crate::transcript::records::{Position, Record, Records};
 /// How far below a host's history folder its transcripts may lie.
 const HISTORY_DEPTH: usize = 6;
 
+/// The further extension of a transcript that its host has compressed.
+pub const COMPRESSED: &str = "zst";
+
 // The parts of a registration that every host has.
 pub const HOOKS: &str = "Hooks";
 pub const MCP_SERVER: &str = "MCP server";
@@ -257,7 +260,11 @@ pub fn has_string(input: impl Read + Seek, text: &str) -> io::Result<bool> {
 }
 
 pub fn is_transcript_name(path: &Path) -> bool {
-    let extension = path.extension().unwrap_or_default();
+    let unpacked = match path.extension() {
+        Some(extension) if extension == COMPRESSED => path.file_stem().map_or(path, Path::new),
+        _ => path,
+    };
+    let extension = unpacked.extension().unwrap_or_default();
     // A workflow's journal lies among its agents' transcripts.
     extension.eq_ignore_ascii_case("jsonl") && !path.ends_with("journal.jsonl")
 }

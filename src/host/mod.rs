@@ -7,6 +7,7 @@ mod interface;
 mod payload;
 mod program;
 mod settings;
+mod tools;
 
 use std::fs::File;
 use std::io;
@@ -30,7 +31,7 @@ pub static CLAUDE_CODE: ClaudeCode = ClaudeCode;
 static SELF_NAMING: &[&dyn Host] = &[&codex::Codex];
 
 /// The hosts that run our hooks.
-pub static INTEGRATIONS: &[&dyn Integration] = &[&CLAUDE_CODE];
+pub static INTEGRATIONS: &[&dyn Integration] = &[&CLAUDE_CODE, &codex::Codex];
 
 pub fn integration(name: HostName) -> Result<&'static dyn Integration> {
     let found = INTEGRATIONS.iter().find(|host| host.name() == name);
@@ -78,16 +79,19 @@ pub fn has_turns(path: &Path) -> bool {
 
 /// The program and arguments that reopen a session, if it is a host's rather than another tool's.
 pub fn resume_arguments(host: &str, session: &SessionId) -> Option<Vec<String>> {
-    let host: &dyn Host = match host.parse().ok()? {
-        HostName::Codex => &codex::Codex,
-        name => integration(name).ok()?,
-    };
+    let host = integration(host.parse().ok()?).ok()?;
     // An imported id can be anything, and must not pass for a flag.
     if !session.as_str().starts_with(char::is_alphanumeric) {
         return None;
     }
     let words = host.resume_command().iter().copied();
     Some(words.chain([session.as_str()]).map(String::from).collect())
+}
+
+/// Whether a transcript is there, though its host may have compressed it since.
+pub fn has_kept(transcript: &Path) -> bool {
+    let compressed = transcript.with_added_extension(interface::COMPRESSED);
+    transcript.exists() || compressed.exists()
 }
 
 /// Whether some host wrote the file.

@@ -11,6 +11,7 @@ use super::interface::{Change, Outcome};
 use crate::paths::with_suffix;
 use crate::platform;
 
+pub const BACKUP_SUFFIX: &str = ".afterword-backup";
 const BOM: &str = "\u{FEFF}";
 
 /// What the host accepts in the file.
@@ -109,7 +110,7 @@ impl Settings {
     }
 
     fn backup_path(&self) -> PathBuf {
-        with_suffix(&self.path, ".afterword-backup")
+        with_suffix(&self.path, BACKUP_SUFFIX)
     }
 
     fn backup(&self) -> Result<Self> {

@@ -60,7 +60,7 @@ pub fn plan(store: &Store, session: &SessionId) -> Result<Resume> {
         bail!("this machine has no transcript of the session to reopen; {instead}");
     };
     ensure!(
-        Path::new(&transcript).exists(),
+        host::has_kept(Path::new(&transcript)),
         "the transcript {transcript} is gone, so {} cannot reopen the session; {instead}",
         row.host
     );

@@ -16,10 +16,16 @@ pub struct Header {
     pub session: SessionId,
     /// Set when the whole file is one sub-agent's.
     pub agent: Option<Agent>,
+    /// Set when the conversation goes on here from another file, which has its own cursor.
+    pub part: Option<String>,
     pub cwd: Option<String>,
     /// The checkout that file names are made relative to.
     pub checkout: Option<String>,
     pub remote: Option<String>,
+    /// The git branch, for a host that names it only at the start.
+    pub branch: Option<String>,
+    /// A script started the session, for a host that says so only at the start.
+    pub automated: bool,
     pub version: Option<String>,
     /// The file's first timestamp. A fork's file is opened later than the one it copies.
     pub opened_at: Millis,
@@ -35,7 +41,11 @@ impl Header {
     }
 
     pub fn stream(&self) -> StreamKey {
-        StreamKey::of(&self.session, self.agent_id())
+        let stream = StreamKey::of(&self.session, self.agent_id());
+        match &self.part {
+            Some(part) => stream.part(part),
+            None => stream,
+        }
     }
 }
 

@@ -9,12 +9,13 @@ use anyhow::{Result, ensure};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
+use super::content::{Content, Input};
 use super::event::Header;
 use super::reader::{Bookmark, Piece, ReadOptions, Tail, Transcript};
 use super::records::{self, Position, Record, Records};
 use super::sink::{Sink, State};
 use crate::config::Config;
-use crate::domain::{Skipped, Stamp};
+use crate::domain::Skipped;
 use crate::text::hash;
 
 /// A piece ends at the first turn that starts past either of these, to keep transactions short.
@@ -55,14 +56,18 @@ struct Progress<P> {
 }
 
 pub struct JsonLines<P> {
-    file: File,
+    content: Content,
     parser: PhantomData<P>,
 }
 
 impl<P: Parser> JsonLines<P> {
     pub fn new(file: File) -> Self {
+        Self::of(Content::File(file))
+    }
+
+    pub fn of(content: Content) -> Self {
         Self {
-            file,
+            content,
             parser: PhantomData,
         }
     }
@@ -70,8 +75,9 @@ impl<P: Parser> JsonLines<P> {
     fn fingerprint(&self, end: u64) -> io::Result<i64> {
         let mut bytes = Vec::new();
         for start in [0, end.saturating_sub(FINGERPRINT_BYTES)] {
-            (&self.file).seek(SeekFrom::Start(start))?;
-            let mut part = (&self.file).take(FINGERPRINT_BYTES.min(end));
+            let mut input = self.content.input();
+            input.seek(SeekFrom::Start(start))?;
+            let mut part = input.take(FINGERPRINT_BYTES.min(end));
             part.read_to_end(&mut bytes)?;
         }
         Ok(hash::short(&[&bytes]))
@@ -98,7 +104,7 @@ enum Stop<P> {
 
 impl<P: Parser> Transcript for JsonLines<P> {
     fn read(&self, from: &Bookmark, options: &ReadOptions) -> Result<Piece> {
-        let stamp = Stamp::of(&self.file.metadata()?);
+        let stamp = self.content.stamp()?;
         let resumed = self.resume(from)?;
         let started_over = resumed.is_none();
         let mut progress = resumed.unwrap_or_default();
@@ -108,7 +114,7 @@ impl<P: Parser> Transcript for JsonLines<P> {
         } else {
             progress.end.clone()
         };
-        let mut reader = Reader::new(&self.file, start, options.header, options.config)?;
+        let mut reader = Reader::new(self.content.input(), start, options.header, options.config)?;
         let stop = reader.read_piece(read_before, options)?;
         let is_last = matches!(stop, Stop::AtEnd);
         match stop {
@@ -132,7 +138,7 @@ impl<P: Parser> Transcript for JsonLines<P> {
         let Checkpoint { position, state } = &progress.end;
         progress.fingerprint = self.fingerprint(position.offset)?;
         ensure!(
-            self.file.metadata()?.len() >= position.offset,
+            self.content.length()? >= position.offset,
             "it was cut short while it was being read; the next run starts over"
         );
         let is_whole = is_last && options.until.is_none_or(|until| until >= stamp.length);
@@ -157,7 +163,7 @@ impl<P: Parser> Transcript for JsonLines<P> {
 /// Whether the parser knows any of the first records. A file without records counts too.
 pub fn has_known_record<P: Parser>(file: &File) -> io::Result<bool> {
     let (header, config) = (Header::default(), Config::default());
-    let mut reader = Reader::<P>::new(file, Checkpoint::default(), &header, &config)?;
+    let mut reader = Reader::<P>::new(Box::new(file), Checkpoint::default(), &header, &config)?;
     let mut read = 0;
     while read < RECORDS_TO_RECOGNISE && reader.advance()? {
         read += 1;
@@ -170,7 +176,7 @@ pub fn has_known_record<P: Parser>(file: &File) -> io::Result<bool> {
 }
 
 struct Reader<'a, P> {
-    records: Records<&'a File>,
+    records: Records<Box<dyn Input + 'a>>,
     sink: Sink<'a, P>,
     /// The start of the last turn that this reader saw begin, and the number of events before it.
     turn_start: Option<(Checkpoint<P>, usize)>,
@@ -179,13 +185,13 @@ struct Reader<'a, P> {
 
 impl<'a, P: Parser> Reader<'a, P> {
     fn new(
-        file: &'a File,
+        input: Box<dyn Input + 'a>,
         from: Checkpoint<P>,
         header: &'a Header,
         config: &'a Config,
     ) -> io::Result<Self> {
         Ok(Self {
-            records: Records::new(file, from.position)?,
+            records: Records::new(input, from.position)?,
             sink: Sink::new(header, config, from.state),
             turn_start: None,
             skipped: Skipped::default(),

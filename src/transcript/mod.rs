@@ -1,6 +1,7 @@
 //! Turns a transcript into events, a piece at a time. The parsers themselves are in `host`.
 
 mod awaited;
+mod content;
 mod event;
 mod exchange;
 pub mod git;
@@ -12,6 +13,7 @@ mod sink;
 mod written;
 
 pub use awaited::Title;
+pub use content::Content;
 pub use event::{Event, Exchange, Fact, Header, clean_message, digest};
 pub use git::Output;
 pub use json_lines::{JsonLines, Parser, Understood, has_known_record};

@@ -51,7 +51,24 @@ pub struct Piece {
     pub is_idle: bool,
 }
 
+impl Piece {
+    /// For a transcript that has been read to its end, and cannot have grown.
+    pub fn idle(bookmark: Bookmark, stamp: Stamp) -> Self {
+        Self {
+            events: Vec::new(),
+            bookmark,
+            tail: Tail::default(),
+            skipped: Skipped::default(),
+            started_over: false,
+            stamp: Some(stamp),
+            is_last: true,
+            is_idle: true,
+        }
+    }
+}
+
 /// Where a piece ends.
+#[derive(Default)]
 pub struct Tail {
     pub turn: Option<TurnKey>,
     pub prompt_id: Option<String>,

@@ -8,6 +8,8 @@ mod brief;
 mod browse;
 mod capture;
 mod client;
+mod codex;
+mod codex_client;
 mod commands;
 mod compatibility;
 mod config;

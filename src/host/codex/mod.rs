@@ -1,58 +1,68 @@
-//! Codex CLI. We import its rollouts; no hook runs in it.
+//! Codex CLI.
 
+mod calls;
+mod compressed;
+mod config;
+mod files;
+mod hooks;
+mod install;
+mod meta;
+mod payload;
+mod prompt;
+mod record;
+mod registration;
 mod rollout;
 
 use std::fs::File;
-use std::io::{self, Read, Seek};
-use std::path::Path;
+use std::io::{self, Cursor, Read};
+use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
-use serde_json::Value;
+use anyhow::Result;
 
-use super::interface::Host;
-use crate::domain::{HostName, SessionId, Stamp, time};
-use crate::project;
-use crate::redact::redact;
-use crate::transcript::records::{self, Position, Record, Records};
-use crate::transcript::{Header, JsonLines, Opened};
+use super::interface::{
+    Change, HookCall, Host, InstallOptions, InstallScope, Integration, has_string,
+};
+use crate::domain::{Check, HostName, SessionId, Stamp};
+use crate::transcript::{JsonLines, Opened, Transcript};
+use compressed::Compressed;
+use meta::Meta;
 use rollout::Rollout;
 
+const HOST: HostName = HostName::Codex;
 /// The type of a rollout's first record stands within this many bytes.
 const OPENING_BYTES: u64 = 512;
 
 pub struct Codex;
 
 impl Host for Codex {
-    fn recognises(&self, mut file: &File) -> io::Result<bool> {
+    fn recognises(&self, file: &File) -> io::Result<bool> {
         let mut start = Vec::new();
-        file.rewind()?;
-        file.take(OPENING_BYTES).read_to_end(&mut start)?;
+        let text = compressed::plain_text(file)?;
+        text.take(OPENING_BYTES).read_to_end(&mut start)?;
         Ok(memchr::memmem::find(&start, b"\"session_meta\"").is_some())
     }
 
-    fn open(&self, file: File, _: &Path, _: Option<&SessionId>) -> Result<Option<Opened>> {
-        let Some(record) = session_meta(&file)? else {
+    fn open(&self, file: File, path: &Path, _: Option<&SessionId>) -> Result<Option<Opened>> {
+        let Some(meta) = Meta::read(&file)? else {
             return Ok(None);
         };
-        let meta = &record["payload"];
-        let text = |value: &Value| value.as_str().filter(|text| !text.is_empty()).map(redact);
-        let session = text(&meta["id"]).context("the rollout's session_meta record has no id")?;
-        let opened_at = match record["timestamp"].as_str().and_then(time::parse) {
-            Some(at) => at,
-            None => Stamp::of(&file.metadata()?).modified_at,
+        let header = meta.header(path, Stamp::of(&file.metadata()?))?;
+        let transcript: Box<dyn Transcript> = if compressed::is_compressed(&file)? {
+            Box::new(Compressed::new(file))
+        } else {
+            Box::new(JsonLines::<Rollout>::new(file))
         };
-        let remote = meta["git"]["repository_url"].as_str();
-        let header = Header {
-            host: HostName::Codex,
-            session: session.into(),
-            cwd: meta["cwd"].as_str().map(String::from),
-            remote: remote.and_then(project::normalise_remote),
-            version: text(&meta["cli_version"]),
-            opened_at,
-            ..Header::default()
-        };
-        let transcript = Box::new(JsonLines::<Rollout>::new(file));
         Ok(Some(Opened { header, transcript }))
+    }
+
+    fn has_turns(&self, file: &File) -> io::Result<bool> {
+        if Meta::read(file)?.is_some_and(|meta| meta.opens_with_copy()) {
+            return Ok(false);
+        }
+        if compressed::is_compressed(file)? {
+            return has_string(Cursor::new(compressed::unpack(file)?), "assistant");
+        }
+        has_string(file, "assistant")
     }
 
     fn resume_command(&self) -> &'static [&'static str] {
@@ -60,16 +70,65 @@ impl Host for Codex {
     }
 }
 
-fn session_meta(file: &File) -> io::Result<Option<Value>> {
-    let mut records = Records::new(file, Position::default())?;
-    while let Some(record) = records.next()? {
-        if let Record::Json { bytes, .. } = record
-            && let Some((record, _)) =
-                records::parse_leniently(bytes, |json| serde_json::from_str::<Value>(json))
-            && record["type"] == "session_meta"
-        {
-            return Ok(Some(record));
-        }
+impl Integration for Codex {
+    fn name(&self) -> HostName {
+        HOST
     }
-    Ok(None)
+
+    fn is_present(&self) -> bool {
+        files::home().is_ok_and(|home| home.exists())
+    }
+
+    fn history_dir(&self) -> Result<PathBuf> {
+        Ok(files::home()?.join(files::SESSIONS))
+    }
+
+    fn history(&self) -> Result<Vec<PathBuf>> {
+        let archive = files::home()?.join(files::ARCHIVE);
+        Ok(vec![self.history_dir()?, archive])
+    }
+
+    fn session_in_path(&self, transcript: &Path) -> Option<String> {
+        files::Name::of(transcript).map(|name| name.thread.into())
+    }
+
+    fn is_agent_transcript(&self, path: &Path) -> bool {
+        files::Name::of(path).is_some() && Meta::at(path).is_some_and(|meta| meta.is_agent())
+    }
+
+    fn agent_transcripts(&self, main: &Path, widely: bool) -> Vec<PathBuf> {
+        files::agent_rollouts(main, widely)
+    }
+
+    fn recent_transcripts(&self, transcript: &Path) -> Vec<PathBuf> {
+        files::recent_in_same_folder(transcript)
+    }
+
+    fn typed_text(&self, prompt: &str) -> Option<String> {
+        prompt::typed_text(prompt).map(String::from)
+    }
+
+    fn read_hook(&self, json: &str, _: bool) -> Result<Option<HookCall>> {
+        payload::read(json)
+    }
+
+    fn install(&self, scope: InstallScope, options: &InstallOptions) -> Result<Vec<Change>> {
+        install::install(scope, options.dry_run)
+    }
+
+    fn advice(&self, scope: InstallScope) -> Option<String> {
+        Some(install::advice(scope))
+    }
+
+    fn uninstall(&self, scope: InstallScope, dry_run: bool) -> Result<Vec<Change>> {
+        install::uninstall(scope, dry_run)
+    }
+
+    fn is_registered(&self, folder: Option<&str>) -> bool {
+        registration::is_registered(folder)
+    }
+
+    fn check_registration(&self, folder: Option<&str>) -> Result<Vec<Check>> {
+        registration::check(folder)
+    }
 }

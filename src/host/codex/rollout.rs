@@ -1,195 +1,185 @@
-//! Codex CLI's rollouts. Dialogue is in them twice; the `event_msg` copy holds only what was typed.
+//! Parses rollouts, in both formats. Dialogue is read from `event_msg` records, since its
+//! `response_item` copy has injected context too.
+//!
+//! `codex migrate-rollouts` makes up ids, but keeps times and texts. So a message is known by
+//! those, and has the same key in both formats.
 
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
 
-use crate::domain::{Outcome, Place, RecordKey, Role, Tool, TurnKey};
-use crate::transcript::{Event, Expected, Parser, Understood};
+use super::calls::{self, Running};
+use super::meta::Meta;
+use super::prompt::typed_text;
+use super::record::{Line, Step};
+use crate::domain::time::Millis;
+use crate::domain::{Agent, Place, Role, TurnKey};
+use crate::host::payload::id;
+use crate::transcript::{Event, Parser, Understood};
 
-const KNOWN_TYPES: [&str; 5] = [
-    "event_msg",
-    "response_item",
-    "session_meta",
-    "turn_context",
-    "compacted",
+#[rustfmt::skip]
+const KNOWN_TYPES: [&str; 9] = [
+    "event_msg", "response_item", "session_meta", "turn_context", "compacted", "world_state",
+    "token_usage_record", "inter_agent_communication", "inter_agent_communication_metadata",
 ];
-const PATCH_HEADERS: [&str; 3] = ["*** Update File: ", "*** Add File: ", "*** Delete File: "];
+/// Migration gives such ids to turns that had none.
+const MADE_UP_TURN: &str = "rollout-";
+
+pub type Sink<'a> = crate::transcript::Sink<'a, Rollout>;
 
 #[derive(Clone, Default, Serialize, Deserialize)]
-pub struct Rollout {}
-
-type Sink<'a> = crate::transcript::Sink<'a, Rollout>;
-
-#[derive(Deserialize)]
-struct Line {
-    #[serde(rename = "type")]
-    kind: String,
-    timestamp: Option<String>,
-    #[serde(default)]
-    payload: Payload,
-}
-
-#[derive(Default, Deserialize)]
 #[serde(default)]
-struct Payload {
-    #[serde(rename = "type")]
-    kind: String,
-    message: Value,
-    name: Option<String>,
-    call_id: Option<String>,
-    arguments: Value,
-    input: Value,
-    output: Value,
+pub struct Rollout {
+    /// A copy of a parent's history has a `session_meta` record too.
+    has_meta: bool,
+    copy: Option<CopiedHistory>,
+    turn_id: Option<String>,
+    /// Whether a script began the turn, if the client says.
+    is_scripted: Option<bool>,
+    pub running: Running,
 }
 
-impl Line {
-    fn text(&self) -> &str {
-        self.payload.message.as_str().unwrap_or("")
-    }
+/// Tells the records that a fork or a sub-agent copied from its parent, whose rollout has them.
+/// Copies get new times, and migration counts all of a sub-agent's records as copied. But the ids
+/// of turns stay, and tell which turns are older than the thread.
+#[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+struct CopiedHistory {
+    thread_began_at: Option<Millis>,
+    end_ordinal: Option<u64>,
+}
 
-    fn call_id(&self) -> &str {
-        self.payload.call_id.as_deref().unwrap_or("")
+impl CopiedHistory {
+    fn holds(&self, ordinal: Option<u64>, turn_id: Option<&str>) -> bool {
+        let is_before_end = ordinal.zip(self.end_ordinal).map(|(own, end)| own < end);
+        if is_before_end == Some(false) || turn_id.is_some_and(|id| id.starts_with(MADE_UP_TURN)) {
+            return false;
+        }
+        match turn_id.and_then(time_in).zip(self.thread_began_at) {
+            Some((turn, thread)) => turn < thread,
+            None => is_before_end.is_some(),
+        }
     }
+}
 
-    fn place(&self, sink: &mut Sink) -> Place {
-        let content = format!("{}{}{}", self.payload.kind, self.call_id(), self.text());
-        sink.place(None, self.timestamp.as_deref(), &content)
-    }
+/// When a UUID of version 7 was made.
+fn time_in(uuid: &str) -> Option<Millis> {
+    let [high, low, versioned, _, _] = uuid.split('-').collect::<Vec<_>>()[..] else {
+        return None;
+    };
+    let time = Millis::from_str_radix(&format!("{high}{low}"), 16).ok();
+    time.filter(|_| versioned.starts_with('7'))
 }
 
 impl Parser for Rollout {
     fn parse(json: &str, sink: &mut Sink) -> serde_json::Result<Understood> {
         let line: Line = serde_json::from_str(json)?;
-        let id = line.call_id();
-        match (line.kind.as_str(), line.payload.kind.as_str()) {
-            ("event_msg", "user_message") => {
-                let place = line.place(sink);
-                sink.open_turn(TurnKey::opened_by(&place.record), &place);
-                sink.message(&place, Role::User, &[line.text()]);
-            }
-            ("event_msg", "agent_message") => {
-                let place = line.place(sink);
-                sink.message(&place, Role::Assistant, &[line.text()]);
-            }
-            ("response_item", "web_search_call") => {
-                let place = line.place(sink);
-                let action = sink.action(&place, place.record.clone(), Tool::Web, "");
-                sink.done(action);
-            }
-            ("response_item", "function_call" | "custom_tool_call") if !id.is_empty() => {
-                let place = line.place(sink);
-                call(&line.payload, id, &place, sink);
-            }
-            ("response_item", "function_call_output" | "custom_tool_call_output") => {
-                result(&line.payload.output, id, sink);
-            }
-            (kind, _) if KNOWN_TYPES.contains(&kind) => {}
-            _ => return Ok(Understood::No),
+        let state = &mut sink.state.parser;
+        if line.kind == "session_meta" && !state.has_meta {
+            let meta = Meta::parse(json)?.filter(Meta::opens_with_copy);
+            state.has_meta = true;
+            state.copy = meta.map(|meta| CopiedHistory {
+                thread_began_at: meta.id.as_deref().and_then(time_in),
+                end_ordinal: meta.subagent_history_start_ordinal,
+            });
         }
-        Ok(Understood::Yes)
-    }
-}
-
-/// Arguments and outputs are JSON, often inside a string.
-fn unwrapped(value: &Value) -> Value {
-    let inner = value
-        .as_str()
-        .and_then(|json| serde_json::from_str(json).ok());
-    inner.unwrap_or_else(|| value.clone())
-}
-
-fn call(payload: &Payload, id: &str, place: &Place, sink: &mut Sink) {
-    let arguments = unwrapped(&payload.arguments);
-    match payload.name.as_deref() {
-        Some("apply_patch") => {
-            let text = payload.input.as_str().or(arguments["input"].as_str());
-            patch(text.unwrap_or(""), id, place, sink);
-        }
-        Some("exec_command" | "shell" | "shell_command") => {
-            let line = command_line(arguments.get("cmd").unwrap_or(&arguments["command"]));
-            if line.starts_with("apply_patch") {
-                patch(&line, id, place, sink);
-            } else {
-                sink.command(place, id, &line);
+        state.follow_turn(&line);
+        let turn_id = state.turn_id.as_deref();
+        let copy = state.copy.as_ref();
+        if !copy.is_some_and(|copy| copy.holds(line.ordinal, turn_id)) {
+            match line.kind.as_str() {
+                "event_msg" => event(&line, sink),
+                "response_item" => calls::response_item(&line, sink),
+                _ => {}
             }
         }
-        _ => {}
-    }
-}
-
-/// A command is one string, or a list of words that often hands one string to a shell.
-fn command_line(command: &Value) -> String {
-    if let Some(line) = command.as_str() {
-        return line.into();
-    }
-    let list = command.as_array().into_iter().flatten();
-    let words: Vec<&str> = list.filter_map(Value::as_str).collect();
-    match words[..] {
-        [_, "-lc" | "-c", line] => line.into(),
-        _ => words.join(" "),
-    }
-}
-
-/// One edit for each file.
-fn patch(text: &str, id: &str, place: &Place, sink: &mut Sink) {
-    let files: Vec<&str> = text
-        .lines()
-        .filter_map(|line| {
-            PATCH_HEADERS
-                .iter()
-                .find_map(|header| line.strip_prefix(header))
-        })
-        .collect();
-    let call = sink.call_key(place, id);
-    for (index, file) in files.iter().enumerate() {
-        let file = sink.relative(file.trim(), None);
-        let action = sink.action(place, edit_key(&call, index), Tool::Edit, &file);
-        if index == 0 {
-            sink.call(action, Expected::Patch(files.len()));
+        Ok(if KNOWN_TYPES.contains(&line.kind.as_str()) {
+            Understood::Yes
         } else {
-            sink.events.push(Event::Call(action));
+            Understood::No
+        })
+    }
+}
+
+impl Rollout {
+    fn follow_turn(&mut self, line: &Line) {
+        let payload = &line.payload;
+        let starts = matches!(payload.kind.as_str(), "task_started" | "turn_started");
+        if starts {
+            let trigger = payload.turn_attribution["turn_trigger"].as_str();
+            self.is_scripted = trigger.map(|trigger| trigger == "exec");
+        }
+        // A command may end long after the turn that it names.
+        let is_prompt = matches!(payload.step(), Some((Step::Prompt, _)));
+        if (starts || is_prompt || line.kind == "turn_context")
+            && let Some(turn_id) = id(payload.turn_id.as_str())
+        {
+            self.turn_id = Some(turn_id);
         }
     }
 }
 
-/// A patch's first edit has the call's key, and the others add their number to it.
-fn edit_key(call: &RecordKey, index: usize) -> RecordKey {
-    match index {
-        0 => call.clone(),
-        _ => format!("{call}#{index}").into(),
-    }
-}
-
-fn result(output: &Value, id: &str, sink: &mut Sink) {
-    let Some((call, expected)) = sink.take_pending(id) else {
-        return;
-    };
-    let wrapped = unwrapped(output);
-    let text = wrapped["output"].as_str().or(output.as_str()).unwrap_or("");
-    let (preamble, body) = text.split_once("\nOutput:\n").unwrap_or(("", text));
-    let code = wrapped["metadata"]["exit_code"]
-        .as_i64()
-        .or_else(|| preamble.lines().find_map(stated_exit_code));
-    match (expected, code) {
-        (Expected::Patch(files), _) => {
-            let was_applied = code == Some(0) || body.starts_with("Success");
-            let outcome = if was_applied {
-                Outcome::Passed
-            } else {
-                Outcome::Void
+/// Places a record that is known by its time and `content`. A sub-agent's first opens its run.
+pub fn locate(line: &Line, content: &str, sink: &mut Sink) -> Place {
+    let header = sink.header;
+    let mut place = sink.place(None, line.timestamp.as_deref(), content);
+    sink.setting.branch = header.branch.clone();
+    sink.setting.automated =
+        header.agent.is_none() && sink.state.parser.is_scripted.unwrap_or(header.automated);
+    if let Some(agent) = &header.agent {
+        place.agent = Some(agent.id.clone());
+        if sink.state.turn.is_none() {
+            let agent = Agent {
+                started_at: place.at,
+                ..agent.clone()
             };
-            for index in 0..files {
-                sink.result(edit_key(&call, index), outcome, None);
-            }
+            let turn = agent.turn();
+            sink.events.push(Event::Agent {
+                agent,
+                prompt_hash: None,
+            });
+            sink.open_turn(turn, &place);
         }
-        (_, Some(code)) => sink.command_result(call, expected, code != 0, body),
-        (_, None) => sink.result(call, Outcome::Void, None),
+    }
+    place
+}
+
+fn event(line: &Line, sink: &mut Sink) {
+    match line.payload.step() {
+        Some((Step::Prompt, item)) => prompt(line, &item.text(), sink),
+        Some((Step::Reply, item)) => {
+            let text = item.text();
+            let place = locate(line, &format!("agent_message{text}"), sink);
+            sink.set_cut_off(&place, false);
+            sink.message(&place, Role::Assistant, &[&text]);
+        }
+        Some((step, item)) => calls::ended(step, item, line, sink),
+        None => match line.payload.kind.as_str() {
+            "turn_aborted" => end_turn(line, true, sink),
+            "task_complete" | "turn_complete" => {
+                end_turn(line, !line.payload.error.is_null(), sink);
+            }
+            _ => {}
+        },
     }
 }
 
-fn stated_exit_code(line: &str) -> Option<i64> {
-    let code = line
-        .strip_prefix("Process exited with code ")
-        .or(line.strip_prefix("Exit code: "))?;
-    code.parse().ok()
+fn prompt(line: &Line, text: &str, sink: &mut Sink) {
+    let place = locate(line, &format!("user_message{text}"), sink);
+    if place.agent.is_none() {
+        sink.open_turn(TurnKey::opened_by(&place.record), &place);
+        sink.state.prompt_id = sink.state.parser.turn_id.clone();
+        if let Some((turn, id)) = sink.state.turn.clone().zip(sink.state.prompt_id.clone()) {
+            sink.events.push(Event::Prompt { turn, id });
+        }
+    }
+    if let Some(typed) = typed_text(text) {
+        sink.message(&place, Role::User, &[typed]);
+    }
+}
+
+fn end_turn(line: &Line, is_cut_off: bool, sink: &mut Sink) {
+    calls::give_up_on_running(sink);
+    if is_cut_off && sink.state.turn.is_some() {
+        let place = locate(line, "", sink);
+        sink.set_cut_off(&place, true);
+    }
 }

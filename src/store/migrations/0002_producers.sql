@@ -166,6 +166,16 @@ ALTER TABLE turns ADD COLUMN facts TEXT;
 ALTER TABLE turns ADD COLUMN follows TEXT;
 CREATE INDEX turns_by_predecessor ON turns (follows) WHERE follows IS NOT NULL;
 
+-- Format 1 found no dialogue in Codex's paginated rollouts, yet moved their cursors on. The calls
+-- that it did find lie in turns of their own, and would be found again in their prompts' turns.
+UPDATE streams SET cursor = NULL, length = NULL, skipped = NULL
+WHERE key IN (SELECT key FROM sessions WHERE host = 'codex');
+DELETE FROM actions WHERE stream_id IN (SELECT id FROM streams WHERE modified_at > 0)
+AND session_id IN (
+    SELECT id FROM sessions s
+    WHERE host = 'codex' AND NOT EXISTS (SELECT 1 FROM marks WHERE session_id = s.id)
+);
+
 -- The worker adds what format 1 did not keep.
 INSERT INTO jobs (kind, target, priority)
 SELECT 'reread', id, modified_at FROM streams WHERE length IS NOT NULL AND key != path;
