@@ -107,6 +107,79 @@ fn migrating_compressing_and_archiving_add_nothing() {
 }
 
 #[test]
+#[ignore = "needs the released binary in AFTERWORD_TEST_RELEASED"]
+fn a_store_of_the_release_gains_what_it_missed_and_no_doubles() {
+    for (first, then) in [("paginated", "paginated"), ("legacy", "migrated")] {
+        let mut home = Home::new();
+        home.set("AFTERWORD_EMBEDDING_ENABLED", "false");
+        plant(&home, first);
+        let mut released = home.program(given("AFTERWORD_TEST_RELEASED"));
+        Ran::of(released.args(["import", "../.codex/sessions"]), "").ok();
+        let mut expected = messages(&home);
+        if expected.is_empty() {
+            expected = messages(&imported(then));
+        }
+        plant(&home, then);
+        home.run(&["import"]);
+        assert_eq!(messages(&home), expected);
+        assert_eq!(home.count("commits"), 1);
+    }
+}
+
+#[test]
+#[ignore = "needs the released binary in AFTERWORD_TEST_RELEASED"]
+fn the_turns_that_the_release_made_of_bare_calls_go() {
+    let (mut home, clean) = (Home::new(), Home::new());
+    home.set("AFTERWORD_EMBEDDING_ENABLED", "false");
+    let main = &plant(&home, "migrated")[0];
+    let mut released = home.program(given("AFTERWORD_TEST_RELEASED"));
+    Ran::of(released.arg("import").arg(main), "").ok();
+    home.run(&["work"]);
+    assert_eq!((home.count("messages"), home.count("summaries")), (0, 2));
+    home.import(main);
+    clean.import(main);
+    assert_same(&home.content(), &clean.content(), "after the upgrade");
+    home.assert_sound();
+}
+
+#[test]
+fn what_zstd_wrote_is_read() {
+    let home = Home::new();
+    home.import(&in_repository("tests/fixtures/codex/rollout.jsonl.zst"));
+    assert_eq!(home.texts(&["--all", "--type", "decision"]), [NOTE]);
+}
+
+#[test]
+fn turns_that_were_rolled_back_stay_out_of_the_brief() {
+    let home = Home::new();
+    let records = [
+        said(
+            "UserMessage",
+            "From now on, always run the linter before a commit.",
+        ),
+        said(
+            "UserMessage",
+            "From now on, always use tabs for indentation.",
+        ),
+        (
+            "event_msg",
+            json!({"type": "thread_rolled_back", "num_turns": 1}),
+        ),
+        said("UserMessage", "Go on."),
+    ];
+    rollout(
+        &home,
+        "t",
+        json!({"id": "t", "cwd": home.project}),
+        &records,
+    );
+    home.run(&["import"]);
+    let brief = home.run(&["context"]);
+    assert_has(&brief, "linter");
+    assert_lacks(&brief, "tabs");
+}
+
+#[test]
 fn a_truncated_compressed_rollout_is_an_error() {
     let home = Home::new();
     let text = read(&plant(&home, "legacy")[0]).repeat(20);
@@ -324,9 +397,16 @@ fn doctor_speaks_only_of_registered_hosts_and_asks_for_trust() {
     assert_has(&home.run(&["uninstall"]), "Still registered in Codex CLI");
     assert_has(&home.run(&["doctor"]), "skips them until you trust them");
     let config = home.path.join(".codex/config.toml");
-    let key = format!("{}/.codex/hooks.json:stop:0:0", home.path.display());
-    let approval = format!("[hooks.state.'{key}']\ntrusted_hash = 'sha256:0'\n");
-    write(&config, read(&config) + &approval);
+    // The first is a handler that the person has added to, whose hash only Codex knows.
+    let hooks = home.path.join(".codex/hooks.json");
+    let mut registered: Value = serde_json::from_str(&read(&hooks)).unwrap();
+    registered["hooks"]["Stop"][0]["hooks"][0]["statusMessage"] = json!("Saving");
+    write(&hooks, registered.to_string());
+    for event in ["stop", "pre_compact"] {
+        let key = format!("{}:{event}:0:0", hooks.display());
+        let approval = format!("[hooks.state.'{key}']\ntrusted_hash = 'sha256:outdated'\n");
+        write(&config, read(&config) + &approval);
+    }
     assert_has(&home.run(&["doctor"]), "SubagentStop, PreCompact");
     write(&config, read(&config) + "[features]\nhooks = false\n");
     assert_has(&home.attempt(&["doctor"]).out, "turns features.hooks off");

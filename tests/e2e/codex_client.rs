@@ -101,3 +101,23 @@ fn what_claude_code_learned_reaches_the_model() {
     let said = home.texts(&["--kind", "message"]);
     assert_eq!(said[..2], ["It cannot.", prompt]);
 }
+
+#[test]
+#[ignore = "needs the clients in AFTERWORD_TEST_HOSTS"]
+fn a_project_install_works_in_a_trusted_folder() {
+    let home = project();
+    let client = Client::new("codex", &home);
+    let config = home.path.join(".codex/config.toml");
+    let folder = home.project.display();
+    let trust = format!("[projects.'{folder}']\ntrust_level = 'trusted'\n");
+    write(&config, read(&config) + &trust);
+    home.run(&["install", "--host", "codex", "--project", "--no-model"]);
+
+    let replies =
+        json!([[{"mcp": "memory_remember", "input": {"text": NOTE}}], [{"text": "Kept."}]]);
+    client.run("Keep it.", &TRUSTING, script("Keep it.", replies));
+    home.run(&["work"]);
+    assert_eq!((home.count("notes"), home.count("messages")), (1, 2));
+    home.run(&["uninstall", "--host", "codex", "--project"]);
+    assert!(files_under(&home.project.join(".codex")).is_empty());
+}

@@ -1,5 +1,6 @@
 //! Codex CLI.
 
+mod approval;
 mod calls;
 mod compressed;
 mod config;

@@ -46,6 +46,7 @@ pub struct Payload {
     pub changes: Value,
     pub agent_thread_id: Value,
     pub error: Value,
+    pub num_turns: Value,
 }
 
 /// What has happened, whether an older event or a completed item tells of it.

@@ -6,13 +6,13 @@ use anyhow::Result;
 use serde_json::Value;
 use toml_edit::Item;
 
+use super::approval::{Slot, is_enabled};
 use super::config::Config;
 use super::hooks::HookName;
 use super::{HOST, files};
 use crate::domain::Check;
 use crate::host::settings::Settings;
 use crate::host::{handlers, program};
-use crate::platform;
 use crate::project::Project;
 
 const NAME: &str = "codex";
@@ -23,27 +23,7 @@ struct Handler {
     event: HookName,
     program: String,
     file: PathBuf,
-    group: usize,
-    index: usize,
-}
-
-impl Handler {
-    /// Whether the person has approved it. Only Codex can tell if it has changed since.
-    fn is_trusted(&self, user: &Config) -> bool {
-        // Codex resolves links in the path of its folder.
-        let folder = self.file.parent().and_then(platform::real_path);
-        let resolved = folder.map(|folder| folder.join(files::HOOKS));
-        [&self.file].into_iter().chain(&resolved).any(|file| {
-            let event = self.event.in_approvals();
-            let key = format!("{}:{event}:{}:{}", file.display(), self.group, self.index);
-            let state = user.get(&["hooks", "state", &key]);
-            state.is_some_and(|state| state.get("trusted_hash").is_some() && is_enabled(state))
-        })
-    }
-}
-
-fn is_enabled(table: &Item) -> bool {
-    table.get("enabled").and_then(Item::as_bool) != Some(false)
+    is_trusted: bool,
 }
 
 /// The folders of its settings, the weakest first: the user's, then the project's from its top.
@@ -68,20 +48,28 @@ fn numbered(list: &Value) -> impl Iterator<Item = (usize, &Value)> {
     list.as_array().into_iter().flatten().enumerate()
 }
 
-fn handlers_in(folder: &Path) -> Result<Vec<Handler>> {
-    let file = folder.join(files::HOOKS);
-    let settings = Settings::open(&file)?.value();
+fn handlers_in(folder: &Path, user: Option<&Config>) -> Result<Vec<Handler>> {
+    let file = &folder.join(files::HOOKS);
+    let settings = Settings::open(file)?.value();
     let mut found = Vec::new();
     for event in HookName::ALL {
-        for (group, entry) in numbered(&settings["hooks"][event.as_str()]) {
-            for (index, handler) in numbered(&entry["hooks"]) {
-                found.extend(handlers::own_program(HOST, handler).map(|program| Handler {
+        for group in numbered(&settings["hooks"][event.as_str()]) {
+            for handler in numbered(&group.1["hooks"]) {
+                let Some(program) = handlers::own_program(HOST, handler.1) else {
+                    continue;
+                };
+                let slot = Slot {
+                    file,
+                    event,
+                    group,
+                    handler,
+                };
+                found.push(Handler {
                     event,
                     program,
                     file: file.clone(),
-                    group,
-                    index,
-                }));
+                    is_trusted: user.is_some_and(|user| slot.is_trusted(user)),
+                });
             }
         }
     }
@@ -91,20 +79,20 @@ fn handlers_in(folder: &Path) -> Result<Vec<Handler>> {
 pub fn is_registered(folder: Option<&str>) -> bool {
     config_folders(folder).iter().any(|folder| {
         let config = Config::open(&folder.join(files::CONFIG));
-        handlers_in(folder).is_ok_and(|handlers| !handlers.is_empty())
+        handlers_in(folder, None).is_ok_and(|handlers| !handlers.is_empty())
             || config.is_ok_and(|config| config.server().is_some())
     })
 }
 
 pub fn check(folder: Option<&str>) -> Result<Vec<Check>> {
+    let user = Config::open(&files::home()?.join(files::CONFIG))?;
     let mut handlers = Vec::new();
     let mut configs = Vec::new();
     for folder in config_folders(folder) {
-        handlers.extend(handlers_in(&folder)?);
+        handlers.extend(handlers_in(&folder, Some(&user))?);
         configs.push(Config::open(&folder.join(files::CONFIG))?);
     }
-    let user = Config::open(&files::home()?.join(files::CONFIG))?;
-    let hooks = check_hooks(&handlers, &configs, &user);
+    let hooks = check_hooks(&handlers, &configs);
     Ok(vec![hooks, check_server(&configs)])
 }
 
@@ -115,7 +103,7 @@ fn events_without(handlers: &[Handler], holds: impl Fn(&Handler) -> bool) -> Vec
     events.map(HookName::as_str).collect()
 }
 
-fn check_hooks(handlers: &[Handler], configs: &[Config], user: &Config) -> Check {
+fn check_hooks(handlers: &[Handler], configs: &[Config]) -> Check {
     let reinstall = handlers::reinstall(HOST);
     let Some(first) = handlers.first() else {
         return Check::error(NAME, "no hooks are registered", reinstall);
@@ -126,7 +114,7 @@ fn check_hooks(handlers: &[Handler], configs: &[Config], user: &Config) -> Check
     let mut programs = handlers.iter().map(|handler| &handler.program);
     let broken = programs.find_map(|word| Some((word, program::fault(word)?)));
     let missing = events_without(handlers, |_| true);
-    let untrusted = events_without(handlers, |handler| handler.is_trusted(user));
+    let untrusted = events_without(handlers, |handler| handler.is_trusted);
 
     if let Some((config, false)) = switch {
         let detail = format!("{} turns features.hooks off", config.path.display());
@@ -137,7 +125,7 @@ fn check_hooks(handlers: &[Handler], configs: &[Config], user: &Config) -> Check
         let detail = format!("no hook is registered for {}", missing.join(", "));
         Check::error(NAME, detail, reinstall)
     } else if untrusted.len() == HookName::ALL.len() {
-        let detail = "hooks are registered, but Codex skips them until you trust them";
+        let detail = "the hooks are new or changed, so Codex skips them until you trust them";
         Check::warning(NAME, detail, TRUST)
     } else if !untrusted.is_empty() {
         let events = untrusted.join(", ");

@@ -13,7 +13,7 @@ use super::record::{Line, Step};
 use crate::domain::time::Millis;
 use crate::domain::{Agent, Place, Role, TurnKey};
 use crate::host::payload::id;
-use crate::transcript::{Event, Parser, Understood};
+use crate::transcript::{Event, Fact, Parser, Understood};
 
 #[rustfmt::skip]
 const KNOWN_TYPES: [&str; 9] = [
@@ -22,6 +22,8 @@ const KNOWN_TYPES: [&str; 9] = [
 ];
 /// Migration gives such ids to turns that had none.
 const MADE_UP_TURN: &str = "rollout-";
+/// Of a rollback that goes further, only this many turns count as undone.
+const MAX_UNDONE: usize = 16;
 
 pub type Sink<'a> = crate::transcript::Sink<'a, Rollout>;
 
@@ -34,6 +36,8 @@ pub struct Rollout {
     turn_id: Option<String>,
     /// Whether a script began the turn, if the client says.
     is_scripted: Option<bool>,
+    /// The latest turns that still stand.
+    recent_turns: Vec<TurnKey>,
     pub running: Running,
 }
 
@@ -154,6 +158,7 @@ fn event(line: &Line, sink: &mut Sink) {
         Some((step, item)) => calls::ended(step, item, line, sink),
         None => match line.payload.kind.as_str() {
             "turn_aborted" => end_turn(line, true, sink),
+            "thread_rolled_back" => roll_back(line, sink),
             "task_complete" | "turn_complete" => {
                 end_turn(line, !line.payload.error.is_null(), sink);
             }
@@ -165,14 +170,28 @@ fn event(line: &Line, sink: &mut Sink) {
 fn prompt(line: &Line, text: &str, sink: &mut Sink) {
     let place = locate(line, &format!("user_message{text}"), sink);
     if place.agent.is_none() {
-        sink.open_turn(TurnKey::opened_by(&place.record), &place);
+        let turn = TurnKey::opened_by(&place.record);
+        sink.open_turn(turn.clone(), &place);
+        let recent = &mut sink.state.parser.recent_turns;
+        recent.push(turn.clone());
+        recent.drain(..recent.len().saturating_sub(MAX_UNDONE));
         sink.state.prompt_id = sink.state.parser.turn_id.clone();
-        if let Some((turn, id)) = sink.state.turn.clone().zip(sink.state.prompt_id.clone()) {
+        if let Some(id) = sink.state.prompt_id.clone() {
             sink.events.push(Event::Prompt { turn, id });
         }
     }
     if let Some(typed) = typed_text(text) {
         sink.message(&place, Role::User, &[typed]);
+    }
+}
+
+fn roll_back(line: &Line, sink: &mut Sink) {
+    let count = line.payload.num_turns.as_u64().unwrap_or(0) as usize;
+    let recent = &mut sink.state.parser.recent_turns;
+    let undone = recent.split_off(recent.len().saturating_sub(count));
+    if let Some(first) = undone.into_iter().next() {
+        let place = locate(line, "", sink);
+        sink.turn_fact(&place, Fact::UndoneSince(first));
     }
 }
 
