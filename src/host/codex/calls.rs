@@ -3,67 +3,19 @@
 //! A model that calls a tool directly leaves a call and its output, and some clients an event
 //! between them. A call from JavaScript leaves only the event.
 
-use std::collections::VecDeque;
-
-use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::record::{Line, Payload, Step, joined};
-use super::rollout::{Sink, locate};
+use super::state::{Sink, locate};
 use crate::domain::{Outcome, Place, RecordKey, Tool};
 use crate::host::payload;
 use crate::host::tools::{self, MAX_AGENT_TYPE};
 use crate::transcript::Expected;
 
-const MAX_RUNNING: usize = 16;
-
-/// The commands whose call returned before they had ended.
-#[derive(Clone, Default, Serialize, Deserialize)]
-pub struct Running(VecDeque<Process>);
-
-#[derive(Clone, Serialize, Deserialize)]
-struct Process {
-    number: i64,
-    call: String,
-    /// The last call that asked for more of its output.
-    poll: Option<String>,
-}
-
-impl Running {
-    fn add(&mut self, number: i64, call: &str) {
-        self.0.retain(|process| process.number != number);
-        if self.0.len() == MAX_RUNNING {
-            self.0.pop_front();
-        }
-        self.0.extend(payload::id(Some(call)).map(|call| Process {
-            number,
-            call,
-            poll: None,
-        }));
-    }
-
-    fn poll(&mut self, number: Option<i64>, id: &str) {
-        let mut processes = self.0.iter_mut();
-        if let Some(process) = processes.find(|process| Some(process.number) == number) {
-            process.poll = payload::id(Some(id));
-        }
-    }
-
-    fn polled_by(&self, id: &str) -> Option<String> {
-        let mut processes = self.0.iter();
-        let process = processes.find(|process| process.poll.as_deref() == Some(id))?;
-        Some(process.call.clone())
-    }
-
-    fn has(&self, call: &str) -> bool {
-        self.0.iter().any(|process| process.call == call)
-    }
-}
-
 /// They stay listed, so that a late event is not taken for another command.
 pub fn give_up_on_running(sink: &mut Sink) {
-    for process in sink.state.parser.running.clone().0 {
-        if let Some((call, _)) = sink.take_pending(&process.call) {
+    for id in sink.state.parser.running.calls() {
+        if let Some((call, _)) = sink.take_pending(&id) {
             sink.result(call, Outcome::Void, None);
         }
     }

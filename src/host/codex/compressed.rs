@@ -7,9 +7,8 @@ use std::io::{self, BufRead, BufReader, Read, Seek};
 use anyhow::Result;
 use ruzstd::decoding::{FrameDecoder, StreamingDecoder};
 
-use super::rollout::Rollout;
 use crate::domain::Stamp;
-use crate::transcript::{Bookmark, Content, JsonLines, Piece, ReadOptions, Transcript};
+use crate::transcript::{Bookmark, Content, JsonLines, Parser, Piece, ReadOptions, Transcript};
 
 const MAGIC: [u8; 4] = [0x28, 0xB5, 0x2F, 0xFD];
 const MAX_UNPACKED: u64 = 1 << 30;
@@ -67,12 +66,12 @@ pub fn unpack(mut file: &File) -> io::Result<Vec<u8>> {
     Ok(bytes)
 }
 
-pub struct Compressed {
+pub struct Compressed<P> {
     file: File,
-    unpacked: OnceCell<JsonLines<Rollout>>,
+    unpacked: OnceCell<JsonLines<P>>,
 }
 
-impl Compressed {
+impl<P: Parser> Compressed<P> {
     pub fn new(file: File) -> Self {
         Self {
             file,
@@ -80,7 +79,7 @@ impl Compressed {
         }
     }
 
-    fn lines(&self, stamp: Stamp) -> io::Result<&JsonLines<Rollout>> {
+    fn lines(&self, stamp: Stamp) -> io::Result<&JsonLines<P>> {
         if let Some(lines) = self.unpacked.get() {
             return Ok(lines);
         }
@@ -90,7 +89,7 @@ impl Compressed {
     }
 }
 
-impl Transcript for Compressed {
+impl<P: Parser> Transcript for Compressed<P> {
     fn read(&self, from: &Bookmark, options: &ReadOptions) -> Result<Piece> {
         let stamp = Stamp::of(&self.file.metadata()?);
         // Otherwise every `import` would unpack the whole history.

@@ -5,8 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use walkdir::WalkDir;
 
-use super::meta::Meta;
-use crate::host::interface::{is_transcript_name, transcripts_under};
+use crate::host::interface::is_transcript_name;
 use crate::paths;
 
 pub const SESSIONS: &str = "sessions";
@@ -18,8 +17,6 @@ pub const CONFIG: &str = "config.toml";
 /// A rollout lies in `sessions/YYYY/MM/DD/`.
 const DEPTH: usize = 4;
 const TIME_CHARS: usize = "2026-01-31T23-59-59-".len();
-/// A hook looks into this many rollouts at most.
-const RECENT_FILES: usize = 30;
 
 pub fn home() -> Result<PathBuf> {
     paths::from_env("CODEX_HOME")
@@ -46,13 +43,13 @@ impl<'a> Name<'a> {
 }
 
 /// The folder above the years, if the rollout lies in one.
-fn sessions_folder(rollout: &Path) -> Option<&Path> {
+pub fn sessions_folder(rollout: &Path) -> Option<&Path> {
     let folder = rollout.ancestors().nth(DEPTH)?;
     folder.ends_with(SESSIONS).then_some(folder)
 }
 
 /// The rollouts of the history that holds this one, the last begun first. It reads folders lazily.
-fn latest_around(rollout: &Path) -> impl Iterator<Item = PathBuf> {
+pub fn latest_around(rollout: &Path) -> impl Iterator<Item = PathBuf> {
     let walk = match sessions_folder(rollout) {
         Some(sessions) => WalkDir::new(sessions).max_depth(DEPTH),
         None => WalkDir::new(rollout.parent().unwrap_or(rollout)).max_depth(1),
@@ -62,39 +59,7 @@ fn latest_around(rollout: &Path) -> impl Iterator<Item = PathBuf> {
     paths.filter(|path| Name::of(path).is_some())
 }
 
-/// What another thread's rollout says of it, if that is in the same history.
-pub fn meta_of_thread(thread: &str, near: &Path) -> Option<Meta> {
-    let is_its = |path: &PathBuf| Name::of(path).is_some_and(|name| name.thread == thread);
-    Meta::at(&latest_around(near).find(is_its)?)
-}
-
-/// Those that were begun on the session's first day, and with `widely` the latest too.
-pub fn agent_rollouts(main: &Path, widely: bool) -> Vec<PathBuf> {
-    let (Some(name), Some(day)) = (Name::of(main), main.parent()) else {
-        return Vec::new();
-    };
-    let mut files = transcripts_under(day, 1);
-    if widely {
-        files.extend(latest_around(main).take(RECENT_FILES));
-    }
-    files.retain(|path| path.file_name() > main.file_name());
-    files.sort();
-    files.dedup();
-    files.retain(|path| {
-        let root = Meta::at(path).and_then(|meta| meta.root(path));
-        root.is_some_and(|root| root == name.thread)
-    });
-    files
-}
-
-/// The other folders' sessions may be of projects for which no hook is registered.
-pub fn recent_in_same_folder(rollout: &Path) -> Vec<PathBuf> {
-    let folder_of = |path: &Path| Meta::at(path)?.cwd;
-    let (Some(folder), Some(_)) = (folder_of(rollout), sessions_folder(rollout)) else {
-        return Vec::new();
-    };
-    let mut files: Vec<PathBuf> = latest_around(rollout).take(RECENT_FILES).collect();
-    files.retain(|path| folder_of(path).as_ref() == Some(&folder));
-    files.reverse();
-    files
+/// Another thread's rollout, if it is in the same history.
+pub fn rollout_of(thread: &str, near: &Path) -> Option<PathBuf> {
+    latest_around(near).find(|path| Name::of(path).is_some_and(|name| name.thread == thread))
 }

@@ -125,7 +125,7 @@ impl Meta {
         }
         let depth = self.source["subagent"]["thread_spawn"]["depth"].as_u64();
         for _ in (1..depth.unwrap_or(1)).take(MAX_AGENT_DEPTH) {
-            let above = files::meta_of_thread(&thread, path);
+            let above = files::rollout_of(&thread, path).and_then(|path| Self::at(&path));
             match above.as_ref().and_then(Self::parent) {
                 Some(parent) => thread = parent.into(),
                 None => break,

@@ -12,7 +12,9 @@ mod payload;
 mod prompt;
 mod record;
 mod registration;
+mod related;
 mod rollout;
+mod state;
 
 use std::fs::File;
 use std::io::{self, Cursor, Read};
@@ -27,7 +29,7 @@ use crate::domain::{Check, HostName, SessionId, Stamp};
 use crate::transcript::{JsonLines, Opened, Transcript};
 use compressed::Compressed;
 use meta::Meta;
-use rollout::Rollout;
+use state::ParserState;
 
 const HOST: HostName = HostName::Codex;
 /// The type of a rollout's first record stands within this many bytes.
@@ -49,9 +51,9 @@ impl Host for Codex {
         };
         let header = meta.header(path, Stamp::of(&file.metadata()?))?;
         let transcript: Box<dyn Transcript> = if compressed::is_compressed(&file)? {
-            Box::new(Compressed::new(file))
+            Box::new(Compressed::<ParserState>::new(file))
         } else {
-            Box::new(JsonLines::<Rollout>::new(file))
+            Box::new(JsonLines::<ParserState>::new(file))
         };
         Ok(Some(Opened { header, transcript }))
     }
@@ -98,11 +100,11 @@ impl Integration for Codex {
     }
 
     fn agent_transcripts(&self, main: &Path, widely: bool) -> Vec<PathBuf> {
-        files::agent_rollouts(main, widely)
+        related::agent_rollouts(main, widely)
     }
 
     fn recent_transcripts(&self, transcript: &Path) -> Vec<PathBuf> {
-        files::recent_in_same_folder(transcript)
+        related::recent_in_same_folder(transcript)
     }
 
     fn typed_text(&self, prompt: &str) -> Option<String> {

@@ -4,14 +4,12 @@
 //! `codex migrate-rollouts` makes up ids, but keeps times and texts. So a message is known by
 //! those, and has the same key in both formats.
 
-use serde::{Deserialize, Serialize};
-
-use super::calls::{self, Running};
+use super::calls;
 use super::meta::Meta;
 use super::prompt::typed_text;
 use super::record::{Line, Step};
-use crate::domain::time::Millis;
-use crate::domain::{Agent, Place, Role, TurnKey};
+use super::state::{CopiedHistory, ParserState, Sink, locate, time_in};
+use crate::domain::{Role, TurnKey};
 use crate::host::payload::id;
 use crate::transcript::{Event, Fact, Parser, Understood};
 
@@ -20,60 +18,10 @@ const KNOWN_TYPES: [&str; 9] = [
     "event_msg", "response_item", "session_meta", "turn_context", "compacted", "world_state",
     "token_usage_record", "inter_agent_communication", "inter_agent_communication_metadata",
 ];
-/// Migration gives such ids to turns that had none.
-const MADE_UP_TURN: &str = "rollout-";
 /// Of a rollback that goes further, only this many turns count as undone.
 const MAX_UNDONE: usize = 16;
 
-pub type Sink<'a> = crate::transcript::Sink<'a, Rollout>;
-
-#[derive(Clone, Default, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Rollout {
-    /// A copy of a parent's history has a `session_meta` record too.
-    has_meta: bool,
-    copy: Option<CopiedHistory>,
-    turn_id: Option<String>,
-    /// Whether a script began the turn, if the client says.
-    is_scripted: Option<bool>,
-    /// The latest turns that still stand.
-    recent_turns: Vec<TurnKey>,
-    pub running: Running,
-}
-
-/// Tells the records that a fork or a sub-agent copied from its parent, whose rollout has them.
-/// Copies get new times, and migration counts all of a sub-agent's records as copied. But the ids
-/// of turns stay, and tell which turns are older than the thread.
-#[derive(Clone, Default, Serialize, Deserialize)]
-#[serde(default)]
-struct CopiedHistory {
-    thread_began_at: Option<Millis>,
-    end_ordinal: Option<u64>,
-}
-
-impl CopiedHistory {
-    fn holds(&self, ordinal: Option<u64>, turn_id: Option<&str>) -> bool {
-        let is_before_end = ordinal.zip(self.end_ordinal).map(|(own, end)| own < end);
-        if is_before_end == Some(false) || turn_id.is_some_and(|id| id.starts_with(MADE_UP_TURN)) {
-            return false;
-        }
-        match turn_id.and_then(time_in).zip(self.thread_began_at) {
-            Some((turn, thread)) => turn < thread,
-            None => is_before_end.is_some(),
-        }
-    }
-}
-
-/// When a UUID of version 7 was made.
-fn time_in(uuid: &str) -> Option<Millis> {
-    let [high, low, versioned, _, _] = uuid.split('-').collect::<Vec<_>>()[..] else {
-        return None;
-    };
-    let time = Millis::from_str_radix(&format!("{high}{low}"), 16).ok();
-    time.filter(|_| versioned.starts_with('7'))
-}
-
-impl Parser for Rollout {
+impl Parser for ParserState {
     fn parse(json: &str, sink: &mut Sink) -> serde_json::Result<Understood> {
         let line: Line = serde_json::from_str(json)?;
         let state = &mut sink.state.parser;
@@ -103,7 +51,7 @@ impl Parser for Rollout {
     }
 }
 
-impl Rollout {
+impl ParserState {
     fn follow_turn(&mut self, line: &Line) {
         let payload = &line.payload;
         let starts = matches!(payload.kind.as_str(), "task_started" | "turn_started");
@@ -119,31 +67,6 @@ impl Rollout {
             self.turn_id = Some(turn_id);
         }
     }
-}
-
-/// Places a record that is known by its time and `content`. A sub-agent's first opens its run.
-pub fn locate(line: &Line, content: &str, sink: &mut Sink) -> Place {
-    let header = sink.header;
-    let mut place = sink.place(None, line.timestamp.as_deref(), content);
-    sink.setting.branch = header.branch.clone();
-    sink.setting.automated =
-        header.agent.is_none() && sink.state.parser.is_scripted.unwrap_or(header.automated);
-    if let Some(agent) = &header.agent {
-        place.agent = Some(agent.id.clone());
-        if sink.state.turn.is_none() {
-            let agent = Agent {
-                started_at: place.at,
-                ..agent.clone()
-            };
-            let turn = agent.turn();
-            sink.events.push(Event::Agent {
-                agent,
-                prompt_hash: None,
-            });
-            sink.open_turn(turn, &place);
-        }
-    }
-    place
 }
 
 fn event(line: &Line, sink: &mut Sink) {
