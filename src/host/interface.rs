@@ -254,9 +254,14 @@ pub enum Outcome {
 
 /// Whether the file's first bytes have a JSON string that is exactly this.
 pub fn opens_with(mut file: &File, text: &str) -> io::Result<bool> {
-    let mut start = Vec::new();
     file.rewind()?;
-    file.take(OPENING_BYTES).read_to_end(&mut start)?;
+    starts_with_string(file, text)
+}
+
+/// As [`opens_with`], for input that is at its start.
+pub fn starts_with_string(input: impl Read, text: &str) -> io::Result<bool> {
+    let mut start = Vec::new();
+    input.take(OPENING_BYTES).read_to_end(&mut start)?;
     let quoted = format!("\"{text}\"");
     Ok(memchr::memmem::find(&start, quoted.as_bytes()).is_some())
 }

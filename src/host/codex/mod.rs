@@ -17,13 +17,14 @@ mod rollout;
 mod state;
 
 use std::fs::File;
-use std::io::{self, Cursor, Read};
+use std::io::{self, Cursor};
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
 use super::interface::{
     Change, HookCall, Host, InstallOptions, InstallScope, Integration, has_string,
+    starts_with_string,
 };
 use crate::domain::{Check, HostName, SessionId, Stamp};
 use crate::transcript::{JsonLines, Opened, Transcript};
@@ -32,17 +33,12 @@ use meta::Meta;
 use state::ParserState;
 
 const HOST: HostName = HostName::Codex;
-/// The type of a rollout's first record stands within this many bytes.
-const OPENING_BYTES: u64 = 512;
 
 pub struct Codex;
 
 impl Host for Codex {
     fn recognises(&self, file: &File) -> io::Result<bool> {
-        let mut start = Vec::new();
-        let text = compressed::plain_text(file)?;
-        text.take(OPENING_BYTES).read_to_end(&mut start)?;
-        Ok(memchr::memmem::find(&start, b"\"session_meta\"").is_some())
+        starts_with_string(compressed::plain_text(file)?, "session_meta")
     }
 
     fn open(&self, file: File, path: &Path, _: Option<&SessionId>) -> Result<Option<Opened>> {
