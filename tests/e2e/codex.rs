@@ -244,7 +244,10 @@ fn a_reverted_thread_goes_on_in_a_second_file() {
 #[test]
 fn old_nested_agents_join_the_root_and_guardians_stay_out() {
     let home = Home::new();
-    let spawned = |parent: &str, depth: u8| json!({"subagent": {"thread_spawn": {"parent_thread_id": parent, "depth": depth}}});
+    let spawned = |parent: &str, depth: u8| {
+        let spawn = json!({"parent_thread_id": parent, "depth": depth});
+        json!({"subagent": {"thread_spawn": spawn}})
+    };
     for (id, source) in [
         ("a", json!("cli")),
         ("b", spawned("a", 1)),

@@ -8,6 +8,7 @@ mod history;
 mod home;
 mod hosted;
 mod mcp;
+mod opencode;
 mod server;
 mod transcript;
 
@@ -17,6 +18,7 @@ pub use client::{Answered, Client};
 pub use history::History;
 pub use home::{BINARY, Home, Ran};
 pub use mcp::Mcp;
+pub use opencode::OpenCodeSession;
 pub use server::{Request, Server};
 pub use transcript::{Transcript, insight};
 
