@@ -7,6 +7,7 @@ mod blame;
 mod brief;
 mod browse;
 mod capture;
+#[cfg(target_os = "linux")]
 mod client;
 mod codex;
 mod codex_client;
@@ -15,6 +16,7 @@ mod compatibility;
 mod config;
 mod copilot;
 mod curation;
+#[cfg(unix)]
 mod distill;
 mod exactly_once;
 mod faults;
@@ -53,6 +55,9 @@ mod sharing;
 mod shell;
 mod speakers;
 mod summaries;
+mod sync;
+mod sync_team;
+mod systems;
 mod turns;
 mod upgrade;
 mod vectors;
