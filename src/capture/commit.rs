@@ -8,7 +8,7 @@ use super::policy::Policy;
 use super::request::{PayloadMessages, Request};
 use super::source::Batch;
 use super::tally::Tally;
-use super::{admit, locate, provisional};
+use super::{admit, locate, provisional, rewrite};
 use crate::config::Config;
 use crate::domain::{Level, Place, time};
 use crate::project::Project;
@@ -37,6 +37,9 @@ pub fn batch(
         return Ok(None);
     }
     tx.ensure_stream(&stream, &path)?;
+    if std::mem::take(&mut cursor.missed_dialogue) {
+        rewrite::drop_made_up_turns(tx, config, &header.session)?;
+    }
     let (project, evidence) = match project {
         Some(project) if header.agent.is_none() => (Some(project), ProjectEvidence::OwnTranscript),
         Some(project) => (Some(project), ProjectEvidence::OtherTranscript),

@@ -5,7 +5,8 @@ use std::collections::HashMap;
 use anyhow::Result;
 
 use super::derive::Derivation;
-use crate::domain::TurnKey;
+use crate::config::Config;
+use crate::domain::{SessionId, TurnKey};
 use crate::store::{Stored, TurnRow, Tx};
 use crate::transcript::{Fact, Revision};
 
@@ -76,4 +77,23 @@ fn between(tx: &Tx, first: &TurnKey, last: &TurnRow) -> Result<Vec<TurnRow>> {
         }
     }
     Ok(Vec::new())
+}
+
+/// Removes the turns of a session in which an earlier release found calls but no dialogue. The
+/// calls are about to be stored again, in the turns of their prompts.
+pub fn drop_made_up_turns(tx: &Tx, config: &Config, session: &SessionId) -> Result<()> {
+    let mut derivation = Derivation::new(tx, config);
+    let mut emptied = Vec::new();
+    for turn in tx.turns_of(session)? {
+        if turn.sealed || turn.textless || !tx.messages_of(&turn.key)?.is_empty() {
+            continue;
+        }
+        for action in tx.actions_of(&turn.key)? {
+            tx.delete_action(&action.place.record)?;
+        }
+        derivation.touch(&turn.key);
+        emptied.push(turn.key);
+    }
+    derivation.finish()?;
+    emptied.iter().try_for_each(|turn| tx.delete_turn(turn))
 }

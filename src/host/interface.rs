@@ -17,6 +17,9 @@ const HISTORY_DEPTH: usize = 6;
 /// A transcript that says whose it is does so within this many bytes.
 const OPENING_BYTES: u64 = 512;
 
+/// The further extension of a transcript that its host has compressed.
+pub const COMPRESSED: &str = "zst";
+
 // The parts of a registration that every host has.
 pub const HOOKS: &str = "Hooks";
 pub const MCP_SERVER: &str = "MCP server";
@@ -251,9 +254,14 @@ pub enum Outcome {
 
 /// Whether the file's first bytes have a JSON string that is exactly this.
 pub fn opens_with(mut file: &File, text: &str) -> io::Result<bool> {
-    let mut start = Vec::new();
     file.rewind()?;
-    file.take(OPENING_BYTES).read_to_end(&mut start)?;
+    starts_with_string(file, text)
+}
+
+/// As [`opens_with`], for input that is at its start.
+pub fn starts_with_string(input: impl Read, text: &str) -> io::Result<bool> {
+    let mut start = Vec::new();
+    input.take(OPENING_BYTES).read_to_end(&mut start)?;
     let quoted = format!("\"{text}\"");
     Ok(memchr::memmem::find(&start, quoted.as_bytes()).is_some())
 }
@@ -273,7 +281,11 @@ pub fn has_string(input: impl Read + Seek, text: &str) -> io::Result<bool> {
 }
 
 pub fn is_transcript_name(path: &Path) -> bool {
-    let extension = path.extension().unwrap_or_default();
+    let unpacked = match path.extension() {
+        Some(extension) if extension == COMPRESSED => path.file_stem().map_or(path, Path::new),
+        _ => path,
+    };
+    let extension = unpacked.extension().unwrap_or_default();
     // A workflow's journal lies among its agents' transcripts.
     extension.eq_ignore_ascii_case("jsonl") && !path.ends_with("journal.jsonl")
 }

@@ -166,6 +166,15 @@ ALTER TABLE turns ADD COLUMN facts TEXT;
 ALTER TABLE turns ADD COLUMN follows TEXT;
 CREATE INDEX turns_by_predecessor ON turns (follows) WHERE follows IS NOT NULL;
 
+-- Format 1 found no dialogue in Codex's paginated rollouts, yet moved their cursors on.
+UPDATE streams SET length = NULL, skipped = NULL, cursor = '{}'
+WHERE cursor IS NOT NULL AND key IN (SELECT key FROM sessions WHERE host = 'codex');
+UPDATE streams SET cursor = '{"missed_dialogue":true}'
+WHERE cursor IS NOT NULL AND key IN (
+    SELECT key FROM sessions s
+    WHERE host = 'codex' AND NOT EXISTS (SELECT 1 FROM marks WHERE session_id = s.id)
+);
+
 -- The worker adds what format 1 did not keep.
 INSERT INTO jobs (kind, target, priority)
 SELECT 'reread', id, modified_at FROM streams WHERE length IS NOT NULL AND key != path;
