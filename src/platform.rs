@@ -15,7 +15,7 @@ pub const USUAL_EDITOR: &str = if cfg!(windows) { "notepad" } else { "vi" };
 pub const HOME_VARIABLE: &str = if cfg!(windows) { "USERPROFILE" } else { "HOME" };
 
 const UNIX_STACK_BYTES: usize = 8 << 20;
-const RENAME_RETRIES: usize = if cfg!(windows) { 40 } else { 0 };
+const RENAME_RETRIES: usize = 40;
 const RENAME_PAUSE: Duration = Duration::from_millis(50);
 
 /// Windows gives the main thread an eighth of the stack that our limits on nesting allow for.
