@@ -12,7 +12,6 @@ use crate::edge::wording;
 use crate::recall::reference;
 use crate::text;
 
-/// How much of an agent's id is enough to tell it from the others.
 const REDRAW_INTERVAL: Duration = Duration::from_millis(100);
 
 // SGR codes.

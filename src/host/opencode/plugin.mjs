@@ -1,5 +1,5 @@
 // Gives OpenCode afterword's memory. `afterword uninstall --host opencode` removes this file.
-// Each event goes to `afterword hook`, which decides what to do. No failure here reaches the session.
+// Each event goes to `afterword hook`, and no failure here reaches the session.
 
 import { execFile } from 'node:child_process';
 import { homedir } from 'node:os';
@@ -17,7 +17,8 @@ const program = PROGRAM.replace(/^~(?=\/)/, () => homedir());
 function runHook(payload) {
   return new Promise((resolve) => {
     const options = { timeout: TIMEOUT_MS, killSignal: 'SIGKILL', windowsHide: true };
-    const child = execFile(program, ['hook', '--host', 'opencode'], options, (_, output) => resolve(output));
+    const words = ['hook', '--host', 'opencode'];
+    const child = execFile(program, words, options, (_, output) => resolve(output));
     child.stdin.on('error', () => {});
     child.stdin.end(JSON.stringify(payload));
   })
@@ -28,6 +29,11 @@ function runHook(payload) {
 function withoutMiddle(text) {
   if (text.length <= 2 * OUTPUT_END_CHARS) return text;
   return `${text.slice(0, OUTPUT_END_CHARS)}\n${text.slice(-OUTPUT_END_CHARS)}`.toWellFormed();
+}
+
+function typedText(parts) {
+  const typed = parts.filter((part) => part.type === 'text' && !part.synthetic && !part.ignored);
+  return typed.map((part) => part.text).join('\n\n');
 }
 
 function harmless(handler) {
@@ -55,7 +61,14 @@ export const Afterword = async ({ client, directory }) => {
   // A session's hooks run in order. It resolves to the context for the model, if there is any.
   function send(id, event, fields) {
     const session = sessions.get(id);
-    const payload = { event, session_id: id, cwd: directory, attended, prompt_id: session.promptId, ...fields };
+    const payload = {
+      event,
+      session_id: id,
+      cwd: directory,
+      attended,
+      prompt_id: session.promptId,
+      ...fields,
+    };
     session.lastHook = session.lastHook.then(async () => {
       const { context, notice } = await runHook(payload);
       if (notice) harmless(notify)(notice);
@@ -83,8 +96,7 @@ export const Afterword = async ({ client, directory }) => {
         session.brief ??= await send(sessionID, 'start');
       }
       session.promptId = message.id;
-      const typed = parts.filter((part) => part.type === 'text' && !part.synthetic && !part.ignored);
-      const recalled = await send(sessionID, 'prompt', { prompt: typed.map((part) => part.text).join('\n\n') });
+      const recalled = await send(sessionID, 'prompt', { prompt: typedText(parts) });
       const text = [session.brief, recalled].filter(Boolean).join('\n\n');
       if (!text || parts.length === 0) return;
       session.brief = undefined;
@@ -93,7 +105,8 @@ export const Afterword = async ({ client, directory }) => {
       parts.push({ id, sessionID, messageID: message.id, type: 'text', text, synthetic: true });
     },
 
-    // After a compaction the model may go on with no new prompt. Some providers refuse a second block.
+    // After a compaction the model may go on with no new prompt. The brief joins the first block,
+    // since some providers refuse a second.
     async 'experimental.chat.system.transform'({ sessionID }, { system }) {
       const session = sessions.get(sessionID);
       await session?.lastHook;
@@ -132,8 +145,10 @@ export const Afterword = async ({ client, directory }) => {
     async dispose() {
       served.delete(client);
       // The end of a session covers its sub-agents.
-      await Promise.all([...sessions].map(([id, session]) => (session.isAgent ? session.lastHook : send(id, 'end'))));
+      const finish = ([id, session]) => (session.isAgent ? session.lastHook : send(id, 'end'));
+      await Promise.all([...sessions].map(finish));
     },
   };
-  return Object.fromEntries(Object.entries(handlers).map(([name, handler]) => [name, harmless(handler)]));
+  const guarded = Object.entries(handlers).map(([name, handler]) => [name, harmless(handler)]);
+  return Object.fromEntries(guarded);
 };
