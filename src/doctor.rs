@@ -2,6 +2,7 @@
 
 mod language;
 mod projects;
+mod sync;
 
 use std::path::{Path, PathBuf};
 
@@ -79,6 +80,7 @@ pub fn examine(paths: &Paths) -> Vec<Check> {
             projects::check(checks, &app.store)
         });
         checks.push(model(&app));
+        attempt(&mut checks, "sync", |checks| sync::check(checks, &app));
         attempt(&mut checks, "language", |checks| {
             language::check(checks, &app)
         });
@@ -164,7 +166,7 @@ fn storage(checks: &mut Vec<Check>, paths: &Paths) -> Result<Store> {
         checks.push(Check::warning(
             "store",
             "it seems to be in a synced or network folder, where SQLite can be corrupted",
-            "set AFTERWORD_HOME to a local folder, and share through `export`",
+            "set AFTERWORD_HOME to a local folder, and share through `afterword sync`",
         ));
     }
     Ok(store)

@@ -115,8 +115,8 @@ fn is_related(app: &App, similarity: f64, older: &Stored, newer: &Stored) -> boo
 
 fn may_replace(newer: &Content, older: &Content) -> bool {
     let (new, old) = (&newer.text, &older.text);
-    if newer.type_is(MemoryType::comes_from_tool_calls) {
-        // Each fix happened, however alike the two are.
+    if newer.type_is(MemoryType::comes_from_tool_calls) || newer.is_a_teammates() {
+        // Each fix happened, however alike the two are. A teammate has no say over others' notes.
         false
     } else if negates(old, new) {
         true
@@ -196,6 +196,10 @@ fn search_terms(text: &str) -> Vec<String> {
 }
 
 fn may_merge(store: &Store, app: &App, keeper: &Stored, other: &Stored) -> Result<bool> {
+    // A merge would hide who said what.
+    if keeper.content.is_a_teammates() || other.content.is_a_teammates() {
+        return Ok(false);
+    }
     let model = app.chosen_model().name;
     let (Some(a), Some(b)) = (
         store.vector(keeper.id, model)?,

@@ -8,6 +8,7 @@ mod lock;
 mod outcome;
 pub mod stop;
 mod summarise;
+mod sync;
 
 use std::process::{Child, Command};
 
@@ -23,7 +24,7 @@ use crate::store::{self, JobKind, MetaKey};
 use crate::{log, model, platform};
 pub use drain::Done;
 use drain::Pace;
-use lock::Lock;
+pub use lock::Lock;
 
 /// Starting a worker and loading the model cost more than a turn's own jobs, so these wait for a
 /// batch: until there are so many, or until a turn ends this long after the last worker started.
@@ -40,7 +41,7 @@ fn feasible(app: &App) -> Result<Vec<JobKind>> {
             // Under another mode it would read other sessions' turns as this one's.
             JobKind::CatchUp => matches!(app.config.capture.mode, Mode::Always | Mode::Decisions),
             JobKind::Distill => !distill::is_within_call(),
-            JobKind::Reread | JobKind::Rederive | JobKind::Summarise => true,
+            JobKind::Reread | JobKind::Rederive | JobKind::Summarise | JobKind::Sync => true,
         };
         if is_possible && app.store.meta(MetaKey::AbsentUntil(kind))? < Some(time::now()) {
             kinds.push(kind);

@@ -7,12 +7,14 @@ mod blame;
 mod brief;
 mod browse;
 mod capture;
+#[cfg(target_os = "linux")]
 mod client;
 mod commands;
 mod compatibility;
 mod config;
 mod copilot;
 mod curation;
+#[cfg(unix)]
 mod distill;
 mod exactly_once;
 mod faults;
@@ -51,6 +53,9 @@ mod sharing;
 mod shell;
 mod speakers;
 mod summaries;
+mod sync;
+mod sync_team;
+mod systems;
 mod turns;
 mod upgrade;
 mod vectors;

@@ -38,8 +38,7 @@ impl HookName {
 
     /// The event's group of handlers, as it stands in the settings.
     pub fn registration(self, command: &str) -> Value {
-        // One shell string rather than `args`: a client before 2.1.139 would drop those, and the
-        // usage error would block it.
+        // A shell string, which every client knows. Only Windows needs `exec_form`.
         let hooks = json!([{"type": "command", "command": command, "timeout": TIMEOUT}]);
         match self {
             Self::PostToolUse => json!({"matcher": "Read|Bash|PowerShell", "hooks": hooks}),
@@ -55,7 +54,9 @@ mod tests {
 
     #[test]
     fn the_shipped_files_hold_the_same_registration() {
-        let by_plugin = "sh \"${CLAUDE_PLUGIN_ROOT}/hooks/run.sh\" hook --plugin";
+        // A POSIX shell never returns from `exec`. PowerShell has none, and goes on to the binary.
+        let by_plugin =
+            "exec sh \"${CLAUDE_PLUGIN_ROOT}/hooks/run.sh\" hook --plugin; afterword hook --plugin";
         for (file, command) in [
             (
                 include_str!("../../../hooks/settings.json"),
