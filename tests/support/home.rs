@@ -23,6 +23,8 @@ pub struct Home {
     pub path: PathBuf,
     /// The working directory of every command.
     pub project: PathBuf,
+    /// The benchmark times other builds too.
+    pub binary: PathBuf,
     environment: Vec<(String, String)>,
 }
 
@@ -85,6 +87,7 @@ impl Home {
             project: path.join("shop"),
             path,
             folder,
+            binary: BINARY.into(),
             environment: Vec::new(),
         };
         home.repository("shop", "git@example.com:acme/shop.git");
@@ -145,7 +148,7 @@ impl Home {
     }
 
     pub fn command(&self, arguments: &[&str]) -> Command {
-        let mut command = self.program(BINARY);
+        let mut command = self.program(&self.binary);
         command.args(arguments);
         command
     }

@@ -4,10 +4,12 @@ use std::path::Path;
 
 use regex::bytes::Regex;
 
+use crate::Build;
 use crate::measure::{self, Timed};
 use crate::support::{Home, Ran, files_under, write};
 
 const COPIES: usize = 10;
+const RUNS: usize = 5;
 const PARSE: &str = "
 import json, pathlib, sys
 for path in pathlib.Path(sys.argv[1]).rglob('*.jsonl'):
@@ -44,35 +46,42 @@ fn copy(from: &Path, to: &Path) -> usize {
     bytes
 }
 
-pub fn run(transcripts: &Path) {
+pub fn run(builds: &[Build], transcripts: &Path) {
     let source = Home::new();
     let bytes = copy(transcripts, &source.project) as f64;
-    let mut ratios = Vec::new();
-    for _ in 0..5 {
+    let mut ratios = vec![Vec::new(); builds.len()];
+    for _ in 0..RUNS {
         let mut python = std::process::Command::new("python3");
         let parsing = measure::milliseconds(|| {
             drop(Ran::of(python.args(["-c", PARSE]).arg(&source.project), "").ok())
         });
-        let home = Home::new();
-        let import = Timed::of(home.command(&["import", source.project.to_str().unwrap()]));
-        println!(
-            "{:.0} MB, {} messages: {import}; Python {:.2} s",
-            bytes / 1e6,
-            home.count("messages"),
-            parsing / 1000.0
-        );
-        ratios.push(import.milliseconds / parsing);
+        println!("Python, {:.0} MB: {:.2} s", bytes / 1e6, parsing / 1000.0);
+        for (build, ratios) in builds.iter().zip(&mut ratios) {
+            let home = build.home();
+            let import = Timed::of(home.command(&["import", source.project.to_str().unwrap()]));
+            let messages = home.count("messages");
+            println!("{}, {messages} messages: {import}", build.label("Import"));
+            ratios.push(import.milliseconds / parsing);
+        }
     }
-    println!(
-        "The median import takes {:.2} times as long as Python's parsing",
-        measure::quantile(&ratios, 0.5)
-    );
+    for (build, ratios) in builds.iter().zip(&ratios) {
+        println!(
+            "{} takes {:.2} times as long as Python's parsing",
+            build.label("The median import"),
+            measure::quantile(ratios, 0.5)
+        );
+    }
 
-    if std::env::var_os("AFTERWORD_TEST_MODEL").is_some() {
-        let home = Home::with_model();
+    let Some(model) = std::env::var_os("AFTERWORD_TEST_MODEL") else {
+        return;
+    };
+    for build in builds {
+        let mut home = build.home();
+        home.set("AFTERWORD_EMBEDDING_DIR", &model);
         home.import(transcripts);
         println!(
-            "Embedding one copy's {} entries: {}",
+            "{}, {} jobs: {}",
+            build.label("Embedding one copy"),
             home.count("pending_jobs"),
             Timed::of(home.command(&["work"]))
         );

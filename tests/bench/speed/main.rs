@@ -3,6 +3,8 @@
 mod import;
 mod measure;
 mod queries;
+#[cfg(target_os = "linux")]
+mod replay;
 #[path = "../../support/mod.rs"]
 mod support;
 
@@ -13,7 +15,7 @@ use clap::Parser;
 use serde_json::json;
 
 use measure::{Case, Timed};
-use support::{History, Home, Transcript, eventually, write};
+use support::{BINARY, History, Home, Transcript, eventually, write};
 
 const PROJECTS: usize = 10;
 /// Of four messages each.
@@ -33,13 +35,47 @@ struct Options {
     /// Time only one transcript of this size
     #[arg(long, value_name = "MB")]
     huge: Option<usize>,
+    /// Time only the hooks and workers of this folder's real sessions, replayed in order
+    #[cfg(target_os = "linux")]
+    #[arg(long, value_name = "FOLDER")]
+    replay: Option<PathBuf>,
+    /// The binary to time
+    #[arg(long, value_name = "FILE", default_value = BINARY)]
+    binary: PathBuf,
+    /// Time this earlier binary in turn with it
+    #[arg(long, value_name = "FILE")]
+    released: Option<PathBuf>,
     /// Cargo passes this to every benchmark.
     #[arg(long, hide = true)]
     bench: bool,
 }
 
+/// A binary to time.
+#[derive(Clone)]
+struct Build {
+    binary: PathBuf,
+    is_released: bool,
+}
+
+impl Build {
+    fn home(&self) -> Home {
+        let mut home = Home::new();
+        home.binary.clone_from(&self.binary);
+        home
+    }
+
+    fn label(&self, row: &str) -> String {
+        if self.is_released {
+            format!("{row} (released)")
+        } else {
+            row.into()
+        }
+    }
+}
+
 /// A store, and a session that is under way in it.
 struct Scene {
+    build: Build,
     home: Home,
     history: History,
     session: Transcript,
@@ -47,9 +83,15 @@ struct Scene {
     written: usize,
 }
 
+impl AsRef<Build> for Scene {
+    fn as_ref(&self) -> &Build {
+        &self.build
+    }
+}
+
 impl Scene {
-    fn with(messages: usize) -> Self {
-        let (home, mut history) = (Home::new(), History::new(0));
+    fn with(build: &Build, messages: usize) -> Self {
+        let (home, mut history) = (build.home(), History::new(0));
         for number in 0..messages / (4 * TURNS) {
             let name = if number % PROJECTS == 0 {
                 "shop".into()
@@ -67,11 +109,13 @@ impl Scene {
         }
         let import = Timed::of(home.command(&["import"]));
         println!(
-            "Imported {} messages: {import}; the store has {} MB",
+            "{} of {} messages: {import}; the store has {} MB",
+            build.label("Import"),
             home.count("messages"),
             home.count("db_bytes") >> 20
         );
         Self {
+            build: build.clone(),
             session: home.session("live"),
             home,
             history,
@@ -126,46 +170,33 @@ impl Scene {
     }
 }
 
-fn hooks(scene: &mut Scene, runs: usize) {
-    let mut small = Scene::with(10_000);
+fn hooks(scenes: &mut [Scene], runs: usize) {
     measure::heading();
-    let before = scene.home.count("messages");
-    let [large, small] = measure::in_turn(["Stop", "Stop at 10,000 messages"], runs, |case| {
-        if case == 0 {
-            scene.stop_in_usual_session()
-        } else {
-            small.stop_in_usual_session()
-        }
-    });
+    let before = scenes[0].home.count("messages");
+    measure::in_turn("Stop", runs, scenes, Scene::stop_in_usual_session);
     assert!(
-        scene.home.count("messages") >= before + 3 * runs as i64,
+        scenes[0].home.count("messages") >= before + 3 * runs as i64,
         "the hooks captured nothing"
     );
 
-    measure::in_turn(
-        ["SessionStart", "UserPromptSubmit", "PostToolUse (Read)"],
-        runs,
-        |case| {
-            let (prompt, file) = (
-                scene.history.prompt(),
-                scene.home.project.join(scene.history.file()),
-            );
-            match case {
-                0 => scene.event("SessionStart", json!({"source": "startup"})),
-                1 => scene.event("UserPromptSubmit", json!({"prompt": prompt})),
-                _ => scene.event(
-                    "PostToolUse",
-                    json!({"tool_name": "Read", "tool_input": {"file_path": file}}),
-                ),
-            }
-        },
-    );
+    measure::in_turn("SessionStart", runs, scenes, |scene| {
+        scene.event("SessionStart", json!({"source": "startup"}))
+    });
+    measure::in_turn("UserPromptSubmit", runs, scenes, |scene| {
+        let prompt = scene.history.prompt();
+        scene.event("UserPromptSubmit", json!({"prompt": prompt}))
+    });
+    measure::in_turn("PostToolUse on a Read", runs, scenes, |scene| {
+        let file = scene.home.project.join(scene.history.file());
+        let fields = json!({"tool_name": "Read", "tool_input": {"file_path": file}});
+        scene.event("PostToolUse", fields)
+    });
     assert!(
-        scene.home.count("injections") >= runs as i64,
+        scenes[0].home.count("injections") >= runs as i64,
         "the hooks injected nothing"
     );
 
-    measure::in_turn(["Stop, starting a worker"], runs / 10, |_| {
+    measure::in_turn("Stop with worker.auto", runs / 5, scenes, |scene| {
         let lock = scene.home.path.join("afterword/afterword.db-worker.lock");
         std::thread::sleep(std::time::Duration::from_millis(100));
         eventually("the worker ended", || {
@@ -178,14 +209,10 @@ fn hooks(scene: &mut Scene, runs: usize) {
         case.0.env("AFTERWORD_WORKER_AUTO", "true");
         case
     });
-    println!(
-        "Stop takes {:.2} times as long as at 10,000 messages",
-        large / small
-    );
 }
 
-fn huge(megabytes: usize, runs: usize) {
-    let mut scene = Scene::with(0);
+fn huge(build: &Build, megabytes: usize, runs: usize) {
+    let mut scene = Scene::with(build, 0);
     write(&scene.session.path, "");
     let output = scene.history.prose(300);
     while std::fs::metadata(&scene.session.path).unwrap().len() < megabytes as u64 * 1_000_000 {
@@ -204,24 +231,32 @@ fn huge(megabytes: usize, runs: usize) {
     );
     println!("{} messages", scene.home.count("messages"));
     measure::heading();
-    measure::in_turn(["Stop"], runs, |_| scene.stop());
+    measure::in_turn("Stop", runs, &mut [scene], Scene::stop);
 }
 
 fn main() {
-    match Options::parse() {
-        Options {
-            transcripts: Some(folder),
-            ..
-        } => import::run(&folder),
-        Options {
-            huge: Some(megabytes),
-            runs,
-            ..
-        } => huge(megabytes, runs),
-        Options { messages, runs, .. } => {
-            let mut scene = Scene::with(messages);
-            hooks(&mut scene, runs);
-            queries::run(&mut scene, runs / 5);
-        }
+    let options = Options::parse();
+    let mut builds = vec![Build {
+        binary: options.binary,
+        is_released: false,
+    }];
+    builds.extend(options.released.map(|binary| Build {
+        binary,
+        is_released: true,
+    }));
+
+    #[cfg(target_os = "linux")]
+    if let Some(folder) = &options.replay {
+        return replay::run(&builds, folder);
     }
+    if let Some(folder) = &options.transcripts {
+        return import::run(&builds, folder);
+    }
+    if let Some(megabytes) = options.huge {
+        return huge(&builds[0], megabytes, options.runs);
+    }
+    let scene_of = |build| Scene::with(build, options.messages);
+    let mut scenes: Vec<Scene> = builds.iter().map(scene_of).collect();
+    hooks(&mut scenes, options.runs);
+    queries::run(&mut scenes, options.runs / 5);
 }

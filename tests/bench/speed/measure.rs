@@ -3,12 +3,14 @@
 use std::process::Command;
 use std::time::Instant;
 
+use crate::Build;
 use crate::support::Ran;
 
 /// A command and its input.
 pub type Case = (Command, String);
 
 const GNU_TIME: &str = "/usr/bin/time";
+const MEMORY_RUNS: usize = 5;
 
 pub fn milliseconds(work: impl FnOnce()) -> f64 {
     let start = Instant::now();
@@ -16,7 +18,7 @@ pub fn milliseconds(work: impl FnOnce()) -> f64 {
     start.elapsed().as_secs_f64() * 1000.0
 }
 
-fn time((mut command, input): Case) -> f64 {
+pub fn time((mut command, input): Case) -> f64 {
     milliseconds(|| drop(Ran::of(&mut command, input).ok()))
 }
 
@@ -95,12 +97,12 @@ pub fn quantile(times: &[f64], share: f64) -> f64 {
 
 pub fn heading() {
     println!(
-        "{:<34}{:>10}{:>10}{:>10}{:>8}{:>8}{:>9}",
+        "{:<44}{:>10}{:>10}{:>10}{:>8}{:>8}{:>9}",
         "", "median ms", "p99 ms", "node ms", "ratio", "of p99", "peak MB"
     );
 }
 
-pub fn row(name: &str, times: &[f64], baselines: &[f64], megabytes: Option<f64>) -> f64 {
+pub fn row(name: &str, times: &[f64], baselines: &[f64], megabytes: Option<f64>) {
     let (median, p99, node) = (
         quantile(times, 0.5),
         quantile(times, 0.99),
@@ -108,33 +110,32 @@ pub fn row(name: &str, times: &[f64], baselines: &[f64], megabytes: Option<f64>)
     );
     let memory = megabytes.map_or_else(|| "-".into(), |megabytes| format!("{megabytes:.0}"));
     println!(
-        "{name:<34}{median:>10.1}{p99:>10.1}{node:>10.1}{:>8.2}{:>8.2}{memory:>9}",
+        "{name:<44}{median:>10.1}{p99:>10.1}{node:>10.1}{:>8.2}{:>8.2}{memory:>9}",
         median / node,
         p99 / node
     );
-    median
 }
 
-/// Runs the baseline and each case in turn, so that all meet the same noise. Returns the medians.
-pub fn in_turn<const N: usize>(
-    names: [&str; N],
+/// Runs the baseline and each subject's case in turn, so that all meet the same noise.
+pub fn in_turn<S: AsRef<Build>>(
+    name: &str,
     runs: usize,
-    mut prepare: impl FnMut(usize) -> Case,
-) -> [f64; N] {
-    let (mut times, mut baselines) = (names.map(|_| Vec::new()), Vec::new());
+    subjects: &mut [S],
+    mut prepare: impl FnMut(&mut S) -> Case,
+) {
+    let mut times = vec![Vec::new(); subjects.len()];
+    let mut baselines = Vec::new();
     for _ in 0..runs {
         baselines.push(baseline());
-        (0..N).for_each(|case| times[case].push(time(prepare(case))));
+        for (subject, times) in subjects.iter_mut().zip(&mut times) {
+            times.push(time(prepare(subject)));
+        }
     }
-    std::array::from_fn(|case| {
-        let peaks = (0..5)
-            .map(|_| prepare(case))
+    for (subject, times) in subjects.iter_mut().zip(&times) {
+        let peaks = (0..MEMORY_RUNS)
+            .map(|_| prepare(subject))
             .filter_map(|(command, input)| Timed::with_input(command, &input).megabytes);
-        row(
-            names[case],
-            &times[case],
-            &baselines,
-            peaks.reduce(f64::max),
-        )
-    })
+        let peak = peaks.reduce(f64::max);
+        row(&subject.as_ref().label(name), times, &baselines, peak);
+    }
 }

@@ -1,7 +1,8 @@
-//! Searches, by words and by meaning, and the linking of similar memories.
+//! Searches, by words and by meaning.
 
 use serde_json::json;
 
+use crate::measure::Case;
 use crate::support::{Home, Mcp};
 use crate::{Scene, measure};
 
@@ -18,23 +19,22 @@ fn add_vectors(home: &Home) {
     home.connect().execute(borrow, []).unwrap();
 }
 
-pub fn run(scene: &mut Scene, runs: usize) {
-    let Scene { home, history, .. } = scene;
-    let search = |home: &Home, arguments: &[&str]| {
-        (
-            home.command(&[&["search"], arguments].concat()),
-            String::new(),
-        )
-    };
-    let names = [
-        "Text search, one project",
-        "Text search, all projects",
-        "Text search, only common words",
-    ];
-    measure::in_turn(names, runs, |case| match case {
-        0 => search(home, &["--mode", "text", &history.prompt()]),
-        1 => search(home, &["--mode", "text", "--all", &history.prompt()]),
-        _ => search(home, &["--mode", "text", "--all", COMMON_WORDS]),
+fn search(scene: &mut Scene, options: &[&str]) -> Case {
+    let query = scene.history.prompt();
+    let arguments = [&["search"], options, &[&query]].concat();
+    (scene.home.command(&arguments), String::new())
+}
+
+pub fn run(scenes: &mut [Scene], runs: usize) {
+    measure::in_turn("Text search, one project", runs, scenes, |scene| {
+        search(scene, &["--mode", "text"])
+    });
+    measure::in_turn("Text search, all projects", runs, scenes, |scene| {
+        search(scene, &["--mode", "text", "--all"])
+    });
+    measure::in_turn("Text search, common words", runs, scenes, |scene| {
+        let arguments = ["search", "--mode", "text", "--all", COMMON_WORDS];
+        (scene.home.command(&arguments), String::new())
     });
 
     let Some(model) = std::env::var_os("AFTERWORD_TEST_MODEL") else {
@@ -42,25 +42,27 @@ pub fn run(scene: &mut Scene, runs: usize) {
             "Set AFTERWORD_TEST_MODEL to the model's folder to time hybrid search too."
         );
     };
-    home.set("AFTERWORD_EMBEDDING_DIR", model);
-    add_vectors(home);
-    measure::in_turn(["Hybrid search, cold"], runs, |_| {
-        search(home, &["--all", &history.prompt()])
+    for scene in scenes.iter_mut() {
+        scene.home.set("AFTERWORD_EMBEDDING_DIR", &model);
+        add_vectors(&scene.home);
+    }
+    measure::in_turn("Hybrid search, cold", runs, scenes, |scene| {
+        search(scene, &["--all"])
     });
+    for scene in scenes {
+        search_over_mcp(scene, runs);
+    }
+}
 
-    let mut mcp = Mcp::connect(home);
+fn search_over_mcp(scene: &mut Scene, runs: usize) {
+    let mut mcp = Mcp::connect(&scene.home);
     let mut call = || {
-        let arguments = json!({"query": history.prompt(), "all": true});
+        let arguments = json!({"query": scene.history.prompt(), "all": true});
         measure::milliseconds(|| drop(mcp.call("memory_search", arguments).unwrap()))
     };
     call();
     let (baselines, times): (Vec<f64>, Vec<f64>) =
         (0..runs).map(|_| (measure::baseline(), call())).unzip();
-    measure::row("Hybrid search, warm over MCP", &times, &baselines, None);
-
-    let memories = home.count("insights") + home.count("observations");
-    println!(
-        "Linking {memories} memories: {}",
-        measure::Timed::of(home.command(&["dedupe"]))
-    );
+    let name = scene.build.label("Hybrid search, warm over MCP");
+    measure::row(&name, &times, &baselines, None);
 }
