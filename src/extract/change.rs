@@ -130,7 +130,7 @@ impl Claim {
     fn overlap_in_words(&self, other: &Self) -> f64 {
         let is_word = |term: &&terms::Term| {
             !term.stem.starts_with(|c: char| c.is_ascii_digit())
-                && !["alway", "never"].contains(&term.stem.as_str())
+                && !["alway", "never"].contains(&term.stem.as_ref())
         };
         let shared = self.terms.shared(&other.terms).filter(is_word).count();
         let all = self

@@ -84,7 +84,7 @@ impl<'a> Bm25<'a> {
         let mut lists = Vec::new();
         for (index, term) in query.terms.iter().enumerate() {
             let share = READ_BUDGET / query.terms.len();
-            let mut list = self.retriever.list(&term.phrase);
+            let mut list = self.retriever.list(&term.expression());
             self.retriever.read(index, &mut list, share)?;
             if list.count == 0
                 && let Some(loose) = &term.loose

@@ -19,7 +19,7 @@ const SAMPLE_BYTES: usize = 8000;
 pub fn complete(store: &Store, query: &str) -> Result<String> {
     let (before, last) = query.split_at(query.trim_end_matches(char::is_alphanumeric).len());
     let begun = last.to_lowercase();
-    if !begun.chars().all(char::is_alphabetic) || begun.contains(words::is_cjk) {
+    if !begun.chars().all(char::is_alphabetic) || begun.contains(words::is_unspaced) {
         return Ok(query.into());
     }
     let letters = begun.chars().count();

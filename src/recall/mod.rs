@@ -13,6 +13,7 @@ pub mod choose;
 mod coarse;
 pub mod completion;
 mod failure;
+mod forms;
 mod handoff;
 mod ids;
 pub mod inject;

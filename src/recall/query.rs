@@ -1,6 +1,8 @@
 //! Turns whatever was typed into terms that FTS5 cannot misread.
 
-use crate::text::words::{self, SYMBOLIC_NAMES, is_cjk, is_stop_word};
+use crate::text::languages::{self, Languages};
+use crate::text::range_in;
+use crate::text::words::{self, SYMBOLIC_NAMES, is_stop_word, is_unspaced};
 
 /// One bit of a `u64` stands for each.
 pub const MAX_TERMS: usize = 64;
@@ -16,9 +18,34 @@ pub struct Term {
     pub phrase: String,
     /// For a path or an identifier: its words in any order, to try if the phrase finds nothing.
     pub loose: Option<String>,
+    /// For a single word: the index's tokens for its other spellings and its foreign stems.
+    pub forms: Vec<String>,
 }
 
 impl Term {
+    /// An FTS5 expression for the term in any form.
+    pub fn expression(&self) -> String {
+        if self.forms.is_empty() {
+            return self.phrase.clone();
+        }
+        let forms: Vec<String> = self.forms.iter().map(|form| quoted(&[form])).collect();
+        format!("({} OR {})", self.phrase, forms.join(" OR "))
+    }
+
+    fn add_forms(&mut self, languages: Languages) {
+        if self.text.starts_with(is_unspaced) || !self.text.chars().all(words::is_in_word) {
+            return;
+        }
+        let folded = languages::fold(&self.text);
+        // An identifier is not inflected.
+        if self.loose.is_none() {
+            self.forms = languages.stems(&folded);
+        }
+        if folded != self.text {
+            self.forms.push(folded);
+        }
+    }
+
     /// What its inflections start with.
     pub fn root(&self) -> String {
         let stem = words::stem(&self.text);
@@ -56,6 +83,7 @@ fn word(text: &str) -> Term {
         text: text.to_lowercase(),
         phrase: quoted(&[text]),
         loose: None,
+        forms: Vec::new(),
     }
 }
 
@@ -91,7 +119,17 @@ fn compound(text: &str) -> Option<Term> {
         text: text.to_lowercase().replace('’', "'"),
         phrase,
         loose,
+        forms: Vec::new(),
     })
+}
+
+/// The index has them as pairs in a row.
+fn letters(text: &str) -> Term {
+    let pairs: Vec<&str> = words::bigrams(text).collect();
+    Term {
+        phrase: quoted(&pairs),
+        ..word(text)
+    }
 }
 
 fn terms_of(token: &str) -> Vec<Term> {
@@ -108,7 +146,7 @@ fn terms_of(token: &str) -> Vec<Term> {
                 text: name.to_string(),
                 ..word(stand_in)
             });
-        } else if !run.starts_with(is_cjk) {
+        } else if !run.starts_with(is_unspaced) {
             if let Some(term) = compound(run) {
                 terms.push(term);
             }
@@ -117,11 +155,26 @@ fn terms_of(token: &str) -> Vec<Term> {
                 phrase: quoted(&[run]) + "*",
                 ..word(run)
             });
+        } else if run.starts_with(words::is_southeast_asian) && run.chars().count() > 2 {
+            terms.extend(words::trigrams(run).map(letters));
         } else {
             terms.extend(words::bigrams(run).map(word));
         }
     }
     terms
+}
+
+/// Normalises the words as the index does, and leaves what is between them: `™` is not `TM`.
+fn normalise(text: &str) -> String {
+    let mut plain = String::new();
+    let mut copied = 0;
+    for word in words::words(text) {
+        let range = range_in(text, word);
+        plain.push_str(&text[copied..range.start]);
+        plain.push_str(&words::normalise(word));
+        copied = range.end;
+    }
+    plain + &text[copied..]
 }
 
 fn is_separator(c: char) -> bool {
@@ -130,7 +183,7 @@ fn is_separator(c: char) -> bool {
 
 /// The term for several words that were typed in quotes.
 fn exact_phrase(text: &str) -> Option<Term> {
-    if !text.trim().contains(' ') || text.contains(is_cjk) {
+    if !text.trim().contains(' ') || text.contains(is_unspaced) {
         return None;
     }
     let words: Vec<&str> = words::words(text).take(MAX_PHRASE_WORDS).collect();
@@ -141,6 +194,7 @@ fn exact_phrase(text: &str) -> Option<Term> {
         text: text.to_lowercase(),
         phrase: quoted(&words),
         loose: None,
+        forms: Vec::new(),
     })
 }
 
@@ -155,7 +209,7 @@ fn requirements(phrase: &str) -> Vec<String> {
     let mut required = Vec::new();
     for run in words::script_runs(phrase) {
         let is_one_token = !run.trim().contains(is_separator);
-        let words: Vec<&str> = if run.starts_with(is_cjk) {
+        let words: Vec<&str> = if run.starts_with(is_unspaced) {
             // The index has a run's pairs of characters in order.
             words::bigrams(run).take(MAX_TERMS).collect()
         } else if is_one_token {
@@ -164,7 +218,10 @@ fn requirements(phrase: &str) -> Vec<String> {
             words::words(run).take(MAX_TERMS).collect()
         };
         if words.is_empty() {
-            required.extend(terms_of(run.trim()).into_iter().map(|term| term.phrase));
+            for mut term in terms_of(run.trim()) {
+                term.add_forms(Languages::default());
+                required.push(term.expression());
+            }
         } else {
             required.push(quoted(&words));
         }
@@ -179,17 +236,20 @@ impl Query {
         if query.terms.is_empty() {
             query = Self::of(text, |_| true);
         }
-        let required = in_quotes(text).flat_map(requirements).take(MAX_TERMS);
+        let text = normalise(text);
+        let required = in_quotes(&text).flat_map(requirements).take(MAX_TERMS);
         query.required = required.reduce(|all, next| format!("{all} AND {next}"));
         query
     }
 
     pub fn of(text: &str, keep: impl Fn(&Term) -> bool) -> Self {
+        let text = &normalise(text);
+        let languages = Languages::of_query(text);
         let tokens = text.split(is_separator);
         // Words in quotes also count as a phrase, which puts the exact wording first.
         let phrases = in_quotes(text).filter_map(exact_phrase);
         let mut query = Self::default();
-        for term in tokens.flat_map(terms_of).chain(phrases).filter(keep) {
+        for mut term in tokens.flat_map(terms_of).chain(phrases).filter(keep) {
             if query.terms.iter().any(|known| known.phrase == term.phrase) {
                 continue;
             }
@@ -197,6 +257,7 @@ impl Query {
                 query.is_cut = true;
                 break;
             }
+            term.add_forms(languages);
             query.terms.push(term);
         }
         query

@@ -152,11 +152,12 @@ impl Prompt {
         let size = retriever.store_size();
         let mut weights = Vec::new();
         for (index, term) in terms.iter().enumerate() {
+            let expression = term.expression();
             let frequency =
-                retriever.frequency(&term.phrase)? * size as f64 / (size + PADDING) as f64;
+                retriever.frequency(&expression)? * size as f64 / (size + PADDING) as f64;
             weights.push(term_weight(term, frequency));
             if frequency > 0.0 {
-                let mut list = retriever.list(&term.phrase);
+                let mut list = retriever.list(&expression);
                 retriever.read(index, &mut list, MATCHES_PER_TERM)?;
             }
         }
@@ -247,7 +248,7 @@ fn union(sets: &[TermSet]) -> TermSet {
 fn term_weight(term: &Term, frequency: f64) -> f64 {
     if frequency > 0.0 {
         (-frequency.ln()).min(MAX_WEIGHT)
-    } else if term.text.starts_with(text::words::is_cjk) {
+    } else if term.text.starts_with(text::words::is_unspaced) {
         MAX_WEIGHT * UNKNOWN_PAIR
     } else {
         MAX_WEIGHT * UNKNOWN_WORD

@@ -9,7 +9,7 @@ use super::pack::Packer;
 use crate::domain::{Entry, EntryId, Hold, MemoryType, Producer, ProjectId, extend_unique};
 use crate::extract::change::Claim;
 use crate::store::{MemoryScope, Store};
-use crate::text::{self, words};
+use crate::text::{self, languages, words};
 
 /// Only the start of a long text is compared with others.
 const CLAIM_CHARS: usize = 600;
@@ -219,7 +219,7 @@ impl<'a> Selection<'a> {
             .iter()
             .filter(|term| words::words(&term.stem).count() == 1);
         let any = stems
-            .map(|term| format!("\"{}\"", term.stem))
+            .map(|term| format!("\"{}\"", languages::token_of(&term.stem)))
             .collect::<Vec<_>>()
             .join(" OR ");
         if any.is_empty() {

@@ -3,6 +3,7 @@
 use std::cmp::Reverse;
 use std::ops::Range;
 
+use super::forms;
 use super::query::Query;
 use super::search::Focus;
 use crate::model::pieces;
@@ -49,6 +50,9 @@ fn occurrences(text: &str, query: &Query) -> Vec<Occurrence> {
     let mut found = Vec::new();
     let mut note = |part: &str, number: usize| found.push((text::range_in(text, part), number));
     for run in words::words(text).flat_map(words::script_runs) {
+        if run.starts_with(words::is_southeast_asian) {
+            continue;
+        }
         if run.starts_with(words::is_cjk) {
             for (number, stem) in stems.iter().enumerate() {
                 for part in run.matches(stem.as_str()) {
@@ -72,7 +76,12 @@ fn occurrences(text: &str, query: &Query) -> Vec<Occurrence> {
             }
         }
     }
+    for (index, term) in query.terms.iter().enumerate() {
+        let ranges = forms::find(term, text).into_iter();
+        found.extend(ranges.map(|range| (range, stems.len() + index)));
+    }
     found.sort_by_key(|(range, _)| range.start);
+    found.dedup_by(|later, earlier| later.0 == earlier.0);
     found
 }
 

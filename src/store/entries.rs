@@ -9,7 +9,7 @@ use super::sql::{Json, json};
 use super::{Store, Tx};
 use crate::domain::time::{self, Millis};
 use crate::domain::{Content, EntryId, Kind, Place, ProjectId, RecordKey, SessionId};
-use crate::text::words;
+use crate::text::index;
 
 /// Of a memory's files, this many go into the index.
 const INDEXED_FILES: usize = 10;
@@ -92,7 +92,7 @@ pub(super) fn stored_row(row: &Row) -> rusqlite::Result<Stored> {
 
 /// What the index holds of an entry besides its title and text.
 fn extra_terms(project: ProjectId, content: &Content) -> String {
-    let mut terms = words::index_terms(&content.text);
+    let mut terms = index::terms(&content.text);
     if content.kind == Kind::Message {
         return terms;
     }
@@ -100,12 +100,12 @@ fn extra_terms(project: ProjectId, content: &Content) -> String {
     if let Some(title) = &content.title
         && !content.text.contains(title.trim_end_matches('…'))
     {
-        parts.push(words::index_terms(title));
+        parts.push(index::terms(title));
     }
     let files = content.files[..content.files.len().min(INDEXED_FILES)].join(" ");
-    parts.extend([words::index_terms(&files), files]);
+    parts.extend([index::terms(&files), files]);
     if let Some(error) = &content.detail.error {
-        parts.extend([error.clone(), words::index_terms(error)]);
+        parts.extend([error.clone(), index::terms(error)]);
     }
     if content.kind.is_statement() {
         parts.push(content.topics.join(" "));

@@ -31,9 +31,7 @@ fn is_in_number(text: &str, offset: usize, c: char) -> bool {
 
 /// A letter or digit of a script that puts spaces between its words.
 fn is_in_word(c: char) -> bool {
-    let is_thai_lao_burmese_or_khmer =
-        matches!(c, '\u{e00}'..='\u{eff}' | '\u{1000}'..='\u{109f}' | '\u{1780}'..='\u{17ff}');
-    c.is_alphanumeric() && !words::is_cjk(c) && !is_thai_lao_burmese_or_khmer
+    c.is_alphanumeric() && !words::is_unspaced(c)
 }
 
 /// Whether a word or number goes on across this offset, as in `10|0`, `10|.5` and `non-|blocking`.

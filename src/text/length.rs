@@ -18,6 +18,9 @@ fn weight(c: char) -> usize {
 }
 
 pub fn of(text: &str) -> usize {
+    if text.is_ascii() {
+        return text.len();
+    }
     text.chars().map(weight).sum()
 }
 

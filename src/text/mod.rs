@@ -2,7 +2,9 @@
 
 pub mod cut;
 pub mod hash;
+pub mod index;
 pub mod json;
+pub mod languages;
 pub mod length;
 pub mod prose;
 pub mod terms;
@@ -33,6 +35,9 @@ pub fn head(text: &str, limit: usize) -> &str {
 
 /// The last `limit` characters.
 pub fn tail(text: &str, limit: usize) -> &str {
+    if text.len() <= limit {
+        return text;
+    }
     match text.char_indices().nth_back(limit) {
         Some((before, c)) => &text[before + c.len_utf8()..],
         None => text,

@@ -1,17 +1,19 @@
 //! A text as the terms that tell what it is about: stems, without the words that any request to a
 //! coding agent has. Stored indexes hold these terms' ids, so changing them needs a migration.
 
+use std::cell::RefCell;
 use std::collections::{HashMap, HashSet};
-use std::sync::LazyLock;
+use std::sync::{Arc, LazyLock};
 
-use super::hash;
-use super::words::{self, is_cjk};
+use super::words::{self, is_unspaced};
+use super::{hash, languages};
 
 const MAX_WORD_CHARS: usize = 40;
 /// A commit's hash is known by this many digits, however many were written.
 const HASH_DIGITS: usize = 7;
 const MAX_SHORT_WORD: usize = 3;
 const MIN_NAME_BYTES: usize = 8;
+const MAX_REMEMBERED_WORDS: usize = 50_000;
 
 /// Chores and filler. Git's verbs are the same in most languages.
 #[rustfmt::skip]
@@ -51,6 +53,11 @@ static IDLE_STEMS: LazyLock<HashSet<String>> = LazyLock::new(|| {
 static FOREIGN: LazyLock<HashSet<&str>> =
     LazyLock::new(|| FOREIGN_STOP_WORDS.split_whitespace().collect());
 
+thread_local! {
+    /// What became of each word. Most come again, and stemming is the dearest part of indexing.
+    static REMEMBERED: RefCell<HashMap<String, Option<Term>>> = RefCell::default();
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct TermId(pub u32);
 
@@ -63,18 +70,40 @@ impl TermId {
 #[derive(Clone, Debug)]
 pub struct Term {
     pub id: TermId,
-    pub stem: String,
+    pub stem: Arc<str>,
     pub count: usize,
     /// It is evidence on its own: a commit's hash, or a long identifier.
     pub is_name: bool,
 }
 
 impl Term {
+    fn new(stem: &str) -> Self {
+        Self {
+            id: TermId::of(stem),
+            stem: stem.into(),
+            count: 1,
+            is_name: false,
+        }
+    }
+
+    /// `None` for a word that tells nothing.
+    fn of_word(word: &str) -> Option<Self> {
+        if !(2..=MAX_WORD_CHARS).contains(&word.chars().count()) {
+            return None;
+        }
+        let folded = languages::fold(word);
+        if words::is_stop_word(&folded) || FOREIGN.contains(folded.as_str()) {
+            return None;
+        }
+        let stem = languages::stem_by_script(&folded);
+        (!IDLE_STEMS.contains(&stem)).then(|| Self::new(&stem))
+    }
+
     /// How many words' worth of evidence it is.
     pub fn mass(&self) -> f64 {
         let is_short =
             self.stem.len() <= MAX_SHORT_WORD && self.stem.chars().all(char::is_alphabetic);
-        if is_short || self.stem.starts_with(is_cjk) {
+        if is_short || self.stem.starts_with(is_unspaced) {
             0.5
         } else {
             1.0
@@ -86,7 +115,7 @@ impl Term {
 #[derive(Clone, Debug, Default)]
 pub struct Terms {
     list: Vec<Term>,
-    positions: HashMap<String, usize>,
+    positions: HashMap<TermId, usize>,
 }
 
 impl Terms {
@@ -97,61 +126,80 @@ impl Terms {
     }
 
     pub fn add(&mut self, text: &str) {
-        for token in text.split_whitespace() {
-            let token = without_home_folders(token);
-            let is_reference =
-                token.contains('#') || token.contains("/pull/") || token.contains("/issues/");
-            for run in words::words(token).flat_map(words::script_runs) {
-                if run.starts_with(is_cjk) {
-                    for pair in words::bigrams(run).filter(|pair| !FOREIGN.contains(pair)) {
-                        self.push(pair, false);
-                    }
-                } else if is_hash(run) {
-                    self.push(&run[..HASH_DIGITS], true);
-                } else {
-                    let parts = words::humps(run);
-                    let is_number = is_reference && run.bytes().all(|byte| byte.is_ascii_digit());
-                    self.add_word(
-                        run,
-                        is_number || (parts.len() > 1 && run.len() >= MIN_NAME_BYTES),
-                    );
-                    if parts.len() > 1 {
-                        for part in parts {
-                            self.add_word(part, false);
-                        }
-                    }
+        for mut token in text.split_whitespace() {
+            let mut is_reference = false;
+            if token.contains(['/', '#']) {
+                token = without_home_folders(token);
+                is_reference = ["#", "/pull/", "/issues/"]
+                    .iter()
+                    .any(|sign| token.contains(sign));
+            }
+            for word in words::words(token) {
+                if word.bytes().all(|byte| byte.is_ascii_lowercase()) {
+                    self.add_word(word, false);
+                    continue;
+                }
+                let plain = words::normalise(word);
+                for run in words::words(&plain).flat_map(words::script_runs) {
+                    self.add_run(run, is_reference);
+                }
+            }
+        }
+    }
+
+    /// `is_reference` says that a number here stands for an issue or a pull request.
+    fn add_run(&mut self, run: &str, is_reference: bool) {
+        if run.starts_with(words::is_southeast_asian) {
+            for letters in words::trigrams(run) {
+                self.push(Term::new(letters), false);
+            }
+        } else if run.starts_with(is_unspaced) {
+            for pair in words::bigrams(run).filter(|pair| !FOREIGN.contains(pair)) {
+                self.push(Term::new(pair), false);
+            }
+        } else if is_hash(run) {
+            self.push(Term::new(&run[..HASH_DIGITS]), true);
+        } else {
+            let parts = words::humps(run);
+            let is_number = is_reference && run.bytes().all(|byte| byte.is_ascii_digit());
+            let is_identifier = parts.len() > 1 && run.len() >= MIN_NAME_BYTES;
+            self.add_word(run, is_number || is_identifier);
+            if parts.len() > 1 {
+                for part in parts {
+                    self.add_word(part, false);
                 }
             }
         }
     }
 
     fn add_word(&mut self, word: &str, is_name: bool) {
-        if !(2..=MAX_WORD_CHARS).contains(&word.chars().count()) {
-            return;
-        }
-        let lower = word.to_lowercase();
-        if words::is_stop_word(&lower) || FOREIGN.contains(lower.as_str()) {
-            return;
-        }
-        let stem = words::stem(&lower);
-        if !IDLE_STEMS.contains(stem.as_ref()) {
-            self.push(&stem, is_name);
+        let term = REMEMBERED.with_borrow_mut(|remembered| {
+            if let Some(known) = remembered.get(word) {
+                return known.clone();
+            }
+            if remembered.len() == MAX_REMEMBERED_WORDS {
+                remembered.clear();
+            }
+            let term = Term::of_word(word);
+            if word.len() <= words::MAX_STEMMED_BYTES {
+                remembered.insert(word.into(), term.clone());
+            }
+            term
+        });
+        if let Some(term) = term {
+            self.push(term, is_name);
         }
     }
 
-    fn push(&mut self, stem: &str, is_name: bool) {
-        if let Some(position) = self.positions.get(stem) {
-            self.list[*position].count += 1;
-            self.list[*position].is_name |= is_name;
-            return;
+    fn push(&mut self, term: Term, is_name: bool) {
+        let position = *self.positions.entry(term.id).or_insert(self.list.len());
+        match self.list.get_mut(position) {
+            Some(known) => {
+                known.count += 1;
+                known.is_name |= is_name;
+            }
+            None => self.list.push(Term { is_name, ..term }),
         }
-        self.positions.insert(stem.into(), self.list.len());
-        self.list.push(Term {
-            id: TermId::of(stem),
-            stem: stem.into(),
-            count: 1,
-            is_name,
-        });
     }
 
     pub fn iter(&self) -> impl Iterator<Item = &Term> + Clone {
@@ -163,7 +211,7 @@ impl Terms {
     }
 
     pub fn has(&self, term: &Term) -> bool {
-        self.positions.contains_key(&term.stem)
+        self.positions.contains_key(&term.id)
     }
 
     /// The terms that `other` has too.
@@ -271,7 +319,7 @@ mod tests {
     fn stems(text: &str) -> Vec<String> {
         Terms::of(text)
             .iter()
-            .map(|term| term.stem.clone())
+            .map(|term| term.stem.to_string())
             .collect()
     }
 

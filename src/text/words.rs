@@ -1,11 +1,15 @@
 //! Words as search sees them. The index and queries split text with the same functions.
 
 use std::borrow::Cow;
-use std::collections::HashSet;
 
 use rust_stemmers::{Algorithm, Stemmer};
+use unicode_normalization::UnicodeNormalization;
+use unicode_normalization::char::is_combining_mark;
 
-/// Scripts that are searched by character pairs, since spaces do not delimit their words.
+/// A stemmer takes quadratic time, so a longer word stays as it is.
+pub const MAX_STEMMED_BYTES: usize = 64;
+
+/// Chinese, Japanese and Korean.
 pub fn is_cjk(c: char) -> bool {
     matches!(c,
         '\u{3040}'..='\u{30FA}' | '\u{30FC}'..='\u{30FF}' | '\u{3400}'..='\u{9FFF}'
@@ -13,10 +17,48 @@ pub fn is_cjk(c: char) -> bool {
         | '\u{20000}'..='\u{3134F}')
 }
 
+/// The letters and marks of Thai, Lao, Burmese and Khmer.
+pub fn is_southeast_asian(c: char) -> bool {
+    matches!(c,
+        '\u{E01}'..='\u{E3A}' | '\u{E40}'..='\u{E4E}' | '\u{E81}'..='\u{ECE}'
+        | '\u{EDC}'..='\u{EDF}' | '\u{1000}'..='\u{103F}' | '\u{1780}'..='\u{17D3}')
+}
+
+/// Scripts that are indexed by pairs of characters, since spaces do not delimit their words.
+pub fn is_unspaced(c: char) -> bool {
+    !c.is_ascii() && (is_cjk(c) || is_southeast_asian(c))
+}
+
+/// Gives wide letters and ligatures their plain form. It drops the marks of Thai and its
+/// neighbours, at which FTS5's tokenizer would split a pair.
+pub fn normalise(text: &str) -> Cow<'_, str> {
+    if text.is_ascii() {
+        return text.into();
+    }
+    let is_dropped = |c: char| is_southeast_asian(c) && is_combining_mark(c);
+    text.nfkc().filter(|c| !is_dropped(*c)).collect()
+}
+
+/// Reuses `lower`, for loops over every word of a text.
+pub fn write_lower_case(word: &str, lower: &mut String) {
+    if word.is_ascii() {
+        word.clone_into(lower);
+        lower.make_ascii_lowercase();
+    } else {
+        *lower = word.to_lowercase();
+    }
+}
+
+pub fn is_in_word(c: char) -> bool {
+    if c.is_ascii() {
+        return c.is_ascii_alphanumeric();
+    }
+    c.is_alphanumeric() || matches!(c, '\u{300}'..='\u{36F}') || is_southeast_asian(c)
+}
+
 /// Runs of letters and digits, as FTS5's tokenizer finds them.
 pub fn words(text: &str) -> impl Iterator<Item = &str> {
-    let inside = |c: char| c.is_alphanumeric() || matches!(c, '\u{300}'..='\u{36F}');
-    text.split(move |c| !inside(c))
+    text.split(|c| !is_in_word(c))
         .filter(|word| !word.is_empty())
 }
 
@@ -39,7 +81,7 @@ fn split_where(word: &str, at: impl Fn(char, char, Option<char>) -> bool) -> Vec
 
 /// `使用Redis缓存` gives `使用`, `Redis`, `缓存`.
 pub fn script_runs(text: &str) -> Vec<&str> {
-    split_where(text, |a, b, _| is_cjk(a) != is_cjk(b))
+    split_where(text, |a, b, _| is_unspaced(a) != is_unspaced(b))
 }
 
 /// `parseHTTPHeader` gives `parse`, `HTTP`, `Header`.
@@ -51,10 +93,19 @@ pub fn humps(word: &str) -> Vec<&str> {
 }
 
 pub fn bigrams(run: &str) -> impl Iterator<Item = &str> {
+    windows(run, 2)
+}
+
+/// For the alphabets without spaces, in which two letters say too little.
+pub fn trigrams(run: &str) -> impl Iterator<Item = &str> {
+    windows(run, 3)
+}
+
+fn windows(run: &str, chars: usize) -> impl Iterator<Item = &str> {
     let ends = run
         .char_indices()
         .map(|(index, c)| index + c.len_utf8())
-        .skip(1);
+        .skip(chars - 1);
     run.char_indices()
         .zip(ends)
         .map(|((start, _), end)| &run[start..end])
@@ -64,54 +115,9 @@ pub fn bigrams(run: &str) -> impl Iterator<Item = &str> {
 pub const SYMBOLIC_NAMES: [(&str, &str); 3] =
     [("c++", "cplusplus"), ("c#", "csharp"), ("f#", "fsharp")];
 
-/// What the index needs besides the text: the parts of identifiers, and character pairs.
-pub fn index_terms(text: &str) -> String {
-    let mut terms: Vec<&str> = Vec::new();
-    let mut split = HashSet::new();
-    for word in words(text) {
-        if word.is_ascii() && !word.bytes().skip(1).any(|byte| byte.is_ascii_uppercase()) {
-            continue;
-        }
-        for run in script_runs(word) {
-            if let Some((last, c)) = run.char_indices().last()
-                && is_cjk(c)
-            {
-                // With the last character too, a prefix query finds any single one.
-                terms.extend(bigrams(run).chain([&run[last..]]));
-                continue;
-            }
-            if run.len() < word.len() {
-                terms.push(run);
-            }
-            let parts = humps(run);
-            if parts.len() > 1 && split.insert(run) {
-                terms.extend(parts);
-            }
-        }
-    }
-    for (name, word) in SYMBOLIC_NAMES {
-        if has_symbolic_name(text, name) {
-            terms.push(word);
-        }
-    }
-    terms.join(" ")
-}
-
-/// Whether `name`, a letter and then symbols, starts a word of the text, in either case.
-fn has_symbolic_name(text: &str, name: &str) -> bool {
-    text.match_indices(&name[1..]).any(|(at, _)| {
-        let mut before = text[..at].chars().rev();
-        let has_letter = before
-            .next()
-            .is_some_and(|c| name.starts_with(c.to_ascii_lowercase()));
-        has_letter && before.next().is_none_or(|c| !c.is_ascii_alphanumeric())
-    })
-}
-
-/// The stem of a lower-case word. The stemmer takes quadratic time, so a blob stays as it is.
+/// The stem of a lower-case word.
 pub fn stem(word: &str) -> Cow<'_, str> {
-    const MAX_STEMMED: usize = 64;
-    if word.len() > MAX_STEMMED {
+    if word.len() > MAX_STEMMED_BYTES {
         word.into()
     } else {
         Stemmer::create(Algorithm::English).stem(word)
@@ -144,16 +150,5 @@ mod tests {
     fn words_are_stemmed_and_blobs_are_not() {
         let blob = "eyj".repeat(30) + "ing";
         assert_eq!([stem("running"), stem(&blob)], ["run", &blob]);
-    }
-
-    #[test]
-    fn terms_hold_what_the_tokenizer_misses() {
-        assert_eq!(index_terms("plain snake_case URLs"), "");
-        assert_eq!(
-            index_terms("getUserById parseHTTPHeader"),
-            "get User By Id parse HTTP Header"
-        );
-        assert_eq!(index_terms("用Redis缓存数"), "用 Redis 缓存 存数 数");
-        assert_eq!(index_terms("C++ but not abc# or i++"), "cplusplus");
     }
 }

@@ -27,6 +27,7 @@ mod hosts;
 mod importers;
 mod injection;
 mod install;
+mod languages;
 mod layering;
 mod limits;
 mod lineage;

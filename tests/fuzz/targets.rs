@@ -130,7 +130,7 @@ pub fn rules(bytes: &[u8]) {
     let _ = (
         cutter.cut(&text, ""),
         text::hash::content(&text),
-        text::words::index_terms(&text),
+        text::index::terms(&text),
     );
     let _ = (
         extract::insight::remainder(&text, &config.insights),

@@ -2,8 +2,9 @@
 
 use memchr::memmem::Finder;
 
+use crate::recall::forms;
 use crate::recall::query::Term;
-use crate::text::words::{self, SYMBOLIC_NAMES, is_cjk};
+use crate::text::words::{self, SYMBOLIC_NAMES, is_cjk, is_unspaced};
 
 /// The words of a phrase are at most this many bytes apart.
 const MAX_GAP: usize = 8;
@@ -32,7 +33,7 @@ impl<'a> Haystack<'a> {
     fn end_of(&self, word: &Word, at: usize) -> Option<usize> {
         let rest = &self.text[at..self.text.floor_char_boundary(at + MAX_WORD)];
         let whole = rest
-            .split(|c: char| !c.is_alphanumeric() || is_cjk(c))
+            .split(|c: char| !c.is_alphanumeric() || is_unspaced(c))
             .next()?;
         let is_inflection = |length: usize| {
             let found = &self.lower[at..at + length];
@@ -110,12 +111,18 @@ impl Spelling {
     }
 }
 
-pub struct Locator(Vec<Spelling>);
+pub struct Locator {
+    spellings: Vec<Spelling>,
+    term: Option<Term>,
+}
 
 impl Locator {
     /// For a query that has no words.
     pub fn literal(text: &str) -> Self {
-        Self(vec![Spelling::literal(text)])
+        Self {
+            spellings: vec![Spelling::literal(text)],
+            term: None,
+        }
     }
 
     pub fn of(term: &Term) -> Self {
@@ -124,13 +131,28 @@ impl Locator {
             return Self::literal(&term.text);
         }
         let spellings = term.spellings();
-        Self(spellings.filter_map(|words| Spelling::of(&words)).collect())
+        Self {
+            spellings: spellings.filter_map(|words| Spelling::of(&words)).collect(),
+            term: Some(term.clone()),
+        }
+    }
+
+    /// As [`Self::find`], for a text that the index says has the term, if only in another form.
+    pub fn find_known(&self, haystack: &Haystack) -> Vec<usize> {
+        let found = self.find(haystack);
+        match &self.term {
+            Some(term) if found.is_empty() => {
+                let ranges = forms::find(term, haystack.text);
+                ranges.into_iter().map(|range| range.start).collect()
+            }
+            _ => found,
+        }
     }
 
     /// Where each occurrence starts, in order.
     pub fn find(&self, haystack: &Haystack) -> Vec<usize> {
         let mut found = Vec::new();
-        for Spelling { start, words } in &self.0 {
+        for Spelling { start, words } in &self.spellings {
             found.extend(start.find_iter(haystack.lower.as_bytes()).filter(|at| {
                 words.is_empty() || haystack.starts_word(*at) && haystack.has_phrase(words, *at)
             }));

@@ -30,6 +30,7 @@ const MIGRATIONS: [&[Step]; 2] = [
         Step::Sql(include_str!("0002_producers.sql")),
         Step::Rust(version_2::split_summaries),
         Step::Rust(version_2::scope_tool_calls),
+        Step::Rust(version_2::index_other_languages),
     ],
 ];
 pub const CURRENT_VERSION: usize = MIGRATIONS.len();

@@ -1,8 +1,12 @@
 //! The steps of format 2 that SQL alone cannot do.
 
+use std::collections::HashSet;
+
 use anyhow::Result;
 use rusqlite::Connection;
 use serde_json::{Value, json};
+
+use crate::text::index;
 
 /// Gives each summary of the rules its fields, which format 1 kept only inside its text.
 pub fn split_summaries(connection: &Connection) -> Result<()> {
@@ -65,4 +69,27 @@ pub fn scope_tool_calls(connection: &Connection) -> Result<()> {
         }
     }
     Ok(())
+}
+
+/// Adds what the index now holds of other languages' words.
+pub fn index_other_languages(connection: &Connection) -> Result<()> {
+    let mut entries =
+        connection.prepare("SELECT id, terms, concat_ws(' ', title, text) FROM entries")?;
+    let mut update =
+        connection.prepare("UPDATE entries SET terms = terms || ' ' || ? WHERE id = ?")?;
+    let mut rows = entries.query([])?;
+    while let Some(row) = rows.next()? {
+        let stored: HashSet<&str> = row.get_ref(1)?.as_str()?.split(' ').collect();
+        let terms = index::terms(row.get_ref(2)?.as_str()?);
+        if terms.split_whitespace().any(|term| !stored.contains(term)) {
+            update.execute((terms, row.get::<_, i64>(0)?))?;
+        }
+    }
+    Ok(connection.execute_batch(
+        "INSERT INTO search (search, rowid, title, text, terms)
+             SELECT 'delete', id, title, text, terms FROM index_changes WHERE text IS NOT NULL;
+         INSERT INTO search (rowid, title, text, terms)
+             SELECT id, e.title, e.text, e.terms FROM index_changes CROSS JOIN entries e USING (id);
+         DELETE FROM index_changes;",
+    )?)
 }

@@ -110,7 +110,7 @@ fn is_current(note: &Entry) -> bool {
 fn stems(text: &str) -> HashSet<String> {
     let mut stems = HashSet::new();
     for run in words::words(&text.to_lowercase()).flat_map(words::script_runs) {
-        if run.starts_with(words::is_cjk) {
+        if run.starts_with(words::is_unspaced) {
             stems.extend(words::bigrams(run).map(String::from));
         } else if !words::is_stop_word(run) {
             stems.insert(words::stem(run).into_owned());

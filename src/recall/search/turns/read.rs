@@ -147,8 +147,13 @@ impl Reader<'_> {
         let mut located = Vec::new();
         let mut elsewhere = 0;
         for term in terms_in(part.terms | unsure) {
-            let starts = self.locators[term].find(&haystack);
-            if starts.is_empty() && !has_term(part.terms, term) {
+            let is_known = has_term(part.terms, term);
+            let starts = if is_known {
+                self.locators[term].find_known(&haystack)
+            } else {
+                self.locators[term].find(&haystack)
+            };
+            if starts.is_empty() && !is_known {
                 continue;
             }
             let count = starts.len().max(1) as f64;
