@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Result, anyhow};
 
+use super::forecast::Forecaster;
 use super::policy::Policy;
 use super::run::Run;
 use super::source::{self, Batch, Limit, Source};
@@ -17,7 +18,7 @@ use crate::host;
 use crate::store::{self, Tx};
 
 /// How long one transaction may keep a hook waiting.
-const TRANSACTION_TIME: Duration = Duration::from_millis(50);
+const TRANSACTION_TIME: Duration = Duration::from_millis(100);
 /// How far the parser may get ahead of the writer.
 const WAITING_BATCHES: usize = 16;
 
@@ -112,8 +113,10 @@ fn read_file(app: &App, path: &Path, send: impl Fn(Read) -> Result<()>) -> Resul
         return Ok(Read::Excluded);
     }
     let mut cursor = source.cursor(&app.store)?;
+    let mut forecaster = Forecaster::default();
     loop {
-        let batch = source.read(cursor, Policy::Explicit, &app.config, Limit::default())?;
+        let mut batch = source.read(cursor, Policy::Explicit, &app.config, Limit::default())?;
+        batch.forecasts = forecaster.forecast(&batch.piece.events, &app.config);
         if batch.piece.is_last {
             if batch.piece.is_idle && !source::has_news(&app.store, &source.path)? {
                 return Ok(Read::Unchanged);

@@ -31,6 +31,7 @@ pub fn batch(
         project,
         piece,
         mut cursor,
+        forecasts,
     } = batch;
     let stream = header.stream();
     if Cursor::load(tx, &stream)?.revision != cursor.revision {
@@ -51,6 +52,7 @@ pub fn batch(
     let (session, folder) = (&header.session, project.as_ref());
     let mut ingest = Ingest::new(tx, config, policy, header.host, session, folder, evidence)?;
     note_folder(tx, &header)?;
+    ingest.expect(forecasts);
     // The transcript's own marks must be there before the payload is compared with them.
     ingest.apply(piece.events)?;
 

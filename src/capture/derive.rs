@@ -8,6 +8,8 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use anyhow::Result;
 
 use super::cutting::{is_telling, outdating_time};
+use super::forecast::{Forecast, Forecasts};
+use super::material::Material;
 use super::sightings::{self, Replacement};
 use super::tally::Tally;
 use super::{traces, written};
@@ -15,7 +17,7 @@ use crate::config::Config;
 use crate::domain::time::Millis;
 use crate::domain::{
     Action, Content, FORGOTTEN, Hold, Kind, Level, MemoryType, Message, Place, Producer, ProjectId,
-    SessionId, Tool, TurnFacts, TurnKey,
+    SessionId, Tool, TurnKey,
 };
 use crate::extract::{self, Finding, Turn, summary};
 use crate::store::{Job, Tombstone, TombstoneKey, TurnRow, Tx};
@@ -33,23 +35,13 @@ pub struct Derivation<'a> {
     pub(super) erased_at: Option<Millis>,
     /// What is stored keeps its text, and is held back rather than removed.
     pub(super) only_adds: bool,
+    pub(super) forecasts: Forecasts,
     /// The touched turns, in the order in which they were first touched.
     turns: Vec<TurnKey>,
     is_touched: HashSet<TurnKey>,
     sessions: BTreeSet<SessionId>,
     /// Turns as they were just read, for those whose dialogue is not stored.
     offered: HashMap<TurnKey, Vec<Message>>,
-}
-
-/// All that a turn is derived from.
-struct Material {
-    messages: Vec<Message>,
-    actions: Vec<Action>,
-    earlier_actions: Vec<Action>,
-    facts: TurnFacts,
-    agents_fetched_web: bool,
-    /// When it last grew, or had something cut out.
-    changed_at: Millis,
 }
 
 /// What the rules find in a turn.
@@ -64,23 +56,6 @@ struct Found {
     blanked_actions: bool,
 }
 
-impl Material {
-    fn places(&self) -> impl Iterator<Item = &Place> {
-        let of_actions = self.actions.iter().map(|action| &action.place);
-        self.messages
-            .iter()
-            .map(|message| &message.place)
-            .chain(of_actions)
-    }
-
-    fn view(&self) -> Turn<'_> {
-        let mut turn = Turn::new(&self.messages, &self.actions, &self.earlier_actions);
-        turn.facts = self.facts.clone();
-        turn.agents_fetched_web = self.agents_fetched_web;
-        turn
-    }
-}
-
 impl<'a> Derivation<'a> {
     pub fn new(tx: &'a Tx<'a>, config: &'a Config) -> Self {
         Self {
@@ -89,6 +64,7 @@ impl<'a> Derivation<'a> {
             tally: Tally::default(),
             erased_at: None,
             only_adds: false,
+            forecasts: Forecasts::new(),
             turns: Vec::new(),
             is_touched: HashSet::new(),
             sessions: BTreeSet::new(),
@@ -162,14 +138,15 @@ impl<'a> Derivation<'a> {
             return Ok(());
         };
         match self.material_of(&turn)? {
-            Some(material) => self.derive_turn(turn, material),
+            Some((material, changed_at)) => self.derive_turn(turn, material, changed_at),
             None if turn.facts.rewound => sightings::hold_all(self.tx, key, Hold::Rewound),
             None => Ok(()),
         }
     }
 
-    /// Returns `None` if the turn's dialogue is neither stored nor at hand.
-    fn material_of(&mut self, turn: &TurnRow) -> Result<Option<Material>> {
+    /// Also returns when the turn last grew, or had something cut out. Returns `None` if its
+    /// dialogue is neither stored nor at hand.
+    fn material_of(&mut self, turn: &TurnRow) -> Result<Option<(Material, Millis)>> {
         let mut changed_at = 0;
         let mut messages = Vec::new();
         if turn.textless {
@@ -188,7 +165,7 @@ impl<'a> Derivation<'a> {
         actions.retain(|Action { tool, place, .. }| {
             !tool.is_written() || place.uuid.is_some() || place.opened_at <= turn.opened_at
         });
-        let mut material = Material {
+        let material = Material {
             messages,
             facts: turn.facts.clone(),
             agents_fetched_web: agents_fetched_web(self.tx, &actions)?,
@@ -197,14 +174,18 @@ impl<'a> Derivation<'a> {
                 Some(previous) => self.tx.actions_of(previous)?,
                 None => Vec::new(),
             },
-            changed_at,
         };
         let recorded = material.places().filter(|place| !place.is_provisional());
-        material.changed_at = recorded.map(|place| place.at).fold(changed_at, Millis::max);
-        Ok(Some(material))
+        changed_at = recorded.map(|place| place.at).fold(changed_at, Millis::max);
+        Ok(Some((material, changed_at)))
     }
 
-    fn derive_turn(&mut self, known: TurnRow, mut material: Material) -> Result<()> {
+    fn derive_turn(
+        &mut self,
+        known: TurnRow,
+        mut material: Material,
+        mut changed_at: Millis,
+    ) -> Result<()> {
         let tx = self.tx;
         let first = material
             .places()
@@ -226,7 +207,13 @@ impl<'a> Derivation<'a> {
         let project = self.project_of(&turn.session)?;
 
         let mut view = material.view();
-        let mut found = self.find(project, &turn, &view)?;
+        let mut forecast = self.forecasts.remove(&turn.key);
+        forecast.take_if(|forecast| forecast.material != material);
+        let findings = match &forecast {
+            Some(forecast) => forecast.findings.clone(),
+            None => extract::findings(&view, self.config),
+        };
+        let mut found = self.sift(project, &turn, findings)?;
         for (passage, at) in traces::passages_in(tx, &turn.key, view.messages, view.actions)? {
             let cutter = Cutter::new([passage.as_str()])?;
             for action in tx.actions_of(&turn.key)? {
@@ -241,9 +228,10 @@ impl<'a> Derivation<'a> {
         // A turn that is captured again may quote what was forgotten since.
         if let Some(cut) = self.cut_forgotten(&material.messages, &found)? {
             material.messages = cut;
-            material.changed_at = material.changed_at.max(found.forgotten_at);
+            changed_at = changed_at.max(found.forgotten_at);
+            forecast = None;
             view = material.view();
-            found = self.find(project, &turn, &view)?;
+            found = self.sift(project, &turn, extract::findings(&view, self.config))?;
             self.cut_forgotten(&material.messages, &found)?;
         }
         let mut findings = found.kept;
@@ -262,7 +250,10 @@ impl<'a> Derivation<'a> {
             sightings::hold_distilled(tx, &turn.key, Hold::Rewound)?;
         }
 
-        let summary = self.summary_of(&turn, &view, &findings)?;
+        let summary = self.summary_of(&turn, &view, &findings, forecast)?;
+        if summary.is_none() && view.actions.iter().any(|it| it.tool == Tool::Title) {
+            self.touch_session(&turn.session);
+        }
         let is_empty = first.is_none();
         let place = Place {
             record: turn.key.summary(),
@@ -270,7 +261,7 @@ impl<'a> Derivation<'a> {
             role: None,
             ..first.unwrap_or_default()
         };
-        if self.save_summary(project, summary, place, material.changed_at)? {
+        if self.save_summary(project, summary, place, changed_at)? {
             if view.fetched_web()
                 && let Some(agent) = &turn.agent
                 && let Some(parent) = tx
@@ -297,10 +288,14 @@ impl<'a> Derivation<'a> {
             .unwrap_or(ProjectId::GLOBAL))
     }
 
-    /// Runs the rules, and sets aside what was forgotten. What was pruned is just left out.
-    fn find(&self, project: ProjectId, turn: &TurnRow, view: &Turn) -> Result<Found> {
+    /// Sets aside the findings that were forgotten. What was pruned is just left out.
+    fn sift(&self, project: ProjectId, turn: &TurnRow, findings: Vec<Finding>) -> Result<Found> {
         let mut found = Found::default();
-        for finding in extract::findings(view, self.config) {
+        if !self.tx.has_any_tombstone()? {
+            found.kept = findings;
+            return Ok(found);
+        }
+        for finding in findings {
             let content = &finding.content;
             let (source, hash) = (&finding.place.record, content.hash());
             let here = TombstoneKey::Sighting(source.clone(), content.kind, hash.clone());
@@ -360,13 +355,17 @@ impl<'a> Derivation<'a> {
         turn: &TurnRow,
         view: &Turn,
         findings: &[Finding],
+        forecast: Option<Forecast>,
     ) -> Result<Option<Content>> {
         let mut task = None;
         if let Some(agent) = &turn.agent {
             let agent = self.tx.agent(&turn.session, agent)?;
             task = Some(agent.and_then(|agent| agent.task).unwrap_or_default());
         }
-        let summary = summary::of_turn(view, task.as_deref(), findings, self.config);
+        let task = task.as_deref();
+        let summary = forecast
+            .and_then(|forecast| forecast.summary_for(findings, task))
+            .or_else(|| summary::of_turn(view, task, findings, self.config));
         Ok(summary.filter(|summary| turn.level == Level::Everything || !summary.files.is_empty()))
     }
 
@@ -382,7 +381,14 @@ impl<'a> Derivation<'a> {
         };
         let changed_at = parts.iter().map(|part| part.changed_at).max().unwrap_or(0);
         let contents: Vec<Content> = parts.into_iter().map(|part| part.content).collect();
-        let summary = summary::of_session(&contents);
+        let mut summary = summary::of_session(&contents);
+        // The title may have come in a turn that was too slight for a summary.
+        if let Some(summary) = &mut summary
+            && summary.detail.session_title.is_none()
+            && let Some(title) = trusted_title(self.tx, session)?
+        {
+            summary::give_title(summary, title);
+        }
         self.save_summary(self.project_of(session)?, summary, place, changed_at)?;
         Ok(())
     }
@@ -450,6 +456,19 @@ impl<'a> Derivation<'a> {
         }
         Ok(true)
     }
+}
+
+/// The session's last title, unless its turn was undone or read something from outside.
+fn trusted_title(tx: &Tx, session: &SessionId) -> Result<Option<String>> {
+    let Some(title) = tx.last_title(session)? else {
+        return Ok(None);
+    };
+    let Some(turn) = tx.turn_of(&title.place)? else {
+        return Ok(None);
+    };
+    let is_held = turn.facts.outside || turn.facts.rewound || tx.has_fetched_web(&turn.key)?;
+    let is_whole = title.input.as_deref() != Some(FORGOTTEN);
+    Ok((is_whole && !is_held).then_some(title.target))
 }
 
 /// Whether an agent that one of these calls spawned has fetched web content.

@@ -5,6 +5,7 @@ use std::collections::{HashMap, HashSet};
 use anyhow::Result;
 
 use super::derive::Derivation;
+use super::forecast::Forecasts;
 use super::placing::{self, Admission, Placed};
 use super::policy::Policy;
 use super::tally::Tally;
@@ -16,7 +17,7 @@ use crate::domain::{
 };
 use crate::project::{Project, shell};
 use crate::store::{MetaKey, ProjectEvidence, SessionRow, TombstoneKey, TurnRow, Tx, WithheldBy};
-use crate::transcript::{Event, Exchange, Fact, Revision};
+use crate::transcript::{Event, Exchange, Fact, Revision, with_results_in_calls};
 
 /// Added to the `opened_at` of a turn that is known only by hearsay, so that the agent's own
 /// transcript takes it over.
@@ -139,6 +140,10 @@ impl<'a> Ingest<'a> {
         Ok(is_open.then_some(turn))
     }
 
+    pub fn expect(&mut self, forecasts: Forecasts) {
+        self.derivation.forecasts = forecasts;
+    }
+
     pub fn apply(&mut self, events: Vec<Event>) -> Result<()> {
         // A turn's fate may show only in its last record, so that goes before anything is stored.
         for event in &events {
@@ -151,7 +156,7 @@ impl<'a> Ingest<'a> {
                 _ => {}
             }
         }
-        for event in events {
+        for event in with_results_in_calls(events) {
             match event {
                 Event::Message { message, digest } => {
                     if message.place.agent.is_some() && message.is_assistant() {
@@ -213,11 +218,7 @@ impl<'a> Ingest<'a> {
         }
         let after = self.update_turn(place, |turn| match fact {
             Fact::Follows(record) => turn.follows = Some(record),
-            Fact::Branch(branch) => turn.facts.branch = Some(branch),
-            Fact::Automated => turn.facts.automated = true,
-            Fact::Outside => turn.facts.outside = true,
-            Fact::CutOff(cut_off) => turn.facts.cut_off = cut_off,
-            Fact::UndoneSince(_) => {}
+            fact => fact.add_to(&mut turn.facts),
         })?;
         if after.facts != before.facts {
             self.derivation.touch(&after.key);
@@ -342,9 +343,7 @@ impl<'a> Ingest<'a> {
             None => None,
         };
         if let Some(agent) = &agent {
-            message.place.session = Some(agent.session.clone());
-            message.place.agent = Some(agent.id.clone());
-            message.place.turn = Some(agent.turn());
+            message.place.move_to_run_of(agent);
         }
         let mut vacated = Vec::new();
         if message.provenance.relayed {
@@ -387,7 +386,7 @@ impl<'a> Ingest<'a> {
                 .turn_of(&commit.place)?
                 .is_some_and(|turn| admit::is_open(&turn, self.policy))
         {
-            commit.target = format!("{}\n{}", commit.target, files.join("\n"));
+            commit.add_files(files);
             self.tx.reword_action(&commit)?;
         }
         Ok(())
@@ -404,6 +403,10 @@ impl<'a> Ingest<'a> {
             return Ok(());
         }
         if let Some(known) = self.tx.action(&action.place.record)? {
+            if known.result.outcome == Outcome::Pending && action.result.outcome != Outcome::Pending
+            {
+                self.result(&action.place.record, action.result.clone())?;
+            }
             if !action.place.outranks(&known.place) {
                 return Ok(());
             }
@@ -419,11 +422,8 @@ impl<'a> Ingest<'a> {
             && self.open_turn(&action.place)?.is_some()
         {
             self.tx.finish_action(call, &result)?;
-            action.result = result;
-            // What was never committed or written becomes no entry, so nobody could forget it.
-            if action.tool.becomes_memory() && action.result.outcome == Outcome::Void {
-                action.target.clear();
-                action.input = None;
+            action.finish(result);
+            if action.is_abandoned() {
                 self.tx.reword_action(&action)?;
             }
             self.action_changed(&action)?;

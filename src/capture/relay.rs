@@ -92,8 +92,10 @@ pub fn drop_if_empty(derivation: &mut Derivation, key: &TurnKey) -> Result<()> {
 
 /// If another copy of the message was forgotten, so is this one.
 pub fn inherit_tombstone(tx: &Tx, message: &Message) -> Result<()> {
+    if !tx.has_any_tombstone()? {
+        return Ok(());
+    }
     let key = written::tombstone_of(&message.place, &message.text);
-
     if let Some(Tombstone { at, .. }) = tx.tombstone(&key, ProjectId::GLOBAL)? {
         let own = TombstoneKey::Keyed(message.place.record.clone());
         tx.save_tombstone(&own, ProjectId::GLOBAL, Tombstone::shared(at))?;

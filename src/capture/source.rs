@@ -6,6 +6,7 @@ use std::time::Instant;
 use anyhow::{Context, Result};
 
 use super::cursor::Cursor;
+use super::forecast::Forecasts;
 use super::policy::{self, Policy};
 use crate::app::App;
 use crate::config::Config;
@@ -37,6 +38,7 @@ pub struct Batch {
     pub piece: Piece,
     /// Where the cursor goes, if its revision is still the same.
     pub cursor: Cursor,
+    pub forecasts: Forecasts,
 }
 
 /// The name under which a transcript is stored.
@@ -125,6 +127,7 @@ impl Source {
             project: self.project.clone(),
             piece,
             cursor,
+            forecasts: Forecasts::new(),
         })
     }
 }

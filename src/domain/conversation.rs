@@ -180,6 +180,25 @@ pub struct ToolResult {
 }
 
 impl Action {
+    /// Adds the files that git named for a commit.
+    pub fn add_files(&mut self, files: &[String]) {
+        self.target = format!("{}\n{}", self.target, files.join("\n"));
+    }
+
+    /// What is abandoned loses its words: it becomes no entry, so nobody could forget them.
+    pub fn finish(&mut self, result: ToolResult) {
+        self.result = result;
+        if self.is_abandoned() {
+            self.target.clear();
+            self.input = None;
+        }
+    }
+
+    /// Whether it is a commit, pull request or note that was never made.
+    pub fn is_abandoned(&self) -> bool {
+        self.tool.becomes_memory() && self.result.outcome == Outcome::Void
+    }
+
     pub fn new(place: Place, tool: Tool, target: String) -> Self {
         Self {
             place,

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::id::{AgentId, SessionId, StreamKey};
 use super::key::{RecordKey, TurnKey};
 use super::time::Millis;
-use super::{is_default, named_enum};
+use super::{Agent, is_default, named_enum};
 
 named_enum! {
     Role { User = "user", Assistant = "assistant" }
@@ -47,6 +47,12 @@ pub struct Place {
 }
 
 impl Place {
+    pub fn move_to_run_of(&mut self, agent: &Agent) {
+        self.session = Some(agent.session.clone());
+        self.agent = Some(agent.id.clone());
+        self.turn = Some(agent.turn());
+    }
+
     pub fn is_provisional(&self) -> bool {
         self.record.is_provisional()
     }

@@ -16,6 +16,10 @@ fn is_extension(extension: &str) -> bool {
         | "lock" | "proto" | "tf" | "ipynb" | "gradle" | "dart" | "zig")
 }
 
+fn is_in_path(c: char) -> bool {
+    c.is_ascii_alphanumeric() || matches!(c, '/' | '.' | '_' | '-' | '@' | '~')
+}
+
 fn as_path(token: &str) -> Option<&str> {
     let path = token
         .trim_start_matches('@')
@@ -46,7 +50,8 @@ pub fn ends_with_path(path: &str, tail: &str) -> bool {
 /// The files named in the text. A short or absolute name is completed from the `known` files.
 pub fn files(text: &str, known: &[String]) -> Vec<String> {
     let tokens = crate::text::head(text, MAX_SCANNED_CHARS)
-        .split(|c: char| !c.is_ascii_alphanumeric() && !"/._-@~".contains(c));
+        .split(|c: char| !is_in_path(c))
+        .filter(|token| token.bytes().any(|byte| byte == b'.'));
     let complete = |path: &str| {
         let same = known.iter().find(|file| {
             ends_with_path(file, path) || (path.starts_with('/') && ends_with_path(path, file))

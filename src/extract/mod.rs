@@ -24,6 +24,8 @@ mod statement;
 pub mod summary;
 pub mod topics;
 
+use std::cell::OnceCell;
+
 use crate::config::Config;
 use crate::domain::written::is_memory_file;
 use crate::domain::{
@@ -55,7 +57,7 @@ pub struct Turn<'a> {
     pub facts: TurnFacts,
     pub agents_fetched_web: bool,
     /// Each message, cut into sentences once for all the rules.
-    statements: Vec<Vec<Statement<'a>>>,
+    statements: OnceCell<Vec<Vec<Statement<'a>>>>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -88,14 +90,16 @@ impl<'a> Turn<'a> {
             earlier_actions,
             facts: TurnFacts::default(),
             agents_fetched_web: false,
-            statements: messages.iter().map(statement::split).collect(),
+            statements: OnceCell::new(),
         }
     }
 
     fn spoken(&self) -> impl DoubleEndedIterator<Item = (&Message, &[Statement<'a>])> {
+        let split = || self.messages.iter().map(statement::split).collect();
+        let statements = self.statements.get_or_init(split);
         self.messages
             .iter()
-            .zip(self.statements.iter().map(Vec::as_slice))
+            .zip(statements.iter().map(Vec::as_slice))
     }
 
     /// The files that `tool` was successfully used on, in order of first use.

@@ -8,7 +8,8 @@ use super::handoff;
 use super::offer::{Offer, Reason};
 use super::selection::Selection;
 use crate::domain::{
-    Entry, Kind, MemoryType, Origin, Outcome, Producer, ProjectId, SessionId, Tool, command, time,
+    Entry, EntryId, Kind, MemoryType, Origin, Outcome, Producer, ProjectId, SessionId, Tool,
+    command, time,
 };
 use crate::text;
 
@@ -90,10 +91,13 @@ fn best(
     kind: Kind,
     memory_type: Option<&MemoryType>,
 ) -> Result<Vec<Entry>> {
-    let ids = selection
-        .store
-        .best_recent(project, kind, memory_type, CONSIDERED)?;
-    selection.store.entries(&ids)
+    let store = selection.store;
+    let best = store.best_recent(project, kind, memory_type, CONSIDERED)?;
+    store.entries(&ids_of(best))
+}
+
+fn ids_of(memories: Vec<(EntryId, Option<Producer>)>) -> Vec<EntryId> {
+    memories.into_iter().map(|(id, _)| id).collect()
 }
 
 fn sort_by_trust(entries: &mut [Entry]) {
@@ -142,6 +146,7 @@ fn rules(selection: &Selection) -> Result<Vec<Offer>> {
 
 /// The memories that someone wrote to be kept, and the decisions that a rule picked out.
 fn notes(selection: &Selection) -> Result<(Vec<Offer>, Vec<Offer>)> {
+    let store = selection.store;
     let project = selection.project();
     let mut lists = Vec::new();
     let mut picked = Vec::new();
@@ -153,7 +158,12 @@ fn notes(selection: &Selection) -> Result<(Vec<Offer>, Vec<Offer>)> {
             Kind::Note,
             Some(memory_type),
         )?);
-        for entry in best(selection, project, Kind::Observation, Some(memory_type))? {
+        let mut observed =
+            store.best_recent(project, Kind::Observation, Some(memory_type), CONSIDERED)?;
+        if *memory_type != MemoryType::Decision {
+            observed.retain(|(_, producer)| *producer != Some(Producer::Rule));
+        }
+        for entry in store.entries(&ids_of(observed))? {
             if entry.content.producer != Some(Producer::Rule) {
                 list.push(entry);
             } else if is_stated_decision(&entry) {
@@ -164,8 +174,8 @@ fn notes(selection: &Selection) -> Result<(Vec<Offer>, Vec<Offer>)> {
     }
     lists.push(best(selection, project, Kind::Note, None)?);
     // Insights are written to teach rather than to be kept, so one is enough.
-    let gotchas = best(selection, project, Kind::Insight, Some(&MemoryType::Gotcha))?;
-    lists.push(gotchas.into_iter().take(1).collect());
+    let gotcha = store.best_recent(project, Kind::Insight, Some(&MemoryType::Gotcha), 1)?;
+    lists.push(store.entries(&ids_of(gotcha))?);
 
     let mut ranked = Vec::new();
     for mut list in lists {

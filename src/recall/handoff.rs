@@ -1,5 +1,7 @@
 //! "Where was I?": the last real session on this branch, or else in this checkout or project.
 
+use std::collections::HashMap;
+
 use anyhow::Result;
 
 use super::audience::Audience;
@@ -87,19 +89,19 @@ fn sessions(
         let mut turns =
             store.documents_with(project, store::branch_term(branch), TURNS_CONSIDERED)?;
         turns.retain(|turn| *turn < before);
-        sessions = store.sessions_with(&turns)?;
+        sessions = store.sessions_with(&turns, usize::MAX)?;
     }
     let mut elsewhere = Vec::new();
     let newest = store.newest_attended_documents(project, before, TURNS_CONSIDERED)?;
-    for session in store
-        .sessions_with(&newest)?
-        .into_iter()
-        .take(SESSIONS_CONSIDERED)
-    {
-        let checkout = store
-            .session_folder(&session)?
-            .and_then(|folder| Project::of(&folder).checkout);
-        if checkout == audience.checkout {
+    // Most began in the same few folders, and a look at one takes a dozen system calls.
+    let mut is_here: HashMap<Option<String>, bool> = HashMap::new();
+    let is_in_checkout = |folder: &Option<String>| {
+        let project = folder.as_deref().map(Project::of);
+        project.and_then(|project| project.checkout) == audience.checkout
+    };
+    for session in store.sessions_with(&newest, SESSIONS_CONSIDERED)? {
+        let folder = store.session_folder(&session)?;
+        if *is_here.entry(folder).or_insert_with_key(is_in_checkout) {
             sessions.push(session);
         } else {
             elsewhere.push(session);

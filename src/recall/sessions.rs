@@ -8,7 +8,7 @@ use super::search::{Request, search};
 use super::semantic::Semantic;
 use crate::app::App;
 use crate::domain::time::Millis;
-use crate::domain::{Entry, EntryId, MemoryType, SessionId, Tool, extend_unique};
+use crate::domain::{Entry, EntryId, MemoryType, SessionId, extend_unique};
 use crate::store::{Store, Stored};
 use crate::text;
 
@@ -125,7 +125,7 @@ pub fn overview(store: &Store, session: &SessionId) -> Result<Overview> {
         extend_unique(&mut pull_requests, detail.pull_requests.iter().cloned());
     }
     let (started_at, ended_at) = store.session_times(session)?;
-    let name = given_name(store, session)?;
+    let name = store.last_title(session)?.map(|title| title.target);
     let is_named = name.is_some();
     let title = match name {
         Some(name) => Some(name),
@@ -148,15 +148,6 @@ pub fn overview(store: &Store, session: &SessionId) -> Result<Overview> {
         pull_requests,
         automated: !turns.is_empty() && turns.iter().all(|turn| turn.facts.automated),
     })
-}
-
-/// The title that the host last gave it.
-fn given_name(store: &Store, session: &SessionId) -> Result<Option<String>> {
-    let described = store.descriptions_of(session)?.into_iter();
-    let last = described
-        .filter(|action| action.tool == Tool::Title && !action.target.is_empty())
-        .max_by_key(|action| (action.place.at, action.place.position));
-    Ok(last.map(|action| action.target))
 }
 
 /// Its summary's title, or else its first words.

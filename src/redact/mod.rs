@@ -89,6 +89,10 @@ fn pattern(index: usize) -> &'static Regex {
 
 pub fn redact(text: &str) -> String {
     let mut text = text.to_string();
+    // Each record has several of these, and without a name beside it none is a secret.
+    if values::is_uuid(&text) {
+        return text;
+    }
     // A mask can bring a name nearer to a second value, and redacting twice must change nothing.
     for _ in 0..MAX_PASSES {
         let public = text::replace_elements(&text, "private", MASK, true);

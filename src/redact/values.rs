@@ -90,7 +90,7 @@ pub fn look(value: &str) -> Look {
     }
 }
 
-fn is_uuid(value: &str) -> bool {
+pub fn is_uuid(value: &str) -> bool {
     value.split('-').map(str::len).eq(UUID_GROUPS)
         && value.chars().all(|c| c == '-' || c.is_ascii_hexdigit())
 }

@@ -80,6 +80,15 @@ impl Store {
         self.holds(fetched, [turn])
     }
 
+    /// The title that the host or the person last gave the session.
+    pub fn last_title(&self, session: &SessionId) -> Result<Option<Action>> {
+        let last = format!(
+            "{ACTIONS} WHERE s.key = ? AND a.tool = 'title' AND a.target != ''
+             ORDER BY a.at DESC, a.position DESC"
+        );
+        self.row(&last, [session], action_row)
+    }
+
     /// The session's titles and recaps.
     pub fn descriptions_of(&self, session: &SessionId) -> Result<Vec<Action>> {
         let of_session = format!(
@@ -194,6 +203,9 @@ impl Tx<'_> {
 
     /// Erases those texts of a call that have a tombstone.
     pub fn blank_forgotten_texts(&self, call: &RecordKey) -> Result<()> {
+        if !self.has_any_tombstone()? {
+            return Ok(());
+        }
         for text in ActionText::ALL {
             if !self.has_tombstone(&TombstoneKey::Blanked(call.clone(), text))? {
                 continue;

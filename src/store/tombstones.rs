@@ -91,6 +91,11 @@ impl Store {
         })
     }
 
+    /// Most stores have none, and then no key need be worked out.
+    pub fn has_any_tombstone(&self) -> Result<bool> {
+        self.holds("SELECT 1 FROM tombstones", [])
+    }
+
     pub fn has_tombstone(&self, key: &TombstoneKey) -> Result<bool> {
         Ok(self.tombstone(key, ProjectId::GLOBAL)?.is_some())
     }

@@ -3,9 +3,10 @@
 use anyhow::Result;
 use rusqlite::{Row, params};
 
-use super::{Store, Tx, sql};
+use super::sql::{self, Json};
+use super::{Store, Tx};
 use crate::domain::time::Millis;
-use crate::domain::{Content, Kind, ProjectId, SessionId, TurnKey, extend_unique};
+use crate::domain::{Content, Kind, ProjectId, SessionId, TurnKey};
 use crate::extract::document::{self, Document};
 use crate::text::terms::{Counts, TermId};
 
@@ -140,15 +141,13 @@ impl Store {
         self.document_ids(after, (&turn.session, turn.id.0, sql::limit(limit)))
     }
 
-    /// The sessions of these turns, each once and in the same order.
-    pub fn sessions_with(&self, turns: &[DocumentId]) -> Result<Vec<SessionId>> {
-        let session = "SELECT s.key FROM turn_documents d JOIN sessions s ON s.id = d.session_id
-                       WHERE d.id = ?";
-        let mut sessions = Vec::new();
-        for DocumentId(id) in turns {
-            extend_unique(&mut sessions, self.value(session, [id])?);
-        }
-        Ok(sessions)
+    /// The first sessions of these turns, each once and in the same order.
+    pub fn sessions_with(&self, turns: &[DocumentId], limit: usize) -> Result<Vec<SessionId>> {
+        let ids: Vec<i64> = turns.iter().map(|DocumentId(id)| *id).collect();
+        let sessions = "SELECT (SELECT key FROM sessions WHERE id = d.session_id)
+                        FROM json_each(?) j CROSS JOIN turn_documents d ON d.id = j.value
+                        GROUP BY d.session_id ORDER BY min(j.key) LIMIT ?";
+        self.column(sessions, (Json(ids), sql::limit(limit)))
     }
 
     /// The turn as it should be indexed, with an id that is yet to be made unique.

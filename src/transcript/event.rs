@@ -1,10 +1,12 @@
 //! What a transcript yields.
 
+use std::collections::HashMap;
+
 use crate::config::Config;
 use crate::domain::time::Millis;
 use crate::domain::{
-    Action, Agent, AgentId, Digest, HostName, Message, Place, RecordKey, Role, SessionId,
-    StreamKey, ToolResult, TurnKey, WRAPPER,
+    Action, Agent, AgentId, Digest, HostName, Message, Outcome, Place, RecordKey, Role, SessionId,
+    StreamKey, Tool, ToolResult, TurnFacts, TurnKey, WRAPPER,
 };
 use crate::redact::redact;
 use crate::text::{self, hash};
@@ -88,6 +90,34 @@ pub enum Event {
     },
 }
 
+/// Gives the commonest calls their results at once, which spares the store a second write of each.
+pub fn with_results_in_calls(events: Vec<Event>) -> Vec<Event> {
+    let mut joined: Vec<Event> = Vec::with_capacity(events.len());
+    let mut pending: HashMap<RecordKey, usize> = HashMap::new();
+    for event in events {
+        match &event {
+            Event::Call(action)
+                if matches!(action.tool, Tool::Read | Tool::Edit | Tool::Command)
+                    && action.result.outcome == Outcome::Pending =>
+            {
+                let call = action.place.record.clone();
+                pending.entry(call).or_insert(joined.len());
+            }
+            Event::Result { call, result } => {
+                if let Some(index) = pending.remove(call)
+                    && let Event::Call(action) = &mut joined[index]
+                {
+                    action.result = result.clone();
+                    continue;
+                }
+            }
+            _ => {}
+        }
+        joined.push(event);
+    }
+    joined
+}
+
 /// The host wrote an earlier message again. It keeps its place, and the last words win.
 #[derive(Debug, PartialEq)]
 pub struct Revision {
@@ -121,6 +151,18 @@ pub enum Fact {
     Outside,
     /// False if it went on after all.
     CutOff(bool),
+}
+
+impl Fact {
+    pub fn add_to(&self, facts: &mut TurnFacts) {
+        match self {
+            Self::Follows(_) | Self::UndoneSince(_) => {}
+            Self::Branch(branch) => facts.branch = Some(branch.clone()),
+            Self::Automated => facts.automated = true,
+            Self::Outside => facts.outside = true,
+            Self::CutOff(cut_off) => facts.cut_off = *cut_off,
+        }
+    }
 }
 
 /// A message as it is stored, unless it is empty or excluded.

@@ -235,3 +235,21 @@ fn a_forgotten_report_does_not_return_with_its_agents_transcript() {
         assert!(!home.is_on_disk("narwhal"));
     }
 }
+
+#[test]
+fn a_title_in_a_slight_turn_heads_the_session() {
+    let home = Home::new();
+    let mut session = home.session("s");
+    session.user("Make the invoice totals round once, at the end");
+    session.edit("src/invoice.py");
+    session.assistant("The totals are now rounded once, after all the lines have been added up.");
+    home.fire("Stop", &session);
+    session.user("thanks").assistant("You're welcome.");
+    aside(
+        &mut session,
+        json!({"type": "ai-title", "aiTitle": "Lemur totals"}),
+    );
+    home.fire("Stop", &session);
+    let brief = home.injected("SessionStart", &home.session("next"), json!({}));
+    assert_has(&brief, "Lemur totals");
+}

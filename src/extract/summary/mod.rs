@@ -4,7 +4,7 @@ mod session;
 mod task;
 mod turn;
 
-pub use session::of_session;
+pub use session::{give_title, of_session};
 pub use turn::of_turn;
 
 use super::{MAX_TITLE_CHARS, score};

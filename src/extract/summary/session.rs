@@ -59,6 +59,11 @@ pub fn of_session(parts: &[Content]) -> Option<Content> {
     })
 }
 
+pub fn give_title(summary: &mut Content, given: String) {
+    summary.title = Some(title(&given));
+    summary.detail.session_title = Some(given);
+}
+
 /// The gist, and whether it has words from a turn that read something from outside.
 fn gist_of(turns: &[Part]) -> Option<(Gist, bool)> {
     let tasks = task::split(turns);

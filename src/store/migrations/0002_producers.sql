@@ -161,6 +161,8 @@ WHERE detail ->> '$.extractive.detail.web';
 UPDATE sightings SET content = json_set(content, '$.detail.hold', 'outside')
 WHERE content ->> '$.detail.web';
 
+CREATE INDEX titles_by_session ON actions (session_id) WHERE tool = 'title';
+
 ALTER TABLE turns ADD COLUMN facts TEXT;
 -- The record that its prompt follows. A later prompt that follows the same one has rewound it.
 ALTER TABLE turns ADD COLUMN follows TEXT;
