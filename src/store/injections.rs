@@ -140,13 +140,9 @@ impl Store {
         kind: Kind,
         memory_type: Option<&MemoryType>,
         limit: usize,
-<<<<<<< HEAD
     ) -> Result<Vec<(EntryId, Option<Producer>)>> {
-=======
-    ) -> Result<Vec<EntryId>> {
         let has_team = self.holds("SELECT 1 FROM remotes WHERE project IS NOT NULL", [])?;
         let window = if has_team { TEAM_WINDOW } else { RECENT_WINDOW };
->>>>>>> main
         let best = "
             SELECT id, producer FROM (
                 SELECT id, votes, producer, created_at FROM entries
@@ -154,15 +150,8 @@ impl Store {
                   AND votes >= 0 AND replaced_by IS NULL AND merged_into IS NULL
                 ORDER BY created_at DESC LIMIT ?)
             ORDER BY votes DESC, producer IN ('rule', 'import'), created_at DESC LIMIT ?";
-<<<<<<< HEAD
-        let values = (project, kind, memory_type, RECENT_WINDOW, sql::limit(limit));
+        let values = (project, kind, memory_type, window, sql::limit(limit));
         self.rows(best, values, |row| row.try_into())
-=======
-        self.column(
-            best,
-            (project, kind, memory_type, window, sql::limit(limit)),
-        )
->>>>>>> main
     }
 }
 

@@ -14,14 +14,10 @@ mod sink;
 mod written;
 
 pub use awaited::Title;
-<<<<<<< HEAD
+pub use content::Content;
 pub use event::{
     Event, Exchange, Fact, Header, Revision, clean_message, digest, with_results_in_calls,
 };
-=======
-pub use content::Content;
-pub use event::{Event, Exchange, Fact, Header, Revision, clean_message, digest};
->>>>>>> main
 pub use git::Output;
 pub use json_lines::{JsonLines, Parser, Understood, has_known_record};
 pub use reader::{Bookmark, Opened, Piece, ReadOptions, Transcript};
