@@ -8,7 +8,7 @@ use super::policy::Policy;
 use super::request::{PayloadMessages, Request};
 use super::source::Batch;
 use super::tally::Tally;
-use super::{admit, locate, provisional};
+use super::{admit, locate, provisional, rewrite};
 use crate::config::Config;
 use crate::domain::{Level, Place, time};
 use crate::project::Project;
@@ -31,12 +31,16 @@ pub fn batch(
         project,
         piece,
         mut cursor,
+        forecasts,
     } = batch;
     let stream = header.stream();
     if Cursor::load(tx, &stream)?.revision != cursor.revision {
         return Ok(None);
     }
     tx.ensure_stream(&stream, &path)?;
+    if std::mem::take(&mut cursor.missed_dialogue) {
+        rewrite::drop_made_up_turns(tx, config, &header.session)?;
+    }
     let (project, evidence) = match project {
         Some(project) if header.agent.is_none() => (Some(project), ProjectEvidence::OwnTranscript),
         Some(project) => (Some(project), ProjectEvidence::OtherTranscript),
@@ -48,6 +52,7 @@ pub fn batch(
     let (session, folder) = (&header.session, project.as_ref());
     let mut ingest = Ingest::new(tx, config, policy, header.host, session, folder, evidence)?;
     note_folder(tx, &header)?;
+    ingest.expect(forecasts);
     // The transcript's own marks must be there before the payload is compared with them.
     ingest.apply(piece.events)?;
 

@@ -19,6 +19,9 @@ pub struct Cursor {
     pub passed_over: bool,
     /// Dialogue was left out because of `capture.messages`.
     pub text_withheld: bool,
+    /// An earlier release found only the calls in this transcript, and made up turns for them.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub missed_dialogue: bool,
     #[serde(flatten)]
     pub bookmark: Bookmark,
     #[serde(skip)]
@@ -56,6 +59,7 @@ impl Cursor {
     pub fn rewind(&mut self) {
         *self = Self {
             revision: self.revision,
+            missed_dialogue: self.missed_dialogue,
             ..Self::default()
         };
     }

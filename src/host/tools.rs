@@ -52,7 +52,11 @@ pub fn patched_files(patch: &str) -> impl Iterator<Item = &str> {
 
 /// Emits one edit for each file of a patch whose result is to come.
 pub fn patch<P: Clone>(text: &str, id: &str, place: &Place, sink: &mut Sink<P>) {
-    let files: Vec<&str> = patched_files(text).collect();
+    edits(&Vec::from_iter(patched_files(text)), id, place, sink);
+}
+
+/// Emits the edits of one call whose result is to come.
+pub fn edits<P: Clone>(files: &[&str], id: &str, place: &Place, sink: &mut Sink<P>) {
     let call = sink.call_key(place, id);
     for (index, path) in files.iter().enumerate() {
         let target = file(path, sink);

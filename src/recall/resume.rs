@@ -60,7 +60,7 @@ pub fn plan(store: &Store, session: &SessionId) -> Result<Resume> {
         bail!("this machine has no transcript of the session to reopen; {instead}");
     };
     ensure!(
-        host::stamp(Path::new(&transcript)).is_some(),
+        host::has_kept(Path::new(&transcript)),
         "the transcript {transcript} is gone, so {} cannot reopen the session; {instead}",
         row.host
     );

@@ -9,6 +9,8 @@ mod browse;
 mod capture;
 #[cfg(target_os = "linux")]
 mod client;
+mod codex;
+mod codex_client;
 mod commands;
 mod compatibility;
 mod config;
@@ -25,6 +27,7 @@ mod hosts;
 mod importers;
 mod injection;
 mod install;
+mod languages;
 mod layering;
 mod limits;
 mod lineage;

@@ -41,7 +41,7 @@ fn message(role: Role, text: &str) -> Message {
 pub fn payload(bytes: &[u8]) {
     if let Ok(json) = crate::hook::input::read(bytes) {
         let _ = CLAUDE_CODE.read_hook(&json, false);
-        for name in [HostName::Gemini, HostName::Copilot] {
+        for name in [HostName::Codex, HostName::Gemini, HostName::Copilot] {
             let _ = host::integration(name).unwrap().read_hook(&json, false);
         }
     }
@@ -130,7 +130,7 @@ pub fn rules(bytes: &[u8]) {
     let _ = (
         cutter.cut(&text, ""),
         text::hash::content(&text),
-        text::words::index_terms(&text),
+        text::index::terms(&text),
     );
     let _ = (
         extract::insight::remainder(&text, &config.insights),

@@ -161,10 +161,21 @@ WHERE detail ->> '$.extractive.detail.web';
 UPDATE sightings SET content = json_set(content, '$.detail.hold', 'outside')
 WHERE content ->> '$.detail.web';
 
+CREATE INDEX titles_by_session ON actions (session_id) WHERE tool = 'title';
+
 ALTER TABLE turns ADD COLUMN facts TEXT;
 -- The record that its prompt follows. A later prompt that follows the same one has rewound it.
 ALTER TABLE turns ADD COLUMN follows TEXT;
 CREATE INDEX turns_by_predecessor ON turns (follows) WHERE follows IS NOT NULL;
+
+-- Format 1 found no dialogue in Codex's paginated rollouts, yet moved their cursors on.
+UPDATE streams SET length = NULL, skipped = NULL, cursor = '{}'
+WHERE cursor IS NOT NULL AND key IN (SELECT key FROM sessions WHERE host = 'codex');
+UPDATE streams SET cursor = '{"missed_dialogue":true}'
+WHERE cursor IS NOT NULL AND key IN (
+    SELECT key FROM sessions s
+    WHERE host = 'codex' AND NOT EXISTS (SELECT 1 FROM marks WHERE session_id = s.id)
+);
 
 -- The worker adds what format 1 did not keep.
 INSERT INTO jobs (kind, target, priority)
