@@ -265,7 +265,7 @@ fn explanation<'a>(
             .iter()
             .any(|term| error_terms.contains(term));
         // After the next step the talk may have moved on.
-        if message.place.position < answered {
+        if message.place.position <= answered {
             shares_terms || (*number == 0 && !words.has(&["test", "tests"]))
         } else {
             shares_terms && words.has(&CAUSAL)
@@ -280,6 +280,7 @@ fn names_any(statement: &Statement, files: &[String]) -> bool {
         .any(|file| statement.text.contains(base_name(file)))
 }
 
+/// Words that share a record with a call come before that call.
 fn said_between<'a>(
     turn: &'a Turn,
     from: i64,
@@ -287,7 +288,7 @@ fn said_between<'a>(
 ) -> impl Iterator<Item = (&'a Message, &'a Statement<'a>)> {
     turn.spoken()
         .filter(move |(message, _)| {
-            message.is_assistant() && (from..to).contains(&message.place.position)
+            message.is_assistant() && (from + 1..=to).contains(&message.place.position)
         })
         .flat_map(|(message, statements)| {
             statements.iter().map(move |statement| (message, statement))
@@ -302,7 +303,9 @@ mod tests {
 
     const ERROR: Option<&str> = Some("error[E0308]: mismatched types");
 
-    fn run(steps: &[(Tool, &str, Outcome, Option<&str>)]) -> Vec<String> {
+    type Step<'a> = (Tool, &'a str, Outcome, Option<&'a str>);
+
+    fn run(steps: &[Step]) -> Vec<String> {
         run_saying(
             steps,
             &["The `total` field is a float, not an integer. Let me fix that."],
@@ -310,8 +313,13 @@ mod tests {
     }
 
     /// The assistant says `words` after the first step.
-    fn run_saying(steps: &[(Tool, &str, Outcome, Option<&str>)], words: &[&str]) -> Vec<String> {
-        let action = |(step, position): (&(Tool, &str, Outcome, Option<&str>), i64)| Action {
+    fn run_saying(steps: &[Step], words: &[&str]) -> Vec<String> {
+        run_saying_at(steps, words, 11)
+    }
+
+    /// The steps are at the positions 10, 20 and so on.
+    fn run_saying_at(steps: &[Step], words: &[&str], position: i64) -> Vec<String> {
+        let action = |(step, position): (&Step, i64)| Action {
             result: ToolResult {
                 outcome: step.2,
                 detail: step.3.map(String::from),
@@ -328,7 +336,7 @@ mod tests {
         let actions: Vec<Action> = steps.iter().zip(1..).map(action).collect();
         let said: Vec<_> = words
             .iter()
-            .zip(11..)
+            .zip(position..)
             .map(|(text, at)| message(Role::Assistant, at, text))
             .collect();
         find(&Turn::new(&said, &actions, &[]))
@@ -361,6 +369,18 @@ mod tests {
                         Fixed by editing src/a.rs, src/b.rs.\n\
                         The `total` field is a float, not an integer.";
         assert_eq!(found, [expected]);
+    }
+
+    #[test]
+    fn the_explanation_may_share_a_record_with_the_edit() {
+        let steps = [
+            (Tool::Command, "cargo build", Outcome::Failed, ERROR),
+            (Tool::Edit, "src/a.rs", Outcome::Passed, None),
+            (Tool::Command, "cargo build", Outcome::Passed, None),
+        ];
+        let words = ["The `total` field is a float, not an integer."];
+        assert_eq!(run_saying_at(&steps, &words, 20).len(), 1);
+        assert_eq!(run_saying_at(&steps, &words, 10).len(), 0);
     }
 
     #[test]

@@ -57,6 +57,9 @@ const counted = (count, one, many = `${one}s`) => `${number(count)} ${count === 
 const increment = (counts, key) => counts.set(key, (counts.get(key) ?? 0) + 1);
 const clip = (text, length) => (text.length > length ? `${text.slice(0, length).trimEnd()}…` : text);
 
+/** OpenCode's ids and version 7 UUIDs begin with the time, so it takes more of them to tell two apart. */
+const shortId = (id) => id.slice(0, /^(ses_|.{13}-7)/.test(id) ? 13 : 8);
+
 const dateFormat = (options) => new Intl.DateTimeFormat('en', options);
 const DATE = dateFormat({ dateStyle: 'medium' });
 const MOMENT = dateFormat({ month: 'short', day: 'numeric', hour: 'numeric', minute: '2-digit' });

@@ -57,7 +57,7 @@ function renderNarrowed() {
   const period = chosenPeriod();
   const controls = [
     period && chip('period', periodLabel(period)),
-    state.session && chip('session', `Session ${state.session.slice(0, 8)}`),
+    state.session && chip('session', `Session ${shortId(state.session)}`),
     activeFilters().length > 0 && button('link', () => dropFilters(NO_FILTERS), 'Clear all'),
   ];
   byId('narrowed').replaceChildren(...controls.filter(Boolean));

@@ -21,7 +21,7 @@ const isNamed = (id) => terms.some((term) => startsId(id, term));
 
 /** The start of a session's id, or all of it while it is searched for. */
 function sessionIdOf(id) {
-  return el('span', { title: id }, isNamed(id) ? highlighted(id) : id.slice(0, 8));
+  return el('span', { title: id }, isNamed(id) ? highlighted(id) : shortId(id));
 }
 
 function entryMeta(entry) {

@@ -23,7 +23,7 @@ function filterName(name) {
   if (name === 'query') return `the search “${value}”`;
   if (name === 'kinds') return `the kind “${chosenKinds().map((kind) => KINDS.get(kind)).join(', ')}”`;
   if (name === 'period') return `the period “${periodLabel(chosenPeriod() ?? ALL_TIME)}”`;
-  if (name === 'session') return `the session ${value.slice(0, 8)}`;
+  if (name === 'session') return `the session ${shortId(value)}`;
   return `the ${name} “${{ project: projectLabel, type: typeLabel, topic: String }[name](value)}”`;
 }
 

@@ -7,7 +7,7 @@ function titleOf({ id, summary, roots }) {
   const { asked, result } = splitSummary(summary?.text);
   const first = roots.find((turn) => turn.entries.some(isPrompt)) ?? roots[0];
   const title = summary?.stored.session_title || asked || (first && subjectOf(first)) || result;
-  return oneLine(title || `Session ${id.slice(0, 8)}`);
+  return oneLine(title || `Session ${shortId(id)}`);
 }
 
 /** The turn of the marked entry, or else the first turns that match. */
