@@ -1,7 +1,7 @@
 #!/bin/sh
-# The plugin's way to the binary, which the plugin itself does not carry.
+# Finds and runs the afterword binary, which is installed separately from the plugin.
 
-# A client started from the desktop may lack cargo's folder on its PATH.
+# When started from the desktop, Claude Code may lack cargo's folder on its PATH.
 for program in "$(command -v afterword)" "${CARGO_HOME:-$HOME/.cargo}/bin/afterword"; do
     [ -x "$program" ] && exec "$program" "$@"
 done
@@ -13,7 +13,7 @@ if [ "$1" != hook ]; then
     exit 1
 fi
 
-# Said once a session. A hook must exit 0 and print nothing but JSON.
+# Warn once a session. A hook must exit 0 and print nothing but JSON.
 if grep -Eq '"hook_event_name" *: *"SessionStart"'; then
     printf '{"systemMessage": "%s %s"}\n' "$remedy" "$(printf "'%s'" "$root" | sed 's/[\\"]/\\&/g')"
 fi
