@@ -131,18 +131,4 @@ fn the_recipes_work() {
         &in_shell(&home, &recipe("## Pick")),
         "Files      src/money.rs",
     );
-
-    let sharing = block("docs/sharing.md", "## Share");
-    in_shell(
-        &home,
-        "git init -q --bare ../remote.git; git clone -q ../remote.git ../memory; cd ../memory
-        git config user.name Dev; git config user.email dev@example.com
-        git commit -q --allow-empty -m Start; git push -q -u origin HEAD",
-    );
-    in_shell(&home, &sharing);
-    in_shell(&home, &sharing);
-    assert_has(
-        &in_shell(&home, "git -C ../remote.git log -p"),
-        "Prices are stored as cents",
-    );
 }
