@@ -31,6 +31,8 @@ pub struct Derivation<'a> {
     pub tx: &'a Tx<'a>,
     config: &'a Config,
     pub tally: Tally,
+    /// The relayed messages that have given way to their originals.
+    pub(super) dropped_copies: u64,
     /// When it derives because something was forgotten, the time of that.
     pub(super) erased_at: Option<Millis>,
     /// What is stored keeps its text, and is held back rather than removed.
@@ -62,6 +64,7 @@ impl<'a> Derivation<'a> {
             tx,
             config,
             tally: Tally::default(),
+            dropped_copies: 0,
             erased_at: None,
             only_adds: false,
             forecasts: Forecasts::new(),
@@ -126,6 +129,10 @@ impl<'a> Derivation<'a> {
         for session in std::mem::take(&mut self.sessions) {
             self.derive_session(&session)?;
         }
+        // An original that takes a copy's place is no news.
+        let originals = self.dropped_copies.min(self.tally.messages);
+        self.tally.messages -= originals;
+        self.tally.known += originals;
         Ok(self.tally)
     }
 

@@ -353,7 +353,7 @@ impl<'a> Ingest<'a> {
                 return Ok(());
             }
         } else if keeps_text {
-            vacated = relay::drop_copies(self.tx, &message.place, digest)?;
+            vacated = relay::drop_copies(&mut self.derivation, &message.place, digest)?;
         }
         if let Some(agent) = agent {
             if let Some(known) = self.tx.keyed(&message.place.record)? {

@@ -48,6 +48,7 @@ pub fn drop_reports(derivation: &mut Derivation, turn: &TurnKey) -> Result<()> {
         let id = stored.id;
         if is_relayed(&stored) && Message::from(stored).is_assistant() {
             derivation.tx.delete_entry(id)?;
+            derivation.dropped_copies += 1;
             derivation.touch(turn);
         }
     }
@@ -55,11 +56,17 @@ pub fn drop_reports(derivation: &mut Derivation, turn: &TurnKey) -> Result<()> {
 }
 
 /// Removes the relayed copies of a message. Returns their turns.
-pub fn drop_copies(tx: &Tx, place: &Place, digest: Digest) -> Result<Vec<TurnKey>> {
+pub fn drop_copies(
+    derivation: &mut Derivation,
+    place: &Place,
+    digest: Digest,
+) -> Result<Vec<TurnKey>> {
+    let tx = derivation.tx;
     let mut turns = Vec::new();
     for record in copies(tx, place, digest)? {
         if let Some(copy) = tx.keyed(&record)?.filter(is_relayed) {
             tx.delete_entry(copy.id)?;
+            derivation.dropped_copies += 1;
             turns.extend(copy.place.turn);
         }
     }

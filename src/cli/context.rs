@@ -38,7 +38,7 @@ pub fn run(app: &App, args: &Args, out: &mut Out) -> Result<()> {
         return list_given(app, session, args.json, out);
     }
     if !app.config.recall.enabled {
-        notice("recall.enabled is false, so hooks inject none of this.");
+        notice("recall.enabled is false, so hooks give the agent none of this.");
     }
     // What a hook would make of it. That may be nothing.
     let prompt = CLAUDE_CODE

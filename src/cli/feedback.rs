@@ -13,7 +13,7 @@ use crate::edge::wording;
 pub struct Vote {
     #[arg(value_name = "ID", required = true, value_parser = super::parse_id)]
     ids: Vec<EntryId>,
-    /// A memory with more votes down than up is no longer injected
+    /// A memory with more votes down than up is no longer recalled
     #[arg(value_parser = ["up", "down"], ignore_case = true)]
     vote: String,
     /// Print the entries as JSON Lines

@@ -78,7 +78,7 @@ pub fn session(id: &SessionId) -> String {
 
 pub fn vote_outcome(entry: &Entry) -> String {
     let effect = if entry.votes < 0 {
-        ", and it is no longer injected"
+        ", and it is no longer recalled"
     } else {
         ""
     };

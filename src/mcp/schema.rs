@@ -88,7 +88,7 @@ pub fn tools() -> Vec<Tool> {
         ),
         tool(
             "memory_feedback",
-            "Say whether a memory helped. An unhelpful one is no longer injected.",
+            "Say whether a memory helped. An unhelpful one is no longer recalled.",
             Access::Writes,
             &["id", "helpful"],
             json!({"id": whole(), "helpful": flag()}),

@@ -128,7 +128,7 @@ fn a_review_keeps_edits_and_drops_and_does_not_ask_twice() {
     let terminal = Terminal::run(&home, twice);
     terminal.shows("1 of 3").press("k").shows("as yours");
     terminal.press("e").shows("1 of 1").press("d");
-    terminal.shows("no longer injected");
+    terminal.shows("no longer recalled");
     terminal.shows("Nothing to review").press("q");
     terminal.shows("project: all").shows("Nothing to review");
 

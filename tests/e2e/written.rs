@@ -253,3 +253,11 @@ fn a_title_in_a_slight_turn_heads_the_session() {
     let brief = home.injected("SessionStart", &home.session("next"), json!({}));
     assert_has(&brief, "Lemur totals");
 }
+
+#[test]
+fn an_import_counts_a_report_once() {
+    let home = Home::new();
+    let transcripts = in_repository(crate::recorded::SCENARIOS).join("subagent-nested/projects");
+    let report = home.import(&transcripts);
+    assert_eq!(report["messages"], home.count("messages"));
+}
