@@ -2,7 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
-use serde_json::{Value, json};
+#[cfg(unix)]
+use serde_json::Value;
+use serde_json::json;
 
 use crate::support::*;
 
@@ -36,6 +38,7 @@ fn notes(home: &Home) -> Vec<String> {
     texts
 }
 
+#[cfg(unix)]
 fn file_with(folder: &Path, text: &str) -> PathBuf {
     let mut files = files_under(&folder.join("projects")).into_iter();
     files.find(|file| read(file).contains(text)).unwrap()
