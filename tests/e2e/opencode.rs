@@ -261,9 +261,10 @@ fn install_writes_one_file_and_uninstall_takes_it_back() {
 
     home.run(&INSTALL);
     let source = read(&plugin);
-    assert_has(&source, &format!("const PROGRAM = {};", json!(BINARY)));
+    let binary = registered_binary();
+    assert_has(&source, &format!("const PROGRAM = {};", json!(binary)));
     assert_has(&home.attempt(&["doctor"]).out, "the plugin is in");
-    write(&plugin, source.replace(BINARY, "/nowhere/afterword"));
+    write(&plugin, source.replace(&binary, &format!("{binary}-moved")));
     assert_has(&home.attempt(&["doctor"]).out, "which is gone");
     home.run(&["uninstall", "--host", "opencode"]);
     assert!(plugin.exists(), "an edited plugin stays");
