@@ -85,7 +85,7 @@ fn the_readmes_example_prints_what_it_shows() {
         &home.project.join("hooks/example-payload.json"),
         read(in_repository("hooks/example-payload.json")),
     );
-    let printed = in_shell(&home, &block("README.md", "without Claude Code"));
+    let printed = in_shell(&home, &block("README.md", "without an agent"));
     let shown = block("README.md", "It prints");
     let date = regex::Regex::new(r"\d{4}-\d\d-\d\d").unwrap();
     let shown = date
