@@ -1,3 +1,4 @@
+use std::collections::BTreeSet;
 use std::io::{self, IsTerminal, Write};
 
 use anyhow::{Result, ensure};
@@ -63,11 +64,12 @@ pub fn run(app: &App, args: &Args, out: &mut Out) -> Result<()> {
         "Erased {}{cut}. The agents' own transcripts and earlier exports are untouched.",
         count(erased.erased, "entry")
     ))?;
-    for remote in app.store.remotes()? {
+    // One repository may serve several projects.
+    let urls: BTreeSet<String> = app.store.remotes()?.into_iter().map(|it| it.url).collect();
+    for url in urls {
         out.say(format!(
-            "Whatever of it was sent to {} stays in git's history, there and in every clone. \
-             The next sync takes it out of this machine's files there.",
-            remote.url
+            "Whatever of it was sent to {url} stays in git's history, there and in every clone. \
+             The next sync takes it out of this machine's files there."
         ))?;
     }
     super::repair::warn_of_damaged_files(app);

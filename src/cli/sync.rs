@@ -64,13 +64,14 @@ pub fn run(app: &App, args: &Args, out: &mut Out) -> Result<()> {
 fn sync_given(syncer: &Syncer, args: &Args, address: &Address, out: &mut Out) -> Result<()> {
     let app = syncer.app;
     capture::begin_explicitly(app)?;
+    let known = app.store.projects()?;
     let project = if args.team {
         Some(project(app, args.project.as_deref())?)
     } else {
         None
     };
     let earlier = sync::remote_of(app, project)?;
-    let remote = syncer.connect(address, project, |team| {
+    let connected = syncer.connect(address, project, |team| {
         match team {
             Some(preview) => describe_team(&address.url, preview),
             None => describe_personal(app, &address.url)?,
@@ -79,7 +80,14 @@ fn sync_given(syncer: &Syncer, args: &Args, address: &Address, out: &mut Out) ->
             notice(format!("It takes the place of {}.", earlier.url));
         }
         consent(args.yes)
-    })?;
+    });
+    // A sync that was refused leaves no project behind.
+    if connected.is_err()
+        && let Some(added) = project.filter(|id| known.iter().all(|row| row.id != *id))
+    {
+        app.store.write(|tx| tx.remove_project_if_empty(added))?;
+    }
+    let remote = connected?;
     if address.with_secrets().is_some() {
         notice(
             "warning: the address is remembered without its password; for later syncs, give \
@@ -196,9 +204,10 @@ fn describe_team(url: &str, preview: &Preview) {
     ));
     if !preview.others.is_empty() {
         notice(format!(
-            "There it is the new project {}, which gets nothing from {}.",
-            preview.team.folder,
-            preview.others.join(", ")
+            "The repository has {}, but not this project. It is added as {}, and takes in nothing \
+             of the others.",
+            preview.others.join(", "),
+            preview.team.folder
         ));
     }
 }

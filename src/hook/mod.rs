@@ -225,6 +225,8 @@ impl Hook<'_> {
     fn start_worker(&self, app: &App) -> Result<bool> {
         let worker = match self.call.trigger {
             Trigger::SessionStart { .. } | Trigger::SessionEnd => worker::start_if_needed(app)?,
+            // Only the worker can read this turn's last message.
+            Trigger::TurnEnd if self.host.ends_turns_unwritten() => worker::start_if_needed(app)?,
             _ => worker::start_for_batch(app)?,
         };
         Ok(worker.is_some())

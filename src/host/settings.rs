@@ -12,7 +12,7 @@ use crate::paths::with_suffix;
 use crate::platform;
 
 pub const BACKUP_SUFFIX: &str = ".afterword-backup";
-const BOM: &str = "\u{FEFF}";
+pub const BOM: &str = "\u{FEFF}";
 
 /// What the host accepts in the file.
 #[derive(Clone, Copy)]

@@ -43,7 +43,7 @@ pub fn file<P: Clone>(path: &str, sink: &Sink<P>) -> String {
 }
 
 /// The files of a patch in the format of OpenAI's `apply_patch`.
-pub fn patched_files(patch: &str) -> impl Iterator<Item = &str> {
+fn patched_files(patch: &str) -> impl Iterator<Item = &str> {
     patch.lines().filter_map(|line| {
         let mut headers = PATCH_HEADERS.iter();
         Some(headers.find_map(|header| line.strip_prefix(header))?.trim())

@@ -6,7 +6,7 @@
 use anyhow::Result;
 
 use super::ids::{IdMap, IdSet};
-use crate::domain::{EntryId, Kind};
+use crate::domain::{EntryId, Kind, Producer};
 use crate::store::{Filter, MemoryScope, Store};
 
 /// How many of a term's newest matches its frequency is estimated from.
@@ -41,12 +41,25 @@ impl Eligible {
     pub fn by(store: &Store, filter: &Filter) -> Result<Self> {
         let mut unusual = IdSet::default();
         if filter.means_usual_kinds() {
+            // A commit is found through its turn, but a teammate's has none here.
+            let of_teammates = Filter {
+                projects: filter.projects.clone(),
+                kinds: vec![Kind::Commit],
+                producers: vec![Producer::Import],
+                ..Filter::default()
+            };
+            let mut turnless = IdSet::default();
+            store.each_filtered(&of_teammates, |id| turnless.insert(id))?;
             let of_unusual = Filter {
                 projects: filter.projects.clone(),
                 kinds: vec![Kind::Commit, Kind::Command],
                 ..Filter::default()
             };
-            store.each_filtered(&of_unusual, |id| unusual.insert(id))?;
+            store.each_filtered(&of_unusual, |id| {
+                if !turnless.contains(id) {
+                    unusual.insert(id);
+                }
+            })?;
         }
         if *filter == Filter::default() {
             return Ok(Self::Except(unusual));

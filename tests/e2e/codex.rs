@@ -378,6 +378,20 @@ fn uninstall_gives_the_settings_back() {
 }
 
 #[test]
+fn install_keeps_a_byte_order_mark() {
+    let home = Home::new();
+    let (config, own) = (
+        home.path.join(".codex/config.toml"),
+        "\u{FEFF}model = 'x'\r\n",
+    );
+    write(&config, own);
+    home.run(&["install", "--host", "codex"]);
+    assert!(read(&config).starts_with(own));
+    home.run(&["uninstall", "--host", "codex"]);
+    assert_eq!(read(&config), own);
+}
+
+#[test]
 fn invalid_settings_are_refused_untouched_and_unquoted() {
     let home = Home::new();
     write(&home.path.join(".codex/config.toml"), "\nkey = hunter2");

@@ -134,6 +134,22 @@ fn the_worker_reads_what_reaches_the_disk_after_stop() {
 }
 
 #[test]
+fn a_turns_last_message_does_not_wait_for_a_batch() {
+    let mut home = Home::new();
+    home.configure("embedding.enabled", "false");
+    home.note(&["It creates the store."]);
+    // A worker has run just now, so the next batch is far off.
+    home.run(&["work"]);
+    home.set("AFTERWORD_WORKER_AUTO", "true");
+    save(&home, &[said(1, "user.message", "Hello.")]);
+    stop(&home);
+    eventually("the worker has read the transcript again", || {
+        let waiting = "SELECT count(*) FROM jobs WHERE kind = 'catch-up'";
+        home.connect().query_row(waiting, [], |row| row.get(0)) == Ok(0)
+    });
+}
+
+#[test]
 fn context_is_at_the_top_level_and_claudes_hook_stands_down() {
     let home = Home::new();
     home.restore_history(HOST);

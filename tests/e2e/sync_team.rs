@@ -67,6 +67,7 @@ fn only_written_memories_and_commits_leave() {
         .save();
     ann.import(&session.path);
     ann.note(&["--type", "preference", "PRIVATE taste"]);
+    ann.note(&["The user prefers PRIVATE short answers"]);
     ann.note(&["--type", "session", "PRIVATE summary"]);
     ann.note(&["--global", "PRIVATE global"]);
     let mut elsewhere = ann.command(&["capture", "PRIVATE other project"]);
@@ -89,6 +90,72 @@ fn only_written_memories_and_commits_leave() {
     assert_eq!(texts, expected);
     let commit = &bob.search(&["--kind", "commit"])[0];
     assert_eq!(commit["files"], json!(["src/a.rs"]));
+}
+
+#[test]
+fn what_a_session_made_in_another_repository_stays() {
+    let (ann, bob, bare) = team();
+    let (shop, blog) = (ann.project.display(), ann.path.join("blog"));
+    let mut session = ann.session("s");
+    session.user("Commit it all.");
+    for line in [
+        format!("cd '{}' && git commit -m 'PRIVATE 1'", blog.display()),
+        "git -C ../blog commit -m 'PRIVATE 2'".into(),
+        "(cd ~/shop-web; git commit -m 'PRIVATE 3')".into(),
+        format!("cd '{shop}/src' && git commit -m 'Round half up'"),
+    ] {
+        session.passes(&line, "");
+    }
+    for (title, repository) in [("PRIVATE 4", "acme/blog"), ("Round", "upstream/shop")] {
+        let line = format!("gh pr create --title '{title}' --repo {repository}");
+        session.passes(&line, &format!("https://example.com/{repository}/pull/7"));
+    }
+    session.assistant("Done.").save();
+    ann.import(&session.path);
+    assert_eq!(ann.texts(&["--kind", "commit"]).len(), 6);
+    sync(&[&ann, &bob]);
+    assert_lacks(&bare.text(), "PRIVATE");
+    assert_eq!(bob.texts(&["--kind", "commit"]).len(), 2);
+}
+
+#[test]
+fn a_sync_that_is_not_agreed_to_adds_no_project() {
+    let (home, bare) = (Home::new(), Bare::new());
+    home.refuses(&["sync", "--team", &bare.url], 1, "nothing was sent");
+    assert_lacks(&home.run(&["project", "list"]), "shop");
+}
+
+#[test]
+fn forget_names_a_repository_once() {
+    let (ann, _bob, bare) = team();
+    let mut blog = ann.command(&["sync", "--team", "--yes", &bare.url]);
+    blog.current_dir(ann.repository("blog", "git@example.com:acme/blog.git"));
+    Ran::of(&mut blog, "").ok();
+    let said = ann.run(&["forget", &ann.note(&[CENTS])]);
+    assert_eq!(said.matches("git's history").count(), 1);
+}
+
+#[test]
+fn a_plain_search_finds_a_teammates_commit() {
+    let (ann, bob, _bare) = team();
+    let mut session = ann.session("s");
+    let commit = "git commit -m 'Round invoices half up'";
+    session.user("Commit.").passes(commit, "").save();
+    ann.import(&session.path);
+    sync(&[&ann, &bob]);
+    assert_eq!(bob.search(&["invoices"])[0]["author"], "Ann");
+}
+
+#[test]
+fn a_note_that_is_replaced_and_later_forgotten_leaves_no_trace() {
+    let (ann, bob, _bare) = team();
+    let old = ann.note(&["The gate opens to xylograph"]);
+    sync(&[&ann, &bob]);
+    ann.run(&["edit", &old, "Ask for the gate's word"]);
+    sync(&[&ann, &bob]);
+    ann.run(&["forget", &old]);
+    sync(&[&ann, &bob]);
+    assert!(!bob.is_on_disk("xylograph"));
 }
 
 #[test]
@@ -179,6 +246,10 @@ fn a_copied_home_withdraws_nothing_of_its_twins() {
     twin.note(&["From the copy"]);
     sync(&[&ann, &twin, &ann, &twin, &bob]);
     assert_eq!(notes(&bob), ["From the copy", "From the original"]);
+
+    twin.run(&["edit", &twin.id(&["original"]), "--type", "preference"]);
+    sync(&[&twin, &bob]);
+    assert_eq!(notes(&bob), ["From the copy"]);
 }
 
 #[test]

@@ -9,7 +9,7 @@ use toml_edit::{Array, DocumentMut, Item, Table, TableLike};
 use super::HOST;
 use crate::host::handlers::{self, SERVER};
 use crate::host::program::Program;
-use crate::host::settings::BACKUP_SUFFIX;
+use crate::host::settings::{BACKUP_SUFFIX, BOM};
 use crate::paths::with_suffix;
 use crate::platform;
 
@@ -164,6 +164,9 @@ impl Config {
         }
         if original.is_some_and(|text| text.contains("\r\n")) {
             edited = edited.replace("\r\n", "\n").replace('\n', "\r\n");
+        }
+        if original.is_some_and(|text| text.starts_with(BOM)) {
+            edited.insert_str(0, BOM);
         }
         platform::write_atomically(&self.path, edited.as_bytes())?;
         Ok(saved_backup)

@@ -7,7 +7,7 @@ use crate::domain::{Action, Outcome, Place, Tool, WRAPPER};
 use crate::host::tools::{self, Choice, MAX_AGENT_TYPE, MAX_ANSWERS};
 use crate::redact::redact;
 use crate::text::{self, hash};
-use crate::transcript::{Event, Output, Sink};
+use crate::transcript::{Event, Expected, Output, Sink};
 
 const MAX_ID: usize = 200;
 const FEEDBACK: &str =
@@ -118,14 +118,11 @@ fn command<P: Clone>(call: &Call, place: &Place, sink: &mut Sink<P>) {
     sink.command_result(key, expected, exit != 0, &output);
 }
 
-/// One edit for each file.
 fn patch<P: Clone>(call: &Call, place: &Place, sink: &mut Sink<P>) {
-    let key = sink.call_key(place, &call.id);
-    let paths = tools::patched_files(string(&call.state.input["patchText"]));
-    for (index, path) in paths.enumerate() {
-        let file = tools::file(path, sink);
-        let action = sink.action(place, key.part(index), Tool::Edit, &file);
-        finish(action, call, sink);
+    let text = string(&call.state.input["patchText"]);
+    tools::patch(text, &call.id, place, sink);
+    if let Some((key, Expected::Patch(files))) = sink.take_pending(&call.id) {
+        tools::patch_result(&key, files, outcome(call) == Outcome::Passed, sink);
     }
 }
 

@@ -1,6 +1,7 @@
 //! A team's repository. Each member has a folder in each project, with a file for each memory.
 //! A file speaks only for its own folder, which is why nobody withdraws another's memory.
 
+mod elsewhere;
 mod file;
 mod homes;
 mod preview;
@@ -14,7 +15,7 @@ use anyhow::{Context, Result, ensure};
 use super::git;
 use crate::app::App;
 use crate::domain::{FORGOTTEN, Kind, ProjectId, RecordKey};
-use crate::project::{Project, alias};
+use crate::project::Project;
 use crate::store::Remote;
 use crate::{capture, paths};
 use homes::Homes;
@@ -78,10 +79,7 @@ impl<'a> Member<'a> {
         let gone = "its project is gone; run `afterword sync --remove` with its address";
         let id = app.store.aliased(&team.project)?.context(gone)?;
         let project = shareable_project(app, id)?;
-        let mut checkouts: Vec<String> = project.root.iter().cloned().collect();
-        for own in app.store.aliases_of(id)? {
-            checkouts.extend(own.name.strip_prefix(alias::PATH).map(String::from));
-        }
+        let checkouts = elsewhere::checkouts(&app.store, id)?;
         let home = paths::home().map(|home| home.to_string_lossy().into_owned());
         Ok(Some(Self {
             app,

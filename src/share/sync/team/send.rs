@@ -3,12 +3,21 @@
 use anyhow::Result;
 
 use super::file::{self, MAX_BYTES, MemberFile, SharedMemory};
-use super::{FileName, Member, record_of};
+use super::{FileName, Member, elsewhere, record_of};
 use crate::app::App;
-use crate::domain::{Content, Entry, Hold, Kind, Origin, Producer, time};
+use crate::domain::{Content, Entry, Hold, Kind, MemoryType, Origin, Producer, time};
 use crate::share::sync::blobs::Blobs;
 use crate::share::sync::repository::Draft;
 use crate::store::{Stored, TombstoneKey, Unsent};
+use crate::text::prose::Phrases;
+
+/// A note without a type that has one of these is a preference all the same.
+#[rustfmt::skip]
+const PERSONAL: [&str; 14] = [
+    "i prefer", "i like", "i dislike", "i hate", "i don't like", "i always want", "i never want",
+    "my preference", "user prefers", "the user likes", "the user dislikes", "the user hates",
+    "the user wants", "user's preference",
+];
 
 /// What becomes of the member's file for a memory.
 enum Verdict {
@@ -23,8 +32,7 @@ pub fn is_shared(app: &App, memory: &Stored) -> Result<bool> {
     let entry = app.store.existing_entry(memory.id)?;
     let content = &entry.content;
     let is_held = content.detail.hold >= Some(Hold::Rewound) && !entry.pinned;
-    if !file::is_for_teams(content.kind, content.memory_type.as_ref())
-        || is_retired(&entry)
+    if is_withdrawn(&entry)
         || is_held
         || content.detail.global
         || content.text.len() as u64 > MAX_BYTES / 4
@@ -33,14 +41,34 @@ pub fn is_shared(app: &App, memory: &Stored) -> Result<bool> {
         return Ok(false);
     }
     let sightings = app.store.sightings_of(memory.id)?;
+    if content.kind == Kind::Commit {
+        let mut is_outside = true;
+        for sighting in &sightings {
+            is_outside &= elsewhere::was_run_outside(&app.store, memory.project, &sighting.place)?;
+        }
+        let remotes = app.store.remotes_of(memory.project)?;
+        if is_outside || elsewhere::is_anothers_pull_request(content, &remotes) {
+            return Ok(false);
+        }
+    }
     let mut sayings = sightings.iter().map(|sighting| &sighting.content);
     // Whoever repeats a teammate is not the author.
     let is_repeated = sayings.clone().next().is_some_and(Content::is_a_teammates);
     Ok(!is_repeated && sayings.clone().any(is_written) && !sayings.any(is_from_memory_file))
 }
 
-fn is_retired(entry: &Entry) -> bool {
-    entry.links.replaced_by.is_some() || entry.votes < 0
+/// Whether it is not for the team, whichever of the person's stores first shared it.
+fn is_withdrawn(entry: &Entry) -> bool {
+    let content = &entry.content;
+    entry.links.replaced_by.is_some()
+        || entry.votes < 0
+        || !file::is_for_teams(content.kind, content.memory_type.as_ref())
+        || is_untyped_preference(content)
+}
+
+fn is_untyped_preference(content: &Content) -> bool {
+    let is_untyped = matches!(content.memory_type, None | Some(MemoryType::General));
+    content.kind == Kind::Note && is_untyped && Phrases::of(&content.text).has(&PERSONAL)
 }
 
 /// What a rule picked is a piece of the dialogue.
@@ -101,7 +129,7 @@ impl Member<'_> {
         }
         // A copy of this store, which writes the same folder, has shared it.
         let from_own_file = store.sightings_in_parts(&record_of(&self.own_path(name)))?;
-        Ok(if from_own_file.is_empty() || is_retired(&entry) {
+        Ok(if from_own_file.is_empty() || is_withdrawn(&entry) {
             Verdict::Withdraw
         } else {
             Verdict::Leave

@@ -37,15 +37,21 @@ impl Member<'_> {
         }
         let store = &self.app.store;
         let forgotten = report.forgotten;
+        let mut any_erased = false;
         let mut must_scrub = false;
         for changes in changes.chunks(FILES_PER_TRANSACTION) {
             let mut batch = Vec::new();
             for change in changes {
-                batch.extend(self.read(blobs, change, report)?);
+                let Some(fetched) = self.read(blobs, change, report)? else {
+                    continue;
+                };
+                if fetched.file == Some(MemberFile::Withdrawn { erased: true }) {
+                    any_erased = true;
+                    // One that was only replaced at first is gone, but the index has its words.
+                    must_scrub |= matches!(change.before, Object::File(_));
+                }
+                batch.push(fetched);
             }
-            must_scrub |= batch
-                .iter()
-                .any(|it| it.file == Some(MemberFile::Withdrawn { erased: true }));
             store.write(|tx| {
                 batch
                     .into_iter()
@@ -53,7 +59,7 @@ impl Member<'_> {
             })?;
             store::give_way();
         }
-        if must_scrub && report.forgotten > forgotten {
+        if must_scrub || (any_erased && report.forgotten > forgotten) {
             store.scrub()?;
         }
         Ok(())
