@@ -10,9 +10,9 @@ use crate::text::prose::{self, Shape};
 
 const SAMPLED_TEXTS: u32 = 500;
 const SAMPLED_CHARS: u32 = 400;
-/// A few foreign texts, or a small share, may just be quotations.
+/// A few foreign texts may be quotations, and the multilingual model is worse at English.
 const LEAST_TEXTS: usize = 3;
-const LEAST_PERCENT: usize = 20;
+const LEAST_PERCENT: usize = 30;
 const LEAST_CONFIDENCE: f64 = 0.7;
 
 pub fn check(checks: &mut Vec<Check>, app: &App) -> Result<()> {

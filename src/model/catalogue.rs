@@ -11,6 +11,8 @@ pub struct Model {
     /// How far a negation alone may lower the cosine of two texts, beyond what `dedup.link_above`
     /// allows for.
     pub negation_cost: f64,
+    /// With its whole vocabulary it takes more memory than a server for each session should hold.
+    pub is_too_large_to_keep: bool,
     pub(super) repository: &'static str,
     /// The commit that has the files with these hashes.
     pub(super) revision: &'static str,
@@ -42,6 +44,7 @@ pub static ENGLISH: Model = Model {
     name: "minilm-l6-v2",
     folder: "all-MiniLM-L6-v2",
     negation_cost: 0.0,
+    is_too_large_to_keep: false,
     repository: "Xenova/all-MiniLM-L6-v2",
     revision: "751bff37182d3f1213fa05d7196b954e230abad9",
     max_tokens: 256,
@@ -83,6 +86,7 @@ pub static MULTILINGUAL: Model = Model {
     name: "multilingual-minilm-l12-v2",
     folder: "paraphrase-multilingual-MiniLM-L12-v2",
     negation_cost: 0.35,
+    is_too_large_to_keep: true,
     repository: "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2",
     revision: "e8f8c211226b894fcb81acc59f3b34ba3efd5f42",
     max_tokens: 256,

@@ -74,11 +74,11 @@ impl Semantic {
             },
         };
         let query = query.to_string();
-        let is_only_query = self.is_for_one_query;
+        let keeps_model = !self.is_for_one_query && !local.model.is_too_large_to_keep;
         PendingQuery {
             model,
             last_serial: loaded.index.last_serial(),
-            thread: std::thread::spawn(move || scan(loaded, &local, &query, is_only_query)),
+            thread: std::thread::spawn(move || scan(loaded, &local, &query, keeps_model)),
         }
     }
 
@@ -130,15 +130,10 @@ impl Semantic {
     }
 }
 
-fn scan(
-    mut loaded: Loaded,
-    local: &LocalModel,
-    query: &str,
-    is_only_query: bool,
-) -> Result<Scanned> {
+fn scan(mut loaded: Loaded, local: &LocalModel, query: &str, keeps_model: bool) -> Result<Scanned> {
     let vector = match &mut loaded.embedder {
         Some(embedder) => embedder.embed(query)?,
-        None if is_only_query => Embedder::embed_once(local, query)?,
+        None if !keeps_model => Embedder::embed_once(local, query)?,
         absent => absent.insert(Embedder::load(local)?).embed(query)?,
     };
     Ok(Scanned {
