@@ -196,7 +196,7 @@ fn hooks(scenes: &mut [Scene], runs: usize) {
         "the hooks injected nothing"
     );
 
-    measure::in_turn("Stop with worker.auto", runs / 5, scenes, |scene| {
+    measure::in_turn("Stop, starting a worker", runs / 5, scenes, |scene| {
         let lock = scene.home.path.join("afterword/afterword.db-worker.lock");
         std::thread::sleep(std::time::Duration::from_millis(100));
         eventually("the worker ended", || {
