@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 
 use super::content::{Content, Input};
 use super::event::Header;
-use super::reader::{Bookmark, Piece, ReadOptions, Tail, Transcript};
+use super::reader::{self, Bookmark, Piece, ReadOptions, Tail, Transcript};
 use super::records::{self, Position, Record, Records};
 use super::sink::{Sink, State};
 use crate::config::Config;
@@ -45,15 +45,8 @@ struct Checkpoint<P> {
     state: State<P>,
 }
 
-/// What a [`Bookmark`] holds.
-#[derive(Default, Serialize, Deserialize)]
-#[serde(default, bound = "P: Parser")]
-struct Progress<P> {
-    end: Checkpoint<P>,
-    turn_start: Checkpoint<P>,
-    /// Of the bytes around the start and the end of what was read.
-    fingerprint: i64,
-}
+/// Its fingerprint is of the bytes around the start and the end of what was read.
+type Progress<P> = reader::Progress<Checkpoint<P>>;
 
 pub struct JsonLines<P> {
     content: Content,

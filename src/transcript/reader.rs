@@ -25,6 +25,16 @@ pub trait Transcript {
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Bookmark(pub serde_json::Map<String, serde_json::Value>);
 
+/// What a reader keeps in a [`Bookmark`], with checkpoints of its own kind.
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default, bound(deserialize = "C: Default + Deserialize<'de>"))]
+pub(super) struct Progress<C> {
+    pub end: C,
+    pub turn_start: C,
+    /// Tells whether the transcript is still the one that was read.
+    pub fingerprint: i64,
+}
+
 pub struct ReadOptions<'a> {
     pub header: &'a Header,
     pub config: &'a Config,

@@ -6,7 +6,7 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use super::json_lines::{PIECE_EVENTS, Parser, Understood};
-use super::reader::{Bookmark, Piece, ReadOptions, Tail};
+use super::reader::{self, Bookmark, Piece, ReadOptions, Tail};
 use super::records::{self, MAX_RECORD};
 use super::sink::{Sink, State};
 use crate::domain::{Skipped, Stamp};
@@ -33,15 +33,8 @@ struct Checkpoint<P> {
     state: State<P>,
 }
 
-/// What a [`Bookmark`] holds.
-#[derive(Default, Serialize, Deserialize)]
-#[serde(default, bound = "P: Parser")]
-struct Progress<P> {
-    end: Checkpoint<P>,
-    turn_start: Checkpoint<P>,
-    /// Of the id of the last row that was read.
-    fingerprint: i64,
-}
+/// Its fingerprint is of the id of the last row that was read.
+type Progress<P> = reader::Progress<Checkpoint<P>>;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Stop {
