@@ -8,11 +8,11 @@ use crate::text::languages::{self, Languages};
 use crate::text::{range_in, words};
 
 /// It goes through every word, so it is for where a quicker look has found nothing.
-pub fn find(term: &Term, text: &str) -> Vec<Range<usize>> {
+/// `languages` are the text's.
+pub fn find(term: &Term, text: &str, languages: Languages) -> Vec<Range<usize>> {
     if term.text.starts_with(words::is_unspaced) {
         return find_letters(&term.text, text);
     }
-    let languages = Languages::of_text(text);
     let folded_term = languages::fold(&term.text);
     let is_form = |word: &&str| {
         if word.is_ascii() && languages.is_empty() && term.text.is_ascii() {

@@ -7,6 +7,7 @@ use super::forms;
 use super::query::Query;
 use super::search::Focus;
 use crate::model::pieces;
+use crate::text::languages::Languages;
 use crate::text::{self, words};
 
 /// A longer text is searched only this far for its best stretch.
@@ -76,8 +77,9 @@ fn occurrences(text: &str, query: &Query) -> Vec<Occurrence> {
             }
         }
     }
+    let languages = Languages::of_text(text);
     for (index, term) in query.terms.iter().enumerate() {
-        let ranges = forms::find(term, text).into_iter();
+        let ranges = forms::find(term, text, languages).into_iter();
         found.extend(ranges.map(|range| (range, stems.len() + index)));
     }
     found.sort_by_key(|(range, _)| range.start);

@@ -4,6 +4,7 @@ use memchr::memmem::Finder;
 
 use crate::recall::forms;
 use crate::recall::query::Term;
+use crate::text::languages::Languages;
 use crate::text::words::{self, SYMBOLIC_NAMES, is_cjk, is_unspaced};
 
 /// The words of a phrase are at most this many bytes apart.
@@ -142,7 +143,8 @@ impl Locator {
         let found = self.find(haystack);
         match &self.term {
             Some(term) if found.is_empty() => {
-                let ranges = forms::find(term, haystack.text);
+                let languages = Languages::of_text(haystack.text);
+                let ranges = forms::find(term, haystack.text, languages);
                 ranges.into_iter().map(|range| range.start).collect()
             }
             _ => found,
