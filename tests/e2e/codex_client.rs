@@ -7,10 +7,20 @@ use crate::support::*;
 
 /// Stands for the person's approval, for one run.
 const TRUSTING: [&str; 1] = ["--dangerously-bypass-hook-trust"];
-const PREFERENCE: &str = "From now on, never skip the shell tests before a commit.";
-const INSIGHT: &str =
+pub const PREFERENCE: &str = "From now on, never skip the shell tests before a commit.";
+pub const INSIGHT: &str =
     "Shell arithmetic never reports a wrong operator, so only a test can catch one.";
-const FAILURE: &str = "FAIL: add 2 3 gave -1";
+pub const FAILURE: &str = "FAIL: add 2 3 gave -1";
+
+/// Imports a session that has the preference, the insight and a fix for the failure.
+pub fn learn_in_claude_code(home: &Home) {
+    let mut earlier = home.session("claude");
+    earlier.user(PREFERENCE).assistant(&insight(INSIGHT));
+    earlier.user("Make the test pass.");
+    earlier.fix(FAILURE, "The function subtracts its arguments.", "add.sh");
+    earlier.save();
+    home.run(&["import"]);
+}
 
 fn project() -> Home {
     let home = Home::new();
@@ -67,12 +77,7 @@ fn a_session_is_captured_exactly_once_when_its_hooks_are_trusted() {
 fn what_claude_code_learned_reaches_the_model() {
     let home = project();
     let client = Client::new("codex", &home);
-    let mut earlier = home.session("claude");
-    earlier.user(PREFERENCE).assistant(&insight(INSIGHT));
-    earlier.user("Make the test pass.");
-    earlier.fix(FAILURE, "The function subtracts its arguments.", "add.sh");
-    earlier.save();
-    home.run(&["import"]);
+    learn_in_claude_code(&home);
     home.configure("capture.ask", "always");
     install(&home);
 

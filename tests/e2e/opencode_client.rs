@@ -4,13 +4,10 @@ use std::os::unix::fs::PermissionsExt;
 
 use serde_json::{Value, json};
 
+use crate::codex_client::{INSIGHT, PREFERENCE, learn_in_claude_code};
 use crate::support::*;
 
-const PREFERENCE: &str = "From now on, never skip the shell tests before a commit.";
-const INSIGHT: &str =
-    "Shell arithmetic never reports a wrong operator, so only a test can catch one.";
 const NOTE: &str = "Invoice totals are kept as integer cents, because floats round.";
-const FAILURE: &str = "FAIL: add 2 3 gave -1";
 const TEST: &str = r#". ./add.sh
 [ $(add 2 3) = 5 ] || { echo "FAIL: add 2 3 gave $(add 2 3)"; exit 1; }
 "#;
@@ -81,12 +78,7 @@ fn a_session_is_captured_by_the_plugin_exactly_once() {
 fn what_claude_code_learned_reaches_the_model() {
     let home = project();
     let client = Client::new("opencode", &home);
-    let mut earlier = home.session("claude");
-    earlier.user(PREFERENCE).assistant(&insight(INSIGHT));
-    earlier.user("Make the test pass.");
-    earlier.fix(FAILURE, "The function subtracts its arguments.", "add.sh");
-    earlier.save();
-    home.run(&["import"]);
+    learn_in_claude_code(&home);
     home.configure("capture.ask", "always");
     // With two copies of the plugin, all must still come once.
     install(&home, &[]);
